@@ -1,0 +1,173 @@
+package evidence
+
+import "net/netip"
+
+// Host is one network namespace's configuration, from a snapshot or from pasted text. Whatever
+// was not read is absent or nil, and Read says which lists are whole.
+type Host struct {
+	Name   string `json:"name"`
+	Kernel string `json:"kernel,omitempty"`
+	// Redacted, if names and addresses were replaced, identifies the key that did it.
+	Redacted string `json:"redacted,omitempty"`
+	Read     Extent `json:"read"`
+	// Unknown says, in words, what could not be read and why.
+	Unknown []string `json:"unknown"`
+
+	Ports     []Port        `json:"ports"`
+	All       Settings      `json:"all"`
+	Default   Settings      `json:"default"`
+	Routes    []Route       `json:"routes"` // in the kernel's order
+	Rules     []Rule        `json:"rules"`  // likewise
+	Neighbors []Neighbor    `json:"neighbors"`
+	RDMA      []RDMAPort    `json:"rdma"`
+	Boot      []BootSetting `json:"boot"`
+	// Endpoints is ibacm's address file, known only from pasted text.
+	Endpoints []Endpoint `json:"-"`
+
+	// Source is the file that it came from; empty for this host.
+	Source string `json:"-"`
+}
+
+// Extent says which of a Host's lists are whole, so that what they lack does not exist.
+type Extent struct {
+	Ports     bool     `json:"ports"` // and their addresses
+	Routes    bool     `json:"routes"`
+	Tables    []uint32 `json:"tables,omitempty"` // the whole ones, if not all are
+	Rules     bool     `json:"rules"`
+	Neighbors bool     `json:"neighbors"`
+	RDMA      bool     `json:"rdma"`
+}
+
+// Link is the kind of a port's link layer.
+type Link string
+
+// The links. It is empty if unknown.
+const (
+	LinkEthernet   Link = "ethernet"
+	LinkInfiniBand Link = "infiniband"
+	LinkLoopback   Link = "loopback"
+	LinkOther      Link = "other"
+)
+
+// State is whether a port passes traffic.
+type State string
+
+// The states. It is empty if unknown.
+const (
+	StateUp        State = "up"
+	StateNoCarrier State = "no-carrier" // its routes stay
+	StateDown      State = "down"
+)
+
+// Port is a network interface.
+type Port struct {
+	Name   string `json:"name"`
+	Link   Link   `json:"link,omitempty"`
+	Kind   string `json:"kind,omitempty"`   // the kernel's word, such as vlan, bond or vrf; empty for hardware
+	Master string `json:"master,omitempty"` // its bond, bridge or VRF
+	Parent string `json:"parent,omitempty"` // what a VLAN or macvlan is on, if in this namespace
+	VLAN   uint16 `json:"vlan,omitempty"`
+	Table  uint32 `json:"table,omitempty"` // of a VRF
+	HWAddr HWAddr `json:"hwaddr,omitzero"`
+	State  State  `json:"state,omitempty"`
+	NoARP  bool   `json:"noarp,omitempty"`
+	MTU    int    `json:"mtu,omitempty"`
+	// RDMA is the device and port that serve it, as in "mlx5_0/1".
+	RDMA      string    `json:"rdma,omitempty"`
+	Addresses []Address `json:"addresses"` // in the kernel's order
+	Settings  Settings  `json:"settings"`
+	Line      int       `json:"-"` // in pasted text, as elsewhere
+}
+
+// Address is an address of a port.
+type Address struct {
+	Prefix    netip.Prefix `json:"prefix"` // the address itself, and its subnet's length
+	Peer      netip.Prefix `json:"peer,omitzero"`
+	Scope     Scope        `json:"scope,omitempty"`
+	Secondary bool         `json:"secondary,omitempty"`
+	Tentative bool         `json:"tentative,omitempty"`
+}
+
+// Scope is how far an address or route is valid, numbered as the kernel does.
+type Scope uint8
+
+// The usual scopes.
+const (
+	ScopeGlobal Scope = 0
+	ScopeLink   Scope = 253
+	ScopeHost   Scope = 254
+)
+
+// Sysctl names a setting in net/ipv4/conf/PORT.
+type Sysctl string
+
+// The settings that decide who answers ARP.
+const (
+	ARPIgnore      Sysctl = "arp_ignore"
+	ARPFilter      Sysctl = "arp_filter"
+	ARPAnnounce    Sysctl = "arp_announce"
+	RPFilter       Sysctl = "rp_filter"
+	AcceptLocal    Sysctl = "accept_local"
+	ProxyARP       Sysctl = "proxy_arp"
+	ProxyARPPVLAN  Sysctl = "proxy_arp_pvlan"
+	MediumID       Sysctl = "medium_id"
+	Forwarding     Sysctl = "forwarding"
+	IgnoreLinkDown Sysctl = "ignore_routes_with_linkdown"
+)
+
+// Sysctls lists the settings that a Host records.
+func Sysctls() []Sysctl {
+	return []Sysctl{ARPIgnore, ARPFilter, ARPAnnounce, RPFilter, AcceptLocal, ProxyARP, ProxyARPPVLAN, MediumID, Forwarding, IgnoreLinkDown}
+}
+
+// Settings holds the values that were read; a missing one is unknown, not zero.
+type Settings map[Sysctl]int
+
+// BootSetting is a value that a sysctl.d file will set at the next boot.
+type BootSetting struct {
+	Port  string `json:"port"` // or "all" or "default"
+	Name  Sysctl `json:"name"`
+	Value int    `json:"value"`
+	File  string `json:"file"`
+	Line  int    `json:"line"`
+}
+
+// Neighbor is an entry of the neighbour table.
+type Neighbor struct {
+	Address netip.Addr `json:"address"`
+	Port    string     `json:"port,omitempty"`
+	HWAddr  HWAddr     `json:"hwaddr,omitzero"` // zero while unresolved
+	State   string     `json:"state,omitempty"` // as ip(8) words it, in lower case
+	Proxy   bool       `json:"proxy,omitempty"` // the host answers for the address
+	Line    int        `json:"-"`
+}
+
+// RDMAPort is one port of an RDMA device.
+type RDMAPort struct {
+	Device string `json:"device"`
+	Number int    `json:"number"`
+	Link   Link   `json:"link,omitempty"`
+	IWARP  bool   `json:"iwarp,omitempty"`
+	State  State  `json:"state,omitempty"`
+	Netdev string `json:"netdev,omitempty"`
+	// GIDsRead means that GIDs is the whole table.
+	GIDsRead bool  `json:"gids_read"`
+	GIDs     []GID `json:"gids"`
+	Line     int   `json:"-"`
+}
+
+// GID is an entry of an RDMA port's address table.
+type GID struct {
+	Index   int        `json:"index"`
+	Address netip.Addr `json:"address"` // IPv4 is not mapped
+	RoCEv2  bool       `json:"rocev2"`
+	Netdev  string     `json:"netdev,omitempty"`
+}
+
+// Endpoint is a line of ibacm_addr.cfg: a name or address that ibacm takes for its own.
+type Endpoint struct {
+	Name   string // an address or a host name
+	Device string
+	Port   int
+	Line   int
+}

@@ -1,0 +1,85 @@
+package evidence
+
+import (
+	"bytes"
+	"fmt"
+	"net"
+)
+
+const (
+	ethernetLen = 6
+	ipoibLen    = 20
+	ipoibGID    = 4 // flags and a queue pair number come first
+)
+
+// HWAddr is an Ethernet or IPoIB link address. It is comparable; the zero value means unknown.
+type HWAddr struct {
+	n uint8
+	b [ipoibLen]byte
+}
+
+// HWAddrFrom copies b. Any length but 6 or 20 gives the zero HWAddr.
+func HWAddrFrom(b []byte) HWAddr {
+	var h HWAddr
+	if len(b) == ethernetLen || len(b) == ipoibLen {
+		h.n = uint8(copy(h.b[:], b))
+	}
+	return h
+}
+
+// ParseHWAddr reads the forms that net.ParseMAC does, of 6 or 20 bytes.
+func ParseHWAddr(s string) (HWAddr, error) {
+	b, err := net.ParseMAC(s)
+	if h := HWAddrFrom(b); err == nil && !h.IsZero() {
+		return h, nil
+	}
+	return HWAddr{}, fmt.Errorf("%q is not a hardware address such as 02:00:00:00:01:00", s)
+}
+
+// IsZero reports whether the address is unknown.
+func (h HWAddr) IsZero() bool { return h.n == 0 }
+
+// IsInfiniBand reports whether h is a 20-byte IPoIB address.
+func (h HWAddr) IsInfiniBand() bool { return h.n == ipoibLen }
+
+// IsUnicast reports whether h can belong to one port: not unknown, all zeros or a group address.
+func (h HWAddr) IsUnicast() bool {
+	if h.b == [ipoibLen]byte{} {
+		return false
+	}
+	if h.IsInfiniBand() {
+		return h.b[ipoibGID] != 0xff
+	}
+	return h.b[0]&1 == 0
+}
+
+// Port is what identifies the port: an IPoIB address changes its first four bytes with the
+// link's mode and each driver reload, and only the GID stays.
+func (h HWAddr) Port() HWAddr {
+	if h.IsInfiniBand() {
+		clear(h.b[:ipoibGID])
+	}
+	return h
+}
+
+// Bytes returns a copy of the address.
+func (h HWAddr) Bytes() []byte { return bytes.Clone(h.b[:h.n]) }
+
+// Compare orders addresses bytewise.
+func (h HWAddr) Compare(o HWAddr) int { return bytes.Compare(h.b[:h.n], o.b[:o.n]) }
+
+// String gives the colon form that ip(8) prints, or "" when unknown.
+func (h HWAddr) String() string { return net.HardwareAddr(h.b[:h.n]).String() }
+
+// MarshalText implements encoding.TextMarshaler.
+func (h HWAddr) MarshalText() ([]byte, error) { return []byte(h.String()), nil }
+
+// UnmarshalText implements encoding.TextUnmarshaler. Empty text is the zero HWAddr.
+func (h *HWAddr) UnmarshalText(text []byte) (err error) {
+	if len(text) == 0 {
+		*h = HWAddr{}
+		return nil
+	}
+	*h, err = ParseHWAddr(string(text))
+	return err
+}
