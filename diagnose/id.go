@@ -1,0 +1,42 @@
+package diagnose
+
+import "slices"
+
+// ID names a kind of Finding. IDs are never renamed or removed.
+type ID string
+
+// The finding IDs; docs/findings.md explains each.
+const (
+	ARPFlux              ID = "arp-flux"
+	WrongPort            ID = "wrong-port"
+	DuplicateIP          ID = "duplicate-ip"
+	MultipleResponders   ID = "multiple-responders"
+	ProxyARP             ID = "proxy-arp"
+	SilentPort           ID = "silent-port"
+	WrongAnnounce        ID = "wrong-announce"
+	NonRDMARoute         ID = "non-rdma-route"
+	WrongNeighbor        ID = "wrong-neighbor"
+	GIDMissing           ID = "gid-missing"
+	CMMisdirected        ID = "cm-misdirected"
+	CMPortMismatch       ID = "cm-port-mismatch"
+	CMRejected           ID = "cm-rejected"
+	CMUnanswered         ID = "cm-unanswered"
+	LocalProtectionError ID = "local-protection-error"
+	IBACMUnknownSource   ID = "ibacm-unknown-source"
+	NoAnswer             ID = "no-answer"
+	SharedSubnet         ID = "shared-subnet"
+	WrongEgress          ID = "wrong-egress"
+	MTUMismatch          ID = "mtu-mismatch"
+	BootChange           ID = "boot-change"
+)
+
+// ids puts causes before their effects, which is the order of a report.
+var ids = []ID{
+	ARPFlux, WrongPort, DuplicateIP, MultipleResponders, ProxyARP, SilentPort, WrongAnnounce,
+	NonRDMARoute, WrongNeighbor, GIDMissing, CMMisdirected, CMPortMismatch, CMRejected,
+	CMUnanswered, LocalProtectionError, IBACMUnknownSource, NoAnswer, SharedSubnet, WrongEgress,
+	MTUMismatch, BootChange,
+}
+
+// IDs lists every finding ID, causes before their effects.
+func IDs() []ID { return slices.Clone(ids) }

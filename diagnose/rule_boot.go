@@ -1,0 +1,67 @@
+package diagnose
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/arpflux/arpflux/evidence"
+	"github.com/arpflux/arpflux/internal/kernel"
+)
+
+// judgeBoot reports running values that sysctl.d will change, on ports that share a subnet. It
+// warns only where that changes who answers or announces.
+func judgeBoot(t *trial) {
+	for _, h := range t.known.all {
+		if !h.judged || len(h.Boot) == 0 {
+			continue
+		}
+		after, lines := h.afterBoot()
+		if len(lines) == 0 {
+			continue
+		}
+		effect := "with no harm"
+		for i, p := range kernel.New(&after).Predict(&after, h.wiring()) {
+			was := h.predictions[i]
+			before, then := was.Right() && !was.Misannounced, p.Right() && !p.Misannounced
+			if was.Right() && !p.Right() || before && !then {
+				t.report(Finding{
+					ID: BootChange, Severity: SeverityWarning, Basis: BasisPredicted, Host: h.Name, Evidence: lines,
+					Summary: fmt.Sprintf("after the next boot, %s will no longer be answered and announced by %s alone", p.Address, p.Port.Name),
+				})
+				effect = ""
+				break
+			} else if then && !before {
+				effect = "for the better ('sysctl --system' does it now)"
+			}
+		}
+		if effect != "" && len(t.notes) < maxUntested {
+			t.notes = merge(t.notes, fmt.Sprintf("The next boot changes settings, %s: %s.", effect, and(lines)))
+		}
+	}
+}
+
+// afterBoot gives the host with its boot settings, and words the changes that matter.
+func (h *host) afterBoot() (evidence.Host, []string) {
+	shared := map[string]bool{}
+	for _, p := range h.predict() {
+		if p.Sharer != nil {
+			shared[p.Port.Name], shared["all"] = true, true
+		}
+	}
+	after := *h.Host
+	after.All, after.Ports = maps.Clone(h.All), slices.Clone(h.Ports)
+	settings := map[string]evidence.Settings{"all": after.All}
+	for i, p := range after.Ports {
+		after.Ports[i].Settings = maps.Clone(p.Settings)
+		settings[p.Name] = after.Ports[i].Settings
+	}
+	var lines []string
+	for _, b := range h.Boot {
+		if now, known := settings[b.Port][b.Name]; known && now != b.Value && shared[b.Port] {
+			settings[b.Port][b.Name] = b.Value
+			lines = append(lines, fmt.Sprintf("%s has %s=%d, but %s, line %d, sets %d", b.Port, b.Name, now, b.File, b.Line, b.Value))
+		}
+	}
+	return after, lines
+}

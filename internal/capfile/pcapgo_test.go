@@ -1,0 +1,167 @@
+package capfile
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/gopacket/gopacket"
+	"github.com/gopacket/gopacket/layers"
+	"github.com/gopacket/gopacket/pcapgo"
+
+	"github.com/arpflux/arpflux/internal/testenv"
+	"github.com/arpflux/arpflux/internal/wire"
+)
+
+// theirs reads a file with pcapgo, which panics on some damage.
+func theirs(file []byte) (all []seen, err error) {
+	defer func() {
+		if p := recover(); p != nil {
+			err = fmt.Errorf("panic: %v", p)
+		}
+	}()
+	var src gopacket.PacketDataSource
+	var link layers.LinkType
+	if isPcap(le.Uint32(file)) {
+		r, err := pcapgo.NewReader(bytes.NewReader(file))
+		if err != nil {
+			return nil, err
+		}
+		r.SetSnaplen(MaxRecord)
+		src, link = r, r.LinkType()
+	} else if src, err = pcapgo.NewNgReader(bytes.NewReader(file), pcapgo.NgReaderOptions{WantMixedLinkType: true}); err != nil {
+		return nil, err
+	}
+	for {
+		data, info, err := src.ReadPacketData()
+		if errors.Is(err, io.EOF) {
+			return all, nil
+		} else if err != nil {
+			return all, err
+		}
+		if len(info.AncillaryData) > 0 {
+			link = info.AncillaryData[0].(layers.LinkType)
+		}
+		all = append(all, seen{wire.LinkType(link), info.Timestamp, string(data), info.Length})
+	}
+}
+
+// written is random frames, as pcapgo writes them in each format.
+func written(t testing.TB, frames, longest int) [][]byte {
+	var micro, nano, ng bytes.Buffer
+	m, n := pcapgo.NewWriter(&micro), pcapgo.NewWriterNanos(&nano)
+	g, err := pcapgo.NewNgWriter(&ng, layers.LinkTypeEthernet)
+	err = errors.Join(err, m.WriteFileHeader(65535, layers.LinkTypeLinuxSLL2), n.WriteFileHeader(65535, layers.LinkTypeEthernet))
+	source := rand.NewChaCha8([32]byte{})
+	random := rand.New(source)
+	for range frames {
+		data := make([]byte, 1+random.IntN(longest))
+		_, _ = source.Read(data)
+		info := gopacket.CaptureInfo{Timestamp: time.Unix(0, random.Int64N(1<<61)), CaptureLength: len(data), Length: len(data) + random.IntN(2)}
+		err = errors.Join(err, m.WritePacket(info, data), n.WritePacket(info, data), g.WritePacket(info, data))
+	}
+	if err = errors.Join(err, g.Flush()); err != nil {
+		t.Fatal(err)
+	}
+	return [][]byte{micro.Bytes(), nano.Bytes(), ng.Bytes()}
+}
+
+func TestAgreesWithPcapgo(t *testing.T) {
+	for _, file := range written(t, 1000, 2000) {
+		got, r := readAll(bytes.NewReader(file))
+		want, err := theirs(file)
+		if err != nil || r.Err() != nil || len(got) != 1000 || !cmp.Equal(want, got) {
+			t.Errorf("%d frames and %v; pcapgo has %d and %v", len(got), r.Err(), len(want), err)
+		}
+	}
+}
+
+func TestAgreesWithPcapgoOnSharedCaptures(t *testing.T) {
+	compared := 0
+	err := filepath.WalkDir(testenv.Shared(t, "captures"), func(path string, d fs.DirEntry, err error) error {
+		if err != nil || d.IsDir() {
+			return err
+		}
+		file, err := os.ReadFile(path)
+		if err != nil || !Is(file) {
+			return err
+		}
+		got, r := readAll(bytes.NewReader(file))
+		if r.Err() != nil {
+			t.Errorf("%s: %v", path, r.Err())
+		}
+		if want, err := theirs(file); err == nil {
+			for i := range min(len(want), len(got)) {
+				if want[i].Time.IsZero() { // a simple packet block
+					want[i].Time = got[i].Time
+				}
+			}
+			if compared++; !cmp.Equal(want, got) {
+				t.Errorf("%s:\n%.1000s", path, cmp.Diff(want, got))
+			}
+		}
+		return nil
+	})
+	if err != nil || compared == 0 {
+		t.Fatalf("compared %d files: %v", compared, err)
+	}
+}
+
+// FuzzAgainstPcapgo compares the frames of whatever both accept. pcapgo gets only the part that
+// we found sound, because it allocates whatever a length asks for.
+func FuzzAgainstPcapgo(f *testing.F) {
+	for _, file := range written(f, 3, 20) {
+		f.Add(file)
+	}
+	f.Fuzz(func(t *testing.T, file []byte) {
+		got, r := readAll(bytes.NewReader(file))
+		if len(got) == 0 || (len(r.Interfaces()) > 1 && isPcap(le.Uint32(file))) { // it cannot read joined files
+			return
+		}
+		want, _ := theirs(file[:r.Offset()])
+		for i := range min(len(want), len(got)) {
+			if want[i].Time = got[i].Time; want[i] != got[i] { // we clamp absurd times
+				t.Fatalf("frame %d:\n%s", i+1, cmp.Diff(want[i], got[i]))
+			}
+		}
+	})
+}
+
+// BenchmarkReaders only steps through frames held in memory.
+func BenchmarkReaders(b *testing.B) {
+	files := written(b, 50_000, 1200)
+	for name, file := range map[string][]byte{"pcap": files[0], "pcapng": files[2]} {
+		b.Run(name+"/ours", func(b *testing.B) {
+			for b.Loop() {
+				for r := NewReader(bytes.NewReader(file)); r.Next() != nil; {
+					continue
+				}
+			}
+		})
+		b.Run(name+"/pcapgo", func(b *testing.B) {
+			for b.Loop() {
+				var src gopacket.ZeroCopyPacketDataSource
+				var err error
+				if name == "pcap" {
+					src, err = pcapgo.NewReader(bytes.NewReader(file))
+				} else {
+					src, err = pcapgo.NewNgReader(bytes.NewReader(file), pcapgo.NgReaderOptions{WantMixedLinkType: true})
+				}
+				for err == nil {
+					_, _, err = src.ZeroCopyReadPacketData()
+				}
+				if !errors.Is(err, io.EOF) {
+					b.Fatal(err)
+				}
+			}
+		})
+	}
+}

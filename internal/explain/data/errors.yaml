@@ -1,0 +1,146 @@
+# What error messages mean. An entry with "as" takes what it lacks from that finding.
+# One without a kind has many causes; a harmless one is explained, but is never a symptom.
+- {id: no-device, kind: no-device, as: non-rdma-route, title: No RDMA device on the route,
+   meaning: "The address resolved, but the local port that the route chose has no RDMA device, or no GID for the source address. The fault is on the host that printed this."}
+- id: unresolved
+  kind: unresolved
+  title: Address not resolved
+  meaning: RDMA CM asked for the peer's hardware address and heard nothing. No connection request was sent.
+  causes:
+    - The address is wrong, or its port is down or on another segment.
+    - The route leaves by a rail that does not reach the peer.
+    - arp_filter or a strict rp_filter mutes the peer's port.
+  next: arpflux probe ADDRESS
+  tells: On the client, it shows which local ports get an answer. If none does, run 'arpflux check' on the peer.
+  see: [no-answer, silent-port]
+- id: address-error
+  title: Address resolution failed
+  meaning: RDMA CM could not turn the address into a local RDMA port and a neighbour. The status tells why; -19 is no RDMA device, and -110 is no ARP reply.
+  causes:
+    - The route leaves by a port with no RDMA device.
+    - The peer does not answer ARP.
+    - There is no route, or the source address is not usable.
+  next: ip route get ADDRESS; rdma link; ip neigh
+  tells: On the client, the route must name an RDMA port, and the neighbour entry must not be FAILED.
+  see: [non-rdma-route, no-answer]
+- id: route-error
+  title: No path to the remote port
+  meaning: The address resolved, but no path record came back. On InfiniBand, the subnet manager or ibacm supplies it.
+  causes:
+    - The subnet manager is down or overloaded.
+    - The two ports share no partition.
+    - ibacm is running and cannot resolve the path.
+  next: sminfo; saquery -p
+  tells: If both answer on the client, compare the partition keys, and try again with ibacm stopped.
+- {id: unanswered, kind: unanswered, as: cm-unanswered}
+- {id: rejected, kind: rejected, as: cm-rejected}
+- {id: port-mismatch, kind: port-mismatch, as: cm-port-mismatch}
+- {id: protection, kind: protection, as: local-protection-error}
+- {id: unknown-source, kind: unknown-source, as: ibacm-unknown-source}
+- id: connect-error
+  title: Connection set-up failed
+  meaning: The connection did not come up, and the message does not say which step failed.
+  causes:
+    - One end has cached the wrong port of the other, so a request or reply was lost.
+    - A firewall or a missing GID stops CM in one direction.
+    - A queue pair could not be made ready, or the peer went away.
+  next: arpflux probe ADDRESS
+  tells: Run it from each end against the other. If both are clean, look at the peer's log.
+  see: [arp-flux, cm-unanswered]
+- id: local-change
+  title: Local port changed
+  meaning: The device or link address under a connection went away, or a multicast group was lost.
+  causes:
+    - A bond failed over, or the link or subnet manager restarted.
+    - The driver was reloaded, or the adapter was reset.
+  next: dmesg; rdma link
+  tells: Look for a link or driver event at the time of the error.
+- id: retry-exceeded
+  title: Retry count exceeded
+  meaning: The adapter sent a packet again and again, and got no acknowledgement. Every kind of loss looks like this, so it does not prove ARP flux.
+  causes:
+    - The peer's process died first. Suspect this if the job had been running.
+    - One end has cached the wrong port of the other. Suspect this if it fails at once, on different rails each run.
+    - The ends chose GIDs or rails that do not reach each other.
+    - The MTUs differ, or a firewall drops UDP 4791.
+    - Congestion without working PFC or ECN, or a bad link.
+  next: arpflux probe ADDRESS
+  tells: Run it from each end, with all of the other's RDMA addresses. If both are clean, ARP is not the cause now, and the peer's log, GIDs, MTUs and port counters are next.
+  see: [arp-flux, wrong-neighbor, mtu-mismatch]
+- id: qp-setup
+  title: Queue pair set-up failed
+  meaning: A queue pair or address handle could not be pointed at the peer. On RoCE, this is when the kernel looks up the route and the neighbour for the peer's GID.
+  causes:
+    - With a timeout, the peer does not answer ARP on that rail. It is isolated, down, or muted by a filter.
+    - With "Network is unreachable", the chosen GID's port has no route to the peer.
+    - With "Invalid argument" or "No such device", the GID index is empty or has changed, or the ends differ in address family or link layer.
+  next: arpflux probe ADDRESS
+  tells: With the peer's RDMA addresses, it shows which local ports reach each. If all do, compare the GIDs that the ends chose. A fixed GID index drifts.
+  see: [silent-port, no-answer, gid-missing]
+- id: receiver-not-ready
+  title: Receiver not ready
+  meaning: The peer kept answering that it had no receive buffer. The path works, so this is not ARP flux.
+  causes:
+    - The peer posts receives too late, or has stalled.
+    - The RNR retry count or timer is too low.
+  next: rdma statistic show
+  tells: On the receiver, a rising out_of_buffer (mlx5) confirms it.
+- id: remote-error
+  title: Request refused by the remote adapter
+  meaning: The peer's adapter received the request and refused it. The path works, so this is not ARP flux.
+  causes:
+    - The remote key, address or length is wrong, or the region was deregistered.
+    - The remote memory is registered on another device, or lacks the access right.
+    - The receive buffer is too small, or the ends disagree about the path MTU.
+  next: rdma resource show qp; rdma resource show mr
+  tells: On the peer, the queue pair and the memory must be on one device. Its log may have the matching local error.
+- id: completion-error
+  title: Work request failed
+  meaning: The adapter ended a work request with an error that does not point at address resolution.
+  causes:
+    - The request has a wrong length, opcode or memory registration.
+    - A driver or firmware fault.
+  next: dmesg
+  tells: Look on both ends for the first error. Later ones follow from it.
+- id: cut-dump
+  title: Error completion without its status
+  meaning: The adapter reported a failed work request. The reason is in the last of the four rows of hexadecimal below this line.
+  causes:
+    - The dump was cut off.
+  next: arpflux explain -
+  tells: Give it the line and all four rows on standard input.
+- id: ibacm-timeout
+  title: ibacm timed out
+  meaning: The local ibacm knows the source, but got no answer about the destination (status 6). It does not use ARP for this.
+  causes:
+    - ibacm is not running on the peer.
+    - The peer's ibacm does not know its own address.
+    - The peer is in another partition, or the subnet manager does not answer.
+  next: ib_acme -e
+  tells: Run it on the peer. It must list the destination address.
+  see: [ibacm-unknown-source]
+- id: ibacm-error
+  title: ibacm could not resolve
+  meaning: ibacm was not reached, or failed for another reason than an unknown source or a timeout.
+  causes:
+    - The daemon is not running, or its port is not active.
+    - It has no data for the destination, or the request has the wrong address type.
+  next: systemctl status ibacm; ib_acme -e
+  tells: If it runs and has endpoints, set 'log_level 2' in ibacm_opts.cfg and read its log.
+- id: flushed
+  harmless: true
+  title: Work request flushed
+  meaning: The queue pair was already closed or in error, so its remaining requests were returned. This is an effect, not a cause.
+  causes:
+    - An ordinary disconnect.
+    - An earlier error, on this end or the other.
+  next: arpflux analyze LOG
+  tells: Given the whole log of both ends, it finds the errors that came first.
+- id: no-error
+  harmless: true
+  title: Not an error
+  meaning: This is a step in the life of a working connection.
+  causes:
+    - Normal operation.
+  next: arpflux analyze LOG
+  tells: Given the whole log, it finds the lines that are errors.

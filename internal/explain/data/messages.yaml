@@ -1,0 +1,232 @@
+# The messages; the first that matches wins.
+#   words:    one must be in the line, in this case, before match is tried; 7 bytes or more each
+#   match:    in any case, on text whose runs of spaces are single spaces
+#   groups:   event and status (CM), wc (completion status), synd (mlx5), acm (ibacm status),
+#             addr, and dev, peer and vendor, which only word the detail
+#   error:    the entry in errors.yaml, where no group decides it
+#   tool:     the command whose arguments give the address
+#   role:     prose (not if denied or supposed), alone (only for `arpflux explain`),
+#             source (names ibacm's source for later lines), dump (rows follow),
+#             path (ibacm is asked about a path, and not an address)
+#   is:       the entry that the example must give
+- from: rping
+  tool: rping
+  words: ["RDMA_CM_EVENT_", "cma event"]
+  match: 'cma event (?P<event>\w+), error (?P<status>-?\d+)'
+  example: cma event RDMA_CM_EVENT_ADDR_ERROR, error -19
+  is: no-device
+- from: rping
+  tool: rping
+  words: [completion]
+  match: 'cq completion failed status (?P<wc>\d+)'
+  example: cq completion failed status 12
+  is: retry-exceeded
+- from: ucmatose
+  tool: ucmatose
+  words: ["cmatose:"]
+  match: 'cmatose: event: (?P<event>\w+), error: (?P<status>-?\d+)'
+  example: "cmatose: event: 8, error: 0"
+  is: rejected
+- from: udaddy
+  tool: udaddy
+  words: ["udaddy:"]
+  match: 'udaddy: event: (?P<event>\w+), error: (?P<status>-?\d+)'
+  example: "udaddy: event: RDMA_CM_EVENT_ADDR_ERROR, error: -110"
+  is: unresolved
+- from: perftest
+  tool: perftest
+  words: [nexpected]
+  match: 'unexpected CM event (?:bl blka )?(?P<event>\d+)\b'
+  example: Unexpected CM event bl blka 7
+  is: unanswered
+- from: perftest
+  tool: perftest
+  words: [RDMA_CM_EVENT_]
+  match: 'Event: (?P<event>RDMA_CM_EVENT_\w+); error: (?P<status>-?\d+)'
+  example: "Event: RDMA_CM_EVENT_ROUTE_ERROR; error: -110."
+  is: route-error
+- from: perftest
+  tool: perftest
+  words: [syndrom]
+  match: 'Failed status (?P<wc>\d+): wr_id \d+ syndrome? (?P<vendor>0x[0-9a-f]+)'
+  example: "Failed status 12: wr_id 0 syndrom 0x81"
+  is: retry-exceeded
+- from: perftest
+  tool: perftest
+  words: [to modify, modify QP]
+  match: 'Failed to modify QP (?:\d+ )?to RTR'
+  error: qp-setup
+  example: Failed to modify QP 263 to RTR
+- from: RDMA CM
+  words: [RDMA_CM_EVENT_]
+  match: '(?P<event>RDMA_CM_EVENT_\w+)(?: ?\(\d+\))?(?: from CM event channel)?[ ,;:(]+(?:with )?(?:error|status|err)[ :=]+(?P<status>-?\d+)'
+  example: received RDMA_CM_EVENT_REJECTED (8) from CM event channel (status = 8)
+  is: rejected
+- from: RDMA CM
+  role: prose
+  words: [RDMA_CM_EVENT_, ADDR_ERROR]
+  match: '\b(?:got|gets?|getting|received|(?:fail|die|end)\w* with) (?:an? |the )?(?:event:? )?\W?(?P<event>RDMA_CM_EVENT_\w+|ADDR_ERROR)(?:[^\w-]{1,3}(?:(?:with )?(?:error|status)[ :=]+)?(?P<status>-\d+))?'
+  example: the client fails with RDMA_CM_EVENT_UNREACHABLE
+  is: unanswered
+- from: uDAPL
+  words: [mismatch]
+  match: '(?:ERR dev ?\(\w+!=\w+\) or )?port mismatch ?\(\d+!=\d+\)'
+  error: port-mismatch
+  example: "accept: ERR dev(0x7a31c0!=0x7a31c0) or port mismatch(2!=1)"
+- from: uDAPL
+  words: [dapl_cma_active]
+  match: 'non-consumer REJ, reason=(?P<status>\d+)(?:,? DST (?P<addr>[\d.]+))?'
+  event: REJECTED
+  example: "dapl_cma_active: non-consumer REJ, reason=8, DST 192.0.2.11, 7001"
+  is: rejected
+- from: uDAPL
+  words: [CONN_ERR]
+  match: 'CONN_ERR event=(?P<event>0x[0-9a-f]+) status=(?P<status>-?\d+)(?: TIMEOUT)?(?: DST (?P<addr>[\d.]+))?'
+  example: "dapl_cma_active: CONN_ERR event=0x7 status=-110 TIMEOUT DST 192.0.2.11, 7001"
+  is: unanswered
+- from: uDAPL
+  words: [ARP_ERR]
+  match: 'ARP_ERR, retries ?\(\d+\) exhausted(?: -> DST (?P<addr>[\d.]+))?'
+  error: address-error
+  example: "dapl_cma_active: ARP_ERR, retries(15) exhausted -> DST 192.0.2.11,7001"
+- from: uDAPL
+  role: prose
+  words: [NON_PEER_REJECTED]
+  match: '\b(?:DAT_CONNECTION_EVENT_)?NON_PEER_REJECTED\b'
+  error: rejected
+  example: DAT_CONNECTION_EVENT_NON_PEER_REJECTED
+- from: uDAPL
+  role: prose
+  words: [DAT_CONNECTION_EVENT_]
+  match: '\bDAT_CONNECTION_EVENT_(?:UNREACHABLE|TIMED_OUT)\b'
+  error: connect-error
+  example: DAT_CONNECTION_EVENT_UNREACHABLE
+- from: ibacm
+  role: path
+  words: [acm_svr_resolve]
+  match: 'acm_svr_resolve_path:'
+- from: ibacm
+  role: source # also logged by a healthy daemon, just before it adds an address
+  words: [acm_svr_resolve, acm_get_ep]
+  match: '(?:acm_svr_resolve\w*: src|acm_get_ep\w*: notice - could not find) (?P<addr>\S+)'
+- from: ibacm
+  tool: ib_acme
+  words: [acm_svr_resolve]
+  match: 'acm_svr_resolve(?:_dest)?: notice - unknown local end ?point'
+  error: unknown-source
+  example: "acm_svr_resolve_dest: notice - unknown local end point"
+- from: ibacm
+  tool: ib_acme
+  words: [_resolve_resp]
+  match: 'acm\w*_resolve_resp\w*: client \d+, status (?P<acm>0x[0-9a-f]+)'
+  example: "acm_client_resolve_resp: client 2, status 0x6"
+  is: ibacm-timeout
+- from: ibacm
+  words: [_process_timeouts]
+  match: 'acmp?_process_timeouts: notice - dest (?P<addr>\S+)'
+  error: ibacm-timeout
+  example: "acmp_process_timeouts: notice - dest 192.0.2.11"
+- from: ib_acme
+  role: source
+  words: ["Source:"]
+  match: '\bSource: (?P<addr>[\d.]{7,15})$'
+- from: ib_acme
+  tool: ib_acme
+  words: [ib_acm_resolve_]
+  match: 'ib_acm_resolve_(?:ip|name) failed: (?:Cannot assign requested address|Address not available)'
+  error: unknown-source
+  example: "ib_acm_resolve_ip failed: Cannot assign requested address"
+- from: ib_acme
+  tool: ib_acme
+  words: [ib_acm_resolve_]
+  match: 'ib_acm_resolve_\w+ failed: (?:Connection|Operation) timed out'
+  error: ibacm-timeout
+  example: "ib_acm_resolve_ip failed: Connection timed out"
+- from: ib_acme
+  tool: ib_acme
+  words: [ib_acm_resolve_]
+  match: 'ib_acm_resolve_\w+ failed: (?:No data available|Invalid argument|Transport endpoint|Cannot allocate|Cannot assign requested|0x[0-9a-f]+)'
+  error: ibacm-error
+  example: "ib_acm_resolve_ip failed: No data available"
+- from: NCCL # its "peer" is the bootstrap socket, often on another network; the GID is the RDMA address
+  words: [completion]
+  match: 'Got completion (?:from peer (?P<peer>\S+) )?with (?:error |status=(?:\w+\()?)(?P<wc>\d+)(?:.{0,80}?vendor[ _]err[ =](?P<vendor>\d+))?(?:.{0,120}?remoteGids? ?::ffff:(?P<addr>[\d.]+))?'
+  example: "NET/IB : Got completion from peer 192.0.2.9<4420> with status=12 opcode=0 len=0 vendor err 129"
+  is: retry-exceeded
+- from: NCCL
+  words: [ibv_modify_qp]
+  match: 'Call to ibv_modify_qp failed(?: with (?:error |\d+ )?(?:Connection timed out|Network is unreachable|Invalid argument|No such device|No data available))?(?:.{0,200}?remote GID ::ffff:(?P<addr>[\d.]+))?'
+  error: qp-setup
+  example: NCCL WARN Call to ibv_modify_qp failed with error Connection timed out
+- from: UCX
+  words: ["(synd 0x", "vend 0x"]
+  match: '(?:on (?P<dev>\w+:\d+)\S* )?\(synd (?P<synd>0x[0-9a-f]+) vend (?P<vendor>0x[0-9a-f]+)'
+  example: Transport retry count exceeded on mlx5_0:1/RoCE (synd 0x15 vend 0x81 hw_synd 0/0)
+  is: retry-exceeded
+- from: UCX
+  words: [ibv_create_ah]
+  match: 'ibv_create_ah\((?:[^()]{0,120}?dgid=::ffff:(?P<addr>[\d.]+))?[^()]{0,200}\) (?:for [\w ]{1,30} )?(?:on (?P<dev>\w+) )?failed'
+  error: qp-setup
+  example: "ibv_create_ah(dlid=49152 sl=0 port=1 dgid=::ffff:192.0.2.11 sgid_index=3) failed: No such device"
+- from: UCX
+  words: [to modify, QP to RTR, connecting QP]
+  match: 'error connecting QP to RTR|failed to modify \w+ QP to RTR'
+  error: qp-setup
+  example: "UCX ERROR error connecting QP to RTR: Connection timed out"
+- from: libfabric
+  words: [prov_err]
+  match: 'prov_err: [a-z /-]{5,45} \((?P<wc>\d+)\)'
+  example: "fi_cq_readerr: err: Input/output error (5), prov_err: transport retry counter exceeded (12)"
+  is: retry-exceeded
+- from: librdmacm # as rping and libfabric print it
+  tool: rping
+  words: [rdma_resolve_addr]
+  match: 'rdma_resolve_addr(?: failed)?: (?:No such device|Connection timed out|Network is unreachable|Invalid argument)'
+  error: address-error
+  example: "rdma_resolve_addr: No such device (19)"
+- from: librdmacm
+  tool: rping
+  words: [rdma_create_qp, rdma_connect]
+  match: 'rdma_(?:create_qp|connect)(?: failed)?: (?:Invalid argument|Cannot allocate memory|Connection timed out|No such device)'
+  error: connect-error
+  example: "rdma_connect: Invalid argument (22)"
+- from: verbs
+  role: prose
+  words: [exceeded, rotection]
+  match: '\b(?P<wc>(?:transport|RNR) retry count(?:er)? exceeded|local protection error)'
+  example: "send completion with error: local protection error"
+  is: protection
+- from: verbs
+  role: prose
+  words: [IBV_WC_]
+  match: '\b(?:got|gets?|getting|with|status|error)(?:[ :]+|=)\W?(?P<wc>IBV_WC_\w+_ERR)\b'
+  example: failed with IBV_WC_RNR_RETRY_EXC_ERR
+  is: receiver-not-ready
+- from: mlx5
+  role: dump
+  words: [completion, dump_cqe, cqe_dump]
+  match: 'got completion with error:|dump_cqe:\d+|cqe_dump:'
+- from: RDMA CM
+  role: alone
+  match: '\b(?P<event>RDMA_CM_EVENT_\w+|(?:ADDR|ROUTE|CONNECT|MULTICAST)_[A-Z]+|^(?:UNREACHABLE|REJECTED|ESTABLISHED|DISCONNECTED|DEVICE_REMOVAL))\b(?:[ ,;:(]+(?:with )?(?:(?:error|status|reason)[ :=]+)?(?P<status>-?\d+))?'
+  example: ADDR_ERROR -19
+  is: no-device
+- from: RDMA CM
+  role: alone
+  match: '(?:^|\bcma? )event:? (?P<event>\d+)\b(?:[ ,;]+(?:error|status)[ :=]+(?P<status>-?\d+))?'
+  example: event 8, status 28
+  is: rejected
+- from: verbs
+  role: alone
+  match: '\b(?P<wc>IBV_WC_\w+|(?:RNR )?retry (?:count(?:er)? )?exceeded|local (?:protection|length)|remote (?:access|operation|invalid request)|(?:work request|WR) flushed)|\b(?:wc|completion) (?:status|error):? (?P<wc>\d+)'
+  example: retry exceeded
+  is: retry-exceeded
+- from: ibacm
+  role: alone
+  match: '\b(?:ibacm|ib_acme) status:? (?P<acm>0x[0-9a-f]+|\d+)'
+  example: ibacm status 7
+  is: unknown-source
+- {from: ibacm, role: alone, match: 'unknown local end ?point', error: unknown-source, example: unknown local end point}
+- {from: uDAPL, role: alone, match: 'port mismatch', error: port-mismatch, example: port mismatch}
+- {from: verbs, role: alone, match: '(?:ibv_modify_qp|ibv_create_ah)\S* failed', error: qp-setup, example: ibv_modify_qp failed}
+- {from: mlx5, role: alone, match: 'completion with error|dump error cqe', error: cut-dump, example: "got completion with error:"}

@@ -1,0 +1,90 @@
+// Package explain knows what each finding and each RDMA error message means. The knowledge is in
+// data/; reports, `arpflux explain` and docs/findings.md all come from there.
+package explain
+
+import (
+	"cmp"
+	"embed"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/goccy/go-yaml"
+
+	"github.com/arpflux/arpflux/evidence"
+)
+
+//go:embed data/*.yaml
+var data embed.FS
+
+// Entry explains one finding or one kind of error.
+type Entry struct {
+	ID      string   `json:"id"`
+	Title   string   `json:"title"`
+	State   string   `json:"-" yaml:"state"`   // completes "2 addresses are ..."
+	Impact  string   `json:"impact,omitempty"` // on RDMA
+	Meaning string   `json:"meaning"`
+	Causes  []string `json:"causes"` // likeliest first
+	Next    string   `json:"next"`   // the command that tells them apart
+	Tells   string   `json:"tells"`  // where to run it, and how to read it
+	See     []string `json:"see,omitempty"`
+}
+
+// failure is an entry of errors.yaml.
+type failure struct {
+	Entry    `yaml:",inline"`
+	Kind     evidence.SymptomKind
+	As       string
+	Harmless bool
+}
+
+// load panics only on a broken build, which every test here catches.
+func load[T any](name string) []T {
+	var rows []T
+	text, err := data.ReadFile("data/" + name)
+	if err == nil {
+		err = yaml.UnmarshalWithOptions(text, &rows, yaml.Strict())
+	}
+	if err != nil {
+		panic(fmt.Sprintf("embedded %s: %v", name, err))
+	}
+	return rows
+}
+
+var findings = sync.OnceValue(func() []Entry { return load[Entry]("findings.yaml") })
+
+var failures = sync.OnceValue(func() []failure {
+	rows := load[failure]("errors.yaml")
+	for i := range rows {
+		f := &rows[i]
+		f.Kind = cmp.Or(f.Kind, evidence.SymptomOther)
+		if like, ok := Finding(f.As); ok {
+			f.Title, f.Meaning = cmp.Or(f.Title, like.Title), cmp.Or(f.Meaning, like.Meaning)
+			f.Causes, f.Next, f.Tells, f.See = like.Causes, like.Next, like.Tells, []string{f.As}
+		}
+	}
+	return rows
+})
+
+// Findings lists the entry of every finding ID, in the order of a report.
+func Findings() []Entry { return slices.Clone(findings()) }
+
+// Finding gives the entry of a finding ID.
+func Finding(id string) (Entry, bool) {
+	for _, e := range findings() {
+		if e.ID == id {
+			return e, true
+		}
+	}
+	return Entry{}, false
+}
+
+func failureOf(id string) *failure {
+	all := failures()
+	for i := range all {
+		if all[i].ID == id {
+			return &all[i]
+		}
+	}
+	return nil
+}

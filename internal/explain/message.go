@@ -1,0 +1,148 @@
+package explain
+
+import (
+	"encoding/binary"
+	"math/bits"
+	"regexp"
+	"strings"
+	"sync"
+)
+
+type role string
+
+const (
+	roleProse  role = "prose"
+	roleAlone  role = "alone"
+	roleSource role = "source"
+	rolePath   role = "path"
+	roleDump   role = "dump"
+)
+
+// message is a row of messages.yaml, which describes the fields.
+type message struct {
+	From, Match, Error, Event, Example, Is string
+	Tool                                   tool
+	Role                                   role
+	Words                                  []string
+
+	pattern func() *regexp.Regexp // compiled on first use
+	words   wordSet
+}
+
+// wordSet has a bit for each of a table's words.
+type wordSet uint64
+
+const (
+	stride   = 4
+	minWord  = 2*stride - 1
+	gramBits = 13
+)
+
+// table finds its words in a line by looking at every fourth group of four bytes: wherever a word
+// lies, one of its first four groups is among those.
+type table struct {
+	messages []message
+	words    []string
+	grams    [1 << gramBits]wordSet
+}
+
+var messages = sync.OnceValue(func() *table {
+	t := &table{messages: load[message]("messages.yaml")}
+	known := map[string]wordSet{}
+	for i := range t.messages {
+		m := &t.messages[i]
+		m.pattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("(?i)" + m.Match) })
+		for _, word := range m.Words {
+			if known[word] == 0 {
+				known[word] = 1 << len(t.words)
+				t.words = append(t.words, word)
+				for at := range stride {
+					t.grams[gram(word[at:])] |= known[word]
+				}
+			}
+			m.words |= known[word]
+		}
+	}
+	return t
+})
+
+func gram(s string) uint32 {
+	return binary.LittleEndian.Uint32([]byte(s[:stride])) * 0x9e3779b1 >> (32 - gramBits)
+}
+
+// scan gives the words that are in text, and where the first begins.
+func (t *table) scan(text string) (found wordSet, first int) {
+	var maybe wordSet
+	for s := text; len(s) >= stride; s = s[stride:] {
+		maybe |= t.grams[gram(s)]
+	}
+	first = len(text)
+	for ; maybe != 0; maybe &= maybe - 1 {
+		i := bits.TrailingZeros64(uint64(maybe))
+		if at := strings.Index(text, t.words[i]); at >= 0 {
+			found, first = found|1<<i, min(first, at)
+		}
+	}
+	return found, first
+}
+
+// match is a place where a message was found.
+type match struct {
+	*message
+	text string
+	at   []int
+}
+
+// find gives the first match that ends after the offset.
+func (m *message) find(text string, after int) (match, bool) {
+	for _, at := range m.pattern().FindAllStringSubmatchIndex(text, -1) {
+		if at[1] > after {
+			return match{m, text, at}, true
+		}
+	}
+	return match{}, false
+}
+
+func (m match) group(name string) string {
+	for i, n := range m.pattern().SubexpNames() {
+		if n == name && m.at[2*i] >= 0 {
+			return m.text[m.at[2*i]:m.at[2*i+1]]
+		}
+	}
+	return ""
+}
+
+var (
+	sourceCode = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(strings.Join([]string{
+			`^[-+]? ?(?:case |#define |//|/\*|return |if ?\()`, // perhaps in a patch
+			`\bcase \w+ ?:|printf ?\(| [=!]= `,
+			`%[sd]\b|\\n"(?:\)|, |,?$)`,          // a format
+			`(?:["\w)]\);|[A-Z"];|\{)$`,          // the end of a statement
+			`^[-+]? ?[A-Z_]+(?: ?= ?\w+,?|,)$`,   // an enumeration
+			`^[-+]? ?(?:\[\w+\] ?= ?)?"[^"]*",$`, // a table of strings
+		}, "|"))
+	})
+	definition = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^s?\W? (?:usually |typically )?(?:means|indicates|is when|can |would )`)
+	})
+	// work is how patches and their descriptions speak of an error.
+	work = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?i)\[PATCH|\b(?:handl(?:e|es|ing)|maps?|mapping|documents?|renames?|translates?|converts?|treats?|adds?|adding|defines?)\b[^.:;!?]{0,60}$`)
+	})
+	doubt = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?i)(?:\b(?:no|not|never|without|if|unless|whether|would|should|might|may|could|will|do you|did you)|n't)\b[^.,:;!?]{0,40}$`)
+	})
+)
+
+// mentioned reports whether the text only names the error: in source code, or to deny, suppose
+// or define it.
+func (m match) mentioned(current string) bool {
+	if sourceCode().MatchString(current) {
+		return true
+	}
+	start := len(m.text) - len(current)
+	return m.Role == roleProse &&
+		(doubt().MatchString(m.text[max(0, m.at[0]-60):m.at[0]]) || work().MatchString(m.text[max(start, m.at[0]-100):max(start, m.at[0])]) ||
+			definition().MatchString(m.text[m.at[1]:]))
+}

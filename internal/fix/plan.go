@@ -1,0 +1,236 @@
+package fix
+
+import (
+	"fmt"
+	"maps"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/arpflux/arpflux/evidence"
+	"github.com/arpflux/arpflux/internal/kernel"
+)
+
+// The names in net/ipv4/conf that are not ports.
+const (
+	All     = "all"
+	Default = "default"
+)
+
+// Options adjusts Search.
+type Options struct {
+	Egress bool // also make each address leave by its own port
+	Wiring kernel.Wiring
+}
+
+// Plan is the smallest change that gives every address exactly its own port.
+type Plan struct {
+	Host *evidence.Host // before the change
+	// Tables are set up first, and then the Settings, in an order that never silences an address.
+	Tables   []Table
+	Settings []Setting
+	// Flush is the addresses for which peers may hold a wrong port.
+	Flush []netip.Addr
+	// Manual says, in words, what no setting cures.
+	Manual []string
+	// Cautions says, in words, what the change will break.
+	Cautions []string
+	// Unsure means that settings which matter were not read. Such a plan has no steps.
+	Unsure bool
+}
+
+// Setting is one sysctl to change.
+type Setting struct {
+	Port     string // or All or Default
+	Name     evidence.Sysctl
+	From, To int
+	// Keeps means that it only keeps the effective value of a port that is not at fault, while All is lowered.
+	Keeps bool
+	// Forced is the value of All, where that overrode From.
+	Forced int
+}
+
+// Table is a new routing table that leads out of one port, with the rules that choose it.
+type Table struct {
+	Port   string  `json:"port"`
+	Number uint32  `json:"number"`
+	Routes []Route `json:"routes"`
+	Rules  []Rule  `json:"rules"`
+}
+
+// Route is an entry of a Table: a subnet of the port, a way through a gateway, or an exception.
+type Route struct {
+	To     netip.Prefix `json:"to"`
+	Source netip.Addr   `json:"source,omitzero"` // for a subnet, except in a VRF
+	Via    netip.Addr   `json:"via,omitzero"`
+	Throw  bool         `json:"throw,omitempty"` // leave it to the later rules, as before
+}
+
+// Rule sends traffic from one address to a Table.
+type Rule struct {
+	From     netip.Addr `json:"from"`
+	Priority uint32     `json:"priority"`
+}
+
+// Empty reports whether the plan changes nothing.
+func (p Plan) Empty() bool { return len(p.Tables)+len(p.Settings) == 0 }
+
+// Search finds the plan for h with the model of the kernel.
+func Search(h *evidence.Host, o Options) Plan {
+	plan := Plan{Host: h}
+	m := kernel.New(h)
+	before := m.PredictEach(h, o.Wiring)
+	plan.Manual = unroutable(h, m, before)
+	if _, sure := m.Blame(h, o.Wiring); !sure || o.Egress && (!h.Read.Routes || !h.Read.Rules) {
+		plan.Unsure = true
+		return plan
+	}
+	detours := m.Detours(h, o.Wiring)
+	if o.Egress {
+		plan.Tables = sourceRouting(h, m, before, reroutable(detours))
+	}
+	routed := plan.Apply()
+	if plan.Settings, plan.Unsure = searchSettings(routed, o.Wiring); plan.Unsure {
+		plan.Tables = nil
+		return plan
+	}
+
+	after := plan.Apply()
+	healed := kernel.New(after)
+	remaining := healed.Detours(after, o.Wiring)
+	left := reroutable(remaining)
+	flushed, told := map[netip.Addr]bool{}, map[netip.Addr]bool{}
+	for _, p := range before {
+		if !flushed[p.Address] && (!p.Right() || p.Misannounced || slices.ContainsFunc(detours[p.Address], func(d kernel.Detour) bool { return d.Misannounced })) {
+			plan.Flush, flushed[p.Address] = append(plan.Flush, p.Address), true
+		}
+	}
+	for _, p := range healed.PredictEach(after, o.Wiring) {
+		count, announced := len(plan.Manual), p
+		if i := slices.IndexFunc(remaining[p.Address], func(d kernel.Detour) bool { return d.Misannounced }); i >= 0 && !p.Misannounced {
+			announced = remaining[p.Address][i].Prediction
+		}
+		switch {
+		case count >= maxManual, told[p.Address]:
+		case len(p.Twins) > 0:
+			plan.Manual = append(plan.Manual, fmt.Sprintf("%s is on both %s and %s: take it off one, or bond them.", p.Address, p.Port.Name, p.Twins[0].Name))
+		case p.Own != kernel.Unknown && !p.Right():
+			plan.Manual = append(plan.Manual, fmt.Sprintf("No setting makes %s alone answer for %s: %s.",
+				p.Port.Name, p.Address, healed.WhyReply(p.Port.Name, p.Peer, p.Address)))
+		case o.Egress && p.Via != nil:
+			plan.Manual = append(plan.Manual, fmt.Sprintf("No new rule can safely come before the one that sends %s out of %s: change %s.",
+				p.Address, p.Via.Name, p.Egress.Words()))
+		case o.Egress && p.Egress.Known && p.Egress.Port == "":
+			plan.Manual = append(plan.Manual, fmt.Sprintf("No route leads from %s to its peers in %s: add one out of %s, or remove what blocks it.",
+				p.Address, p.Subnet, p.Port.Name))
+		case o.Egress && len(left[p.Address]) > 0:
+			d := left[p.Address][0]
+			plan.Manual = append(plan.Manual, fmt.Sprintf("Traffic from %s through the gateway %s still leaves by %s: change %s.",
+				p.Address, d.Gateway, d.Via.Name, d.Egress.Words()))
+		case announced.Misannounced: // as when the port has no address of its own to give
+			plan.Manual = append(plan.Manual, fmt.Sprintf("No setting keeps %s from announcing %s: give it an address of its own, or change %s.",
+				announced.Via.Name, p.Address, announced.Egress.Words()))
+		}
+		told[p.Address] = told[p.Address] || len(plan.Manual) > count
+	}
+	plan.Cautions = slices.Concat(muted(h, m, healed, before), plan.unmuted(m), plan.shadows())
+	return plan
+}
+
+const maxManual = 8
+
+// muted words the addresses on loopback and dummy ports that peers reach only because some port
+// answers for any address.
+func muted(h *evidence.Host, before, after *kernel.Model, predictions []kernel.Prediction) []string {
+	var lines []string
+	for _, port := range h.Ports {
+		for _, a := range port.Addresses {
+			vip := a.Prefix.Addr()
+			if len(lines) == maxManual || a.Scope == evidence.ScopeHost || (!port.NoARP && port.Link != evidence.LinkLoopback) {
+				continue
+			}
+			answered := func(m *kernel.Model) bool {
+				return slices.ContainsFunc(predictions, func(p kernel.Prediction) bool {
+					return p.Subnet.Contains(vip) && m.Reply(p.Port.Name, p.Peer, vip) == kernel.Answers
+				})
+			}
+			if answered(before) && !answered(after) {
+				lines = append(lines, fmt.Sprintf("After this, no port answers ARP for %s, which is on %s. If peers use it, move it to a real port first.", vip, port.Name))
+			}
+		}
+	}
+	return lines
+}
+
+// unmuted warns of ports that someone may have silenced on purpose.
+func (p Plan) unmuted(before *kernel.Model) []string {
+	const never = 8
+	var ports []string
+	after := kernel.New(p.Apply())
+	for _, port := range p.Host.Ports {
+		old, _ := before.Effective(port.Name, evidence.ARPIgnore)
+		if now, _ := after.Effective(port.Name, evidence.ARPIgnore); old == never && now != never {
+			ports = append(ports, port.Name)
+		}
+	}
+	if len(ports) == 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("arp_ignore=8 kept %s from answering at all. If that was meant, as behind a load balancer, do not apply this.", strings.Join(ports, ", "))}
+}
+
+// Apply returns a copy of the host as it will be.
+func (p Plan) Apply() *evidence.Host {
+	h := *p.Host
+	h.All, h.Default, h.Ports = maps.Clone(h.All), maps.Clone(h.Default), slices.Clone(h.Ports)
+	changes := map[string][]Setting{}
+	for _, s := range p.Settings {
+		changes[s.Port] = append(changes[s.Port], s)
+	}
+	change := func(port string, old evidence.Settings) evidence.Settings {
+		if len(changes[port]) == 0 {
+			return old
+		}
+		fresh := evidence.Settings{}
+		maps.Copy(fresh, old)
+		for _, s := range changes[port] {
+			fresh[s.Name] = s.To
+		}
+		return fresh
+	}
+	h.All, h.Default = change(All, h.All), change(Default, h.Default)
+	for i, port := range h.Ports {
+		h.Ports[i].Settings = change(port.Name, port.Settings)
+	}
+	addTables(&h, p.Tables)
+	return &h
+}
+
+// unroutable words the subnets in which the route chooses a port that RDMA cannot use, or might.
+func unroutable(h *evidence.Host, m *kernel.Model, predictions []kernel.Prediction) []string {
+	ports := map[string]*evidence.Port{}
+	for i := range h.Ports {
+		ports[h.Ports[i].Name] = &h.Ports[i]
+	}
+	var lines []string
+	said := map[netip.Prefix]bool{}
+	for _, p := range predictions {
+		infiniBand := p.Port.Link == evidence.LinkInfiniBand
+		if said[p.Subnet] || len(lines) == maxManual || (p.Port.RDMA == "" && !infiniBand) {
+			continue
+		}
+		out := ports[m.Egress(netip.Addr{}, p.Peer).Port]
+		switch {
+		case infiniBand && p.Sharer != nil && p.Sharer.Link == evidence.LinkEthernet:
+			lines = append(lines, fmt.Sprintf("%s (IPoIB) and %s (Ethernet) are different networks in one subnet, %s, and no setting cures that. "+
+				"Renumber one of them, or route each InfiniBand peer through %[1]s.", p.Port.Name, p.Sharer.Name, p.Subnet))
+		case out != nil && h.Read.RDMA && out.RDMA == "" && out.Link != evidence.LinkInfiniBand && m.VRF(p.Port.Name) == "":
+			lines = append(lines, fmt.Sprintf("The route to %s leaves by %s, which has no RDMA device, and no setting cures that. "+
+				"Renumber %[2]s, or reroute the RDMA peers through %s.", p.Subnet, out.Name, p.Port.Name))
+		default:
+			continue
+		}
+		said[p.Subnet] = true
+	}
+	return lines
+}

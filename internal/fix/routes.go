@@ -1,0 +1,95 @@
+package fix
+
+import (
+	"net/netip"
+	"slices"
+
+	"github.com/arpflux/arpflux/evidence"
+	"github.com/arpflux/arpflux/internal/kernel"
+)
+
+// routesOf fills the table of an address: its subnet, the gateways that it reached by a wrong port,
+// and an exception for each narrower route that these would hide, such as a container bridge's.
+func routesOf(h *evidence.Host, m *kernel.Model, p kernel.Prediction, detours []kernel.Detour) []Route {
+	const most = 64 // beyond that a routing daemon is at work, and a copy would soon be stale
+	subnet := []Route{{To: p.Subnet, Source: p.Address}}
+	usual, vrf := uint32(evidence.TableMain), m.VRF(p.Port.Name)
+	for _, port := range h.Ports {
+		if vrf != "" && port.Name == vrf {
+			// The kernel takes a VRF's address as a route's source only in the VRF's own table.
+			usual, subnet[0].Source = port.Table, netip.Addr{}
+		}
+		if m.VRF(port.Name) != vrf && slices.ContainsFunc(port.Addresses, func(a evidence.Address) bool { return a.Prefix.Addr() == p.Address }) {
+			return nil // the rule would also catch the traffic of another VRF
+		}
+	}
+	routes := slices.Clone(subnet)
+	has := func(to netip.Prefix) bool {
+		return slices.ContainsFunc(routes, func(r Route) bool { return r.To == to })
+	}
+	for _, d := range detours {
+		if to := d.Egress.Route.To.Masked(); !has(to) && d.Gateway != p.Address {
+			routes = append(routes, Route{To: to, Via: d.Gateway})
+		}
+	}
+	siblings := map[string]bool{}
+	for _, port := range h.Ports {
+		siblings[port.Name] = slices.ContainsFunc(port.Addresses, func(a evidence.Address) bool { return a.Prefix.Contains(p.Address) })
+	}
+	wide := slices.Clone(routes)
+	for _, r := range h.Routes {
+		to := r.To.Masked()
+		within := func(w Route) bool { return w.To.Bits() < to.Bits() && w.To.Contains(to.Addr()) }
+		// A route to some peers of the subnet, out of one of its ports, is what the table overrules.
+		// A VRF's table also lists its own addresses, which must stay local.
+		overruled := r.Type == evidence.RouteUnicast && within(subnet[0]) && len(r.Hops) > 0 && siblings[r.Hops[0].Port] && !r.Hops[0].Via.IsValid()
+		if r.Table != usual || overruled || has(to) || !slices.ContainsFunc(wide, within) {
+			continue
+		}
+		if routes = append(routes, Route{To: to, Throw: true}); len(routes) > len(wide)+most {
+			if vrf != "" {
+				return nil
+			}
+			return subnet
+		}
+	}
+	return routes
+}
+
+// needed leaves out of an address's table the routes that would change nothing.
+func needed(m *kernel.Model, p kernel.Prediction, priority uint32, routes []Route) []Route {
+	// decided reports whether a rule ahead of the new one has a route for all of to.
+	decided := func(path kernel.Path, to netip.Prefix) bool {
+		return path.Rule != nil && path.Route != nil && path.Rule.Priority < priority && !path.Rule.Not &&
+			max(path.Route.To.Bits(), path.Rule.To.Bits()) <= to.Bits()
+	}
+	hidden := slices.ContainsFunc(routes, func(r Route) bool {
+		return r.Via.IsValid() && r.To.Bits() < p.Subnet.Bits() && r.To.Contains(p.Address)
+	})
+	return slices.DeleteFunc(routes, func(r Route) bool {
+		if r.Throw {
+			return decided(m.Egress(p.Address, middle(r.To)), r.To)
+		}
+		return !r.Via.IsValid() && p.Via == nil && (!hidden || decided(p.Egress, r.To))
+	})
+}
+
+// middle gives an address of an IPv4 network that is seldom special.
+func middle(network netip.Prefix) netip.Addr {
+	b := network.Addr().As4()
+	if bit := network.Bits(); bit < 32 {
+		b[bit/8] |= 0x80 >> (bit % 8)
+	}
+	return netip.AddrFrom4(b)
+}
+
+// shadows warns of copies of the default route.
+func (p Plan) shadows() []string {
+	for _, t := range p.Tables {
+		if slices.ContainsFunc(t.Routes, func(r Route) bool { return r.To.Bits() == 0 }) {
+			return []string{"The new tables copy the default route, so a route that is added to the main table later, " +
+				"as for a container or a VPN, will not apply to traffic from their addresses."}
+		}
+	}
+	return nil
+}

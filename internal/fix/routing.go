@@ -1,0 +1,145 @@
+package fix
+
+import (
+	"cmp"
+	"math"
+	"net/netip"
+	"slices"
+
+	"github.com/arpflux/arpflux/evidence"
+	"github.com/arpflux/arpflux/internal/kernel"
+)
+
+// Where the search for free numbers starts: away from the low ones that people and other tools
+// (Lustre, Slingshot, CNIs) hand out, and just ahead of the main table's rule.
+const (
+	firstTable    = 4791
+	firstPriority = 32000
+)
+
+// sourceRouting gives a rule to each address that leaves by a wrong port. The rule comes after
+// that of the local table, wherever that has been moved, and before the one that misleads.
+func sourceRouting(h *evidence.Host, m *kernel.Model, predictions []kernel.Prediction, detours map[netip.Addr][]kernel.Detour) []Table {
+	tables, priorities, local := map[uint32]bool{}, map[uint32]bool{}, uint32(0)
+	for _, r := range h.Routes {
+		tables[r.Table] = true
+	}
+	for _, p := range h.Ports {
+		tables[p.Table] = true
+	}
+	for _, r := range slices.Backward(h.Rules) {
+		if tables[r.Table], priorities[r.Priority], priorities[r.Goto] = true, true, true; r.Table == evidence.TableLocal && !r.IPv6 {
+			local = r.Priority
+		}
+	}
+
+	var out []Table
+	number := uint32(firstTable)
+	for _, p := range firstMisled(predictions) {
+		priority, misled := misleading(p, detours[p.Address])
+		if !misled {
+			continue
+		}
+		floor := local
+		if priority < local { // such as a VRF's rule
+			floor = 0
+		}
+		// A jump may pass over the new rule, so it goes ahead of those too.
+		for _, r := range h.Rules {
+			if r.Action == evidence.ActionGoto && !r.IPv6 && r.Priority > floor {
+				priority = min(priority, r.Priority)
+			}
+		}
+		if floor < firstPriority-1000 {
+			priority = min(priority, firstPriority)
+		}
+		for priority > floor && priorities[priority] {
+			priority--
+		}
+		if priority <= floor {
+			continue
+		}
+		priorities[priority] = true
+		routes := needed(m, p, priority, routesOf(h, m, p, detours[p.Address]))
+		alike := func(a, b Route) bool { return a.To == b.To && a.Via == b.Via && a.Throw == b.Throw }
+		i := slices.IndexFunc(out, func(t Table) bool { return t.Port == p.Port.Name && slices.EqualFunc(t.Routes, routes, alike) })
+		if len(routes) == 0 {
+			continue
+		} else if i < 0 {
+			for tables[number] {
+				number++
+			}
+			i, tables[number] = len(out), true
+			out = append(out, Table{Port: p.Port.Name, Number: number, Routes: routes})
+		}
+		out[i].Rules = append(out[i].Rules, Rule{From: p.Address, Priority: priority})
+	}
+	return out
+}
+
+// firstMisled keeps for each address the peer whose traffic goes astray at the earliest rule.
+func firstMisled(predictions []kernel.Prediction) []kernel.Prediction {
+	var out []kernel.Prediction
+	for _, p := range predictions {
+		if last := len(out) - 1; last < 0 || out[last].Port != p.Port || out[last].Address != p.Address || out[last].Subnet != p.Subnet {
+			out = append(out, p)
+		} else if priority, misled := misleading(p, nil); misled {
+			if old, was := misleading(out[last], nil); !was || priority < old {
+				out[last] = p
+			}
+		}
+	}
+	return out
+}
+
+// reroutable keeps the detours that a table can cure.
+func reroutable(detours map[netip.Addr][]kernel.Detour) map[netip.Addr][]kernel.Detour {
+	out := map[netip.Addr][]kernel.Detour{}
+	for address, all := range detours {
+		out[address] = slices.DeleteFunc(slices.Clone(all), func(d kernel.Detour) bool { return !d.Gateway.IsValid() })
+	}
+	return out
+}
+
+// misleading gives the priority of the first rule that sends the address out of a wrong port.
+func misleading(p kernel.Prediction, detours []kernel.Detour) (priority uint32, found bool) {
+	priority = math.MaxUint32
+	if p.Via != nil && p.Egress.Rule != nil {
+		priority, found = p.Egress.Rule.Priority, true
+	}
+	for _, d := range detours {
+		if d.Egress.Rule != nil {
+			priority, found = min(priority, d.Egress.Rule.Priority), true
+		}
+	}
+	return priority, found
+}
+
+func (t Table) model(r Route) evidence.Route {
+	route := evidence.Route{Table: t.Number, Type: evidence.RouteUnicast, To: r.To, Source: r.Source, Hops: []evidence.Hop{{Port: t.Port, Via: r.Via}}}
+	switch {
+	case r.Throw:
+		route.Type, route.Hops = evidence.RouteThrow, nil
+	case !r.Via.IsValid():
+		route.Scope = evidence.ScopeLink
+	}
+	return route
+}
+
+func addTables(h *evidence.Host, tables []Table) {
+	if len(tables) == 0 {
+		return
+	}
+	h.Routes, h.Rules = slices.Clone(h.Routes), slices.Clone(h.Rules)
+	for _, t := range tables {
+		for _, r := range t.Routes {
+			h.Routes = append(h.Routes, t.model(r))
+		}
+		for _, r := range t.Rules {
+			h.Rules = append(h.Rules, evidence.Rule{
+				Priority: r.Priority, From: netip.PrefixFrom(r.From, 32), Action: evidence.ActionLookup, Table: t.Number,
+			})
+		}
+	}
+	slices.SortStableFunc(h.Rules, func(a, b evidence.Rule) int { return cmp.Compare(a.Priority, b.Priority) })
+}

@@ -1,0 +1,83 @@
+package host
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/arpflux/arpflux/evidence"
+)
+
+const maxBootFile = 4 << 20
+
+// bootDirs is in falling precedence: a file hides those of its name in later folders.
+var bootDirs = []string{"etc/sysctl.d", "run/sysctl.d", "usr/local/lib/sysctl.d", "usr/lib/sysctl.d", "lib/sysctl.d"}
+
+// readBoot records what sysctl.d will set. If a file is unreadable it records nothing, since that
+// file may override any other.
+func readBoot(h *evidence.Host, root fs.FS) {
+	files, err := bootFiles(root)
+	if err != nil {
+		unknown(h, "sysctl.d", err)
+		return
+	}
+	var all []assignment
+	for _, file := range files {
+		content, err := bootFile(root, file)
+		if err != nil {
+			unknown(h, "sysctl.d", err)
+			return
+		}
+		all = append(all, parseSysctls("/"+file, content)...)
+	}
+	ports := []string{"all", "default"}
+	for _, p := range h.Ports {
+		ports = append(ports, p.Name)
+	}
+	h.Boot = resolve(all, ports)
+}
+
+// bootFiles lists the files in the order in which they are applied.
+func bootFiles(root fs.FS) (files []string, _ error) {
+	byName := map[string]string{}
+	for _, dir := range slices.Backward(bootDirs) {
+		entries, err := fs.ReadDir(root, dir)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+		for _, e := range entries {
+			if name := e.Name(); strings.HasSuffix(name, ".conf") && name[0] != '.' && !e.IsDir() {
+				byName[name] = dir + "/" + name
+			}
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(byName)) {
+		files = append(files, byName[name])
+	}
+	// systemd reads sysctl.conf only through a link in sysctl.d. Other systems read it last.
+	if _, err := fs.Stat(root, "run/systemd/system"); err != nil {
+		files = append(files, "etc/sysctl.conf")
+	}
+	return files, nil
+}
+
+// bootFile is empty for a dangling link, and for the link to /dev/null that masks a file.
+func bootFile(root fs.FS, name string) (string, error) {
+	if info, err := fs.Stat(root, name); errors.Is(err, fs.ErrNotExist) || err == nil && !info.Mode().IsRegular() {
+		return "", nil
+	}
+	f, err := root.Open(name)
+	if err != nil {
+		return "", err
+	}
+	defer f.Close()
+	content, err := io.ReadAll(io.LimitReader(f, maxBootFile+1))
+	if len(content) > maxBootFile {
+		return "", fmt.Errorf("/%s is over %d MiB", name, maxBootFile>>20)
+	}
+	return string(content), err
+}

@@ -1,0 +1,58 @@
+package input_test
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/arpflux/arpflux/internal/testenv"
+)
+
+// BenchmarkFleet runs the binary on a snapshot and a probe's report from each node, one in 64 of
+// which has flux, beside jq merely parsing the same files.
+func BenchmarkFleet(b *testing.B) {
+	binary, jq := filepath.Join(b.TempDir(), "arpflux"), testenv.Tool(b, "jq")
+	if out, err := exec.Command("go", "build", "-o", binary, testenv.Root(b)+"/cmd/arpflux").CombinedOutput(); err != nil {
+		b.Fatalf("%v: %s", err, out)
+	}
+	for _, size := range []int{1024, 4096} {
+		b.Run(fmt.Sprint(size), func(b *testing.B) {
+			dir := b.TempDir()
+			var files []string
+			for n := 1; n <= size; n++ {
+				sample := map[int]int{}
+				for k := range 32 {
+					target := (n+k)%size + 1
+					if sample[target] = 1; target%64 == 0 {
+						sample[target] = 2
+					}
+				}
+				for ending, text := range map[string]string{".json": snapshotOf(b, node(n, n%64 != 0)), ".report.json": probeOf(b, n, sample)} {
+					files = append(files, filepath.Join(dir, nameOf(n)+ending))
+					if err := os.WriteFile(files[len(files)-1], []byte(text), 0o600); err != nil {
+						b.Fatal(err)
+					}
+				}
+			}
+			start := time.Now()
+			if err := exec.Command(jq, append([]string{"empty"}, files...)...).Run(); err != nil {
+				b.Fatal(err)
+			}
+			peer := time.Since(start)
+			var cmd *exec.Cmd
+			for b.Loop() {
+				cmd = exec.Command(binary, "analyze", dir)
+				if err := cmd.Run(); cmd.ProcessState.ExitCode() != 1 {
+					b.Fatal("no fault was found: ", err)
+				}
+			}
+			b.ReportMetric(float64(b.Elapsed())/float64(b.N)/float64(peer), "x-jq")
+			b.ReportMetric((cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds(), "cpu-s")
+			b.ReportMetric(float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)/1000, "MB")
+		})
+	}
+}

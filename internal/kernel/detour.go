@@ -1,0 +1,87 @@
+package kernel
+
+import (
+	"net/netip"
+	"slices"
+
+	"github.com/arpflux/arpflux/evidence"
+)
+
+// maxDestinations bounds those tried for a subnet or segment.
+const maxDestinations = 64
+
+// Detour is traffic from an address to a Peer outside its subnet, which leaves by another port of
+// its segment. Only Egress, Via and Misannounced are predicted.
+type Detour struct {
+	Prediction
+	Gateway netip.Addr // set if it is in the address's subnet, so that its own port could be used
+}
+
+// Detours gives them by address. h must be m's host.
+func (m *Model) Detours(h *evidence.Host, wiring Wiring) map[netip.Addr][]Detour {
+	return newSurvey(m, h, wiring).detours(h)
+}
+
+func (s *survey) detours(h *evidence.Host) map[netip.Addr][]Detour {
+	beyond := s.destinations(h)
+	reached := map[*group][]netip.Addr{} // through each segment
+	for _, h := range s.holdings {
+		n := s.segmentOf(h.port)
+		if n == nil {
+			continue
+		}
+		for _, a := range append([]netip.Addr{s.peer(h.prefix.Masked())}, beyond[h.prefix.Masked()]...) {
+			if a.IsValid() && len(reached[n]) < maxDestinations && !slices.Contains(reached[n], a) {
+				reached[n] = append(reached[n], a)
+			}
+		}
+	}
+	out := map[netip.Addr][]Detour{}
+	for _, own := range s.holdings {
+		subnet := own.prefix.Masked()
+		destinations := beyond[subnet]
+		segment := s.segmentOf(own.port)
+		if segment != nil {
+			destinations = reached[segment]
+		}
+		for _, far := range destinations {
+			p := Prediction{Port: own.port, Address: own.prefix.Addr(), Subnet: subnet, Peer: far}
+			if s.egress(&p); p.Via == nil || p.Egress.Route == nil {
+				continue
+			}
+			hops := p.Egress.Route.Hops
+			if i := slices.IndexFunc(hops, func(hop evidence.Hop) bool { return hop.Port == p.Via.Name && subnet.Contains(hop.Via) }); i >= 0 {
+				out[p.Address] = append(out[p.Address], Detour{p, hops[i].Via})
+			} else if segment != nil && s.segmentOf(p.Via) == segment && !subnet.Contains(far) {
+				out[p.Address] = append(out[p.Address], Detour{Prediction: p})
+			}
+		}
+	}
+	return out
+}
+
+// destinations gives for each subnet an address in each network that its gateways lead to.
+func (s *survey) destinations(h *evidence.Host) map[netip.Prefix][]netip.Addr {
+	anywhere := netip.MustParsePrefix("203.0.113.0/24") // the first addresses of 0/0 are special
+	beyond := map[netip.Prefix][]netip.Addr{}
+	for _, r := range h.Routes {
+		to := r.To.Masked()
+		if to.Addr().IsUnspecified() && to.Bits() < 8 {
+			if to = netip.MustParsePrefix("1.0.0.0/8"); r.To.Bits() == 0 && s.subnets[anywhere] == nil {
+				to = anywhere
+			}
+		}
+		for _, hop := range r.Hops {
+			for _, bits := range s.lengths {
+				subnet := netip.PrefixFrom(hop.Via, bits).Masked()
+				if !to.Addr().Is4() || s.subnets[subnet] == nil || len(beyond[subnet]) == maxDestinations {
+					continue
+				}
+				if far := s.peer(to); far.IsValid() && !slices.Contains(beyond[subnet], far) {
+					beyond[subnet] = append(beyond[subnet], far)
+				}
+			}
+		}
+	}
+	return beyond
+}

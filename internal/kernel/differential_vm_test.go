@@ -1,0 +1,11 @@
+//go:build vm && linux
+
+package kernel_test
+
+import "testing"
+
+// These need no rxe. Their names have the suite run them on both kernels.
+
+func TestInitialModelEqualsKernel(t *testing.T) { differential(t, 20, false) }
+
+func TestInitialModelEqualsKernelWithVRFs(t *testing.T) { differential(t, 30, true) }

@@ -1,0 +1,227 @@
+package paste
+
+import (
+	"html"
+	"regexp"
+	"strings"
+	"unicode/utf8"
+)
+
+const escape = 0x1b
+
+// row is a line, or one pane's part of it.
+type row struct {
+	number int
+	text   string
+	depth  int // of mail quoting
+	pane   int
+}
+
+var (
+	colours = regexp.MustCompile(`(?:\x1b|\^\[|␛|\\e|\\033|\\x1b|\x{fffd})\[[0-9;?]*[A-Za-z]|\x1b\][^\a\x1b]*(?:\a|\x1b\\)?|\x1b[()].|\x1b.?`)
+	tags    = regexp.MustCompile(`</?(?:pre|code|br|p|div|span|b|i|tt|blockquote|details|summary)(?: [^<>]*)?/?>`)
+	// portHead finds where a port begins in output that a web page ran together.
+	portHead = regexp.MustCompile(`\s((?:\d+: )?[\w.@-]+: (?:flags=\d+)?<[A-Z_,-]*(?:CAST|LOOPBACK)|[\w.:-]+ +Link encap:)`)
+	qp       = strings.NewReplacer("=3D", "=", "=20", " ", "=09", "\t", "=C2=A0", " ", "=A0", " ")
+)
+
+// plain takes out what terminals, browsers and mailers put in.
+func plain(s string) string {
+	var odd, markup, encoded bool
+	for i := range len(s) {
+		switch c := s[i]; {
+		case c >= '?' && c != '^' && c != '\\' && c < 0x7f:
+		case c < ' ' && c != '\t', c >= '?':
+			odd = true
+		case c == '&', c == '<':
+			markup = true
+		case c == '=' && i+2 < len(s) && (s[i+1] == '3' && s[i+2] == 'D' || s[i+1] == 'C' && s[i+2] == '2' || s[i+1:] == "20"):
+			encoded = true
+		}
+	}
+	if encoded {
+		s = qp.Replace(s)
+	}
+	if markup {
+		s = html.UnescapeString(tags.ReplaceAllString(s, ""))
+	}
+	if odd || markup {
+		s = strings.Map(plainRune, colours.ReplaceAllString(s, ""))
+	}
+	return s
+}
+
+func plainRune(r rune) rune {
+	switch {
+	case r == '\t':
+	case r < ' ', r == 0x7f, r == 0xfeff, r == 0xad, r >= 0x200b && r <= 0x200f:
+		return -1
+	case r == 0xa0, r >= 0x2000 && r <= 0x200a, r == 0x202f, r == 0x3000, r == utf8.RuneError: // the last is often Latin-1's 0xa0
+		return ' '
+	case r == '‘', r == '’':
+		return '\''
+	case r == '“', r == '”':
+		return '"'
+	case r >= 0x2010 && r <= 0x2014:
+		return '-'
+	}
+	return r
+}
+
+func unquote(s string) (text string, depth int) {
+	for {
+		rest := strings.TrimLeft(s, " \t")
+		if rest == "" || rest[0] != '>' {
+			return s, depth
+		}
+		s, depth = strings.TrimPrefix(rest[1:], " "), depth+1
+	}
+}
+
+// unfence takes off code fences and the marks of inline code and bold text.
+func unfence(s string) string {
+	if s == "" {
+		return s
+	}
+	if strings.HasPrefix(s, "```") || strings.HasPrefix(s, "~~~") || strings.HasPrefix(s, "{code") || s == "{noformat}" {
+		if !strings.Contains(s, " ") {
+			return ""
+		}
+	}
+	if s[0] == '`' || s[len(s)-1] == '`' {
+		s = strings.TrimSpace(strings.Trim(s, "`"))
+	}
+	if strings.Contains(s, "**") && !strings.Contains(s, ".*") && !strings.Contains(s, "*.") && !strings.Contains(s, "*:*") {
+		s = strings.TrimSpace(strings.ReplaceAll(s, "**", ""))
+	}
+	return s
+}
+
+// cleaner turns lines into rows, giving split panes one after the other.
+type cleaner struct {
+	emit func(row)
+	soft row // a quoted-printable line that goes on
+
+	panes  [][]row
+	held   int // bytes in panes
+	column int // of a plain | between two panes
+}
+
+const (
+	maxPanes = 8
+	maxHeld  = 1 << 20
+)
+
+func (c *cleaner) line(number int, s string) {
+	wraps := len(s) >= 73 && len(s) <= 76 && s[len(s)-1] == '=' && s[len(s)-2] != '='
+	if c.soft.text != "" {
+		number, s, c.soft = c.soft.number, c.soft.text+s, row{}
+	}
+	if wraps && len(s) < sniffLen {
+		c.soft = row{number: number, text: s[:len(s)-1]}
+		return
+	}
+	s, depth := unquote(plain(s))
+	if strings.TrimSpace(s) == "" {
+		return
+	}
+	cells := c.split(s)
+	if n := len(c.panes); cells == nil && n > 0 && breaksOff(c.panes[n-1][len(c.panes[n-1])-1].text) {
+		// A mailer wrapped the row, and this is the rest of its last pane.
+		cells = append(make([]string, n-1), s)
+	}
+	if len(cells) != len(c.panes) || c.held > maxHeld {
+		c.flush()
+	}
+	if cells == nil {
+		c.send(row{number: number, text: s, depth: depth})
+		return
+	}
+	if c.panes == nil {
+		c.panes = make([][]row, len(cells))
+	}
+	c.held += len(s) + 64*len(cells)
+	for i, cell := range cells {
+		c.panes[i] = append(c.panes[i], row{number, cell, depth, i})
+	}
+}
+
+func breaksOff(cell string) bool {
+	cell = strings.TrimSpace(cell)
+	return strings.HasSuffix(cell, ",") || strings.HasSuffix(cell, "error") || strings.HasSuffix(cell, "error:") || strings.HasSuffix(cell, "event:")
+}
+
+func (c *cleaner) split(s string) []string {
+	if strings.Contains(s, "│") {
+		return strings.SplitN(s, "│", maxPanes)
+	}
+	if c.column > 0 && c.column < len(s) && s[c.column] == '|' {
+		return []string{s[:c.column], s[c.column+1:]}
+	}
+	c.column = 0
+	if i := strings.Index(s, " |"); i > 0 {
+		if p, ok := parsePrompt(strings.TrimSpace(s[i+2:])); ok && p.host != "" {
+			c.column = i + 1
+			return []string{s[:c.column], s[c.column+1:]}
+		}
+	}
+	return nil
+}
+
+func (c *cleaner) flush() {
+	for i, rows := range c.panes {
+		width, full := 0, 0
+		for _, r := range rows {
+			switch n := utf8.RuneCountInString(r.text); {
+			case n > width:
+				width, full = n, 1
+			case n == width:
+				full++
+			}
+		}
+		// A pane breaks lines at its edge, even inside a word. The last one is not padded, so
+		// there only several rows of one width show the edge.
+		edged := width >= 30 && (i < len(c.panes)-1 && full == len(rows) || full > 1)
+		for j := 0; j < len(rows); j++ {
+			r := rows[j]
+			for joins := 0; edged && joins < 8 && j+1 < len(rows) && runsOn(rows[j].text, rows[j+1].text, width); joins++ {
+				j++
+				r.text += rows[j].text
+			}
+			c.send(r)
+		}
+	}
+	c.panes, c.held = nil, 0
+}
+
+func runsOn(text, next string, width int) bool {
+	if utf8.RuneCountInString(text) != width || strings.HasSuffix(text, " ") || strings.HasPrefix(next, " ") {
+		return false
+	}
+	_, prompt := parsePrompt(strings.TrimSpace(next))
+	return !prompt && shapeOf(strings.Fields(next)) == nil
+}
+
+func (c *cleaner) send(r row) {
+	text := unfence(strings.TrimSpace(r.text))
+	from := 0
+	if strings.Contains(text, ": <") || strings.Contains(text, "encap:") || strings.Contains(text, "flags=") {
+		for _, at := range portHead.FindAllStringSubmatchIndex(text, -1) {
+			// What ends in a colon is an index, or the prefix of a host.
+			if before := strings.TrimSpace(text[from:at[2]]); strings.Contains(before, " ") && !strings.HasSuffix(before, ":") {
+				r.text, from = before, at[2]
+				c.emit(r)
+			}
+		}
+	}
+	if r.text = text[from:]; r.text != "" {
+		c.emit(r)
+	}
+}
+
+func (c *cleaner) close() {
+	if c.soft.text != "" {
+		c.line(0, "")
+	}
+	c.flush()
+}

@@ -1,0 +1,22 @@
+// Package line is what the readers of pasted text have in common.
+package line
+
+import "github.com/arpflux/arpflux/evidence"
+
+// Line is one line of a paste without its quoting, colours, host prefix or outer spaces. Blank
+// lines, prompts and repeated posts are left out. It may be only a piece of a wrapped line.
+type Line struct {
+	Number  int
+	Text    string // valid only during the call
+	Host    string // empty if unknown
+	Command string // after the latest prompt of that host; empty if none
+	// CommandNumber is that prompt's line, which tells two runs of one command apart.
+	CommandNumber int
+}
+
+// Reader takes every line in order, and keeps what it understands.
+type Reader interface {
+	// Take reports whether it used the line. It must be very cheap for one that it does not.
+	Take(Line) bool
+	Evidence() evidence.Evidence
+}

@@ -1,0 +1,353 @@
+package paste
+
+import (
+	"cmp"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/arpflux/arpflux/evidence"
+)
+
+// machine is the latest state of one host. Quoted text is older than what quotes it, wherever it
+// stands, so each part remembers its depth.
+type machine struct {
+	name, label string
+	line, last  int
+	post        int
+	doubted     bool // it may be one of the others
+	changed     bool // a command altered its settings
+	addressed   bool
+	has         [kinds]bool
+	firstName   string
+
+	ports      map[string]*heldPort
+	order      []*heldPort
+	portsWhole bool
+	settings   map[settingKey]heldSetting
+	boot       []evidence.BootSetting
+	tables     map[uint32]*heldTable
+	allTables  bool
+	rules      *listing
+	neighbors  []*listing
+	rdma       []*listing
+	endpoints  *listing
+}
+
+type heldPort struct {
+	evidence.Port
+	depth int
+}
+
+type settingKey struct {
+	port string
+	name evidence.Sysctl
+}
+
+type heldSetting struct{ value, line, depth int }
+
+type heldTable struct {
+	routes []evidence.Route
+	from   *listing
+}
+
+func (m *machine) title() string {
+	return cmp.Or(m.name, m.label, fmt.Sprintf("the host of line %d", m.line))
+}
+
+func (m *machine) hardware(l *listing) (same, other bool) {
+	for _, p := range l.ports {
+		if old := m.ports[p.Name]; old != nil && !private(p.Name) && !old.HWAddr.IsZero() && !p.HWAddr.IsZero() {
+			equal := old.HWAddr.Port() == p.HWAddr.Port()
+			same, other = same || equal, other || !equal
+		}
+	}
+	return same, other
+}
+
+func (m *machine) sameHardware(l *listing) bool {
+	same, _ := m.hardware(l)
+	return same
+}
+
+func (m *machine) otherHardware(l *listing) bool {
+	same, other := m.hardware(l)
+	return other && !same
+}
+
+func family(addresses []evidence.Address, v4 bool) []evidence.Address {
+	return slices.DeleteFunc(slices.Clone(addresses), func(a evidence.Address) bool { return a.Prefix.Addr().Is4() != v4 })
+}
+
+// within reports whether every address of a is in b.
+func within(a, b []evidence.Address) bool {
+	in := make(map[netip.Prefix]bool, len(b))
+	for _, x := range b {
+		in[x.Prefix] = true
+	}
+	return !slices.ContainsFunc(a, func(x evidence.Address) bool { return !in[x.Prefix] })
+}
+
+// otherAddresses reports whether the listing gives a port addresses other than those it has.
+func (m *machine) otherAddresses(l *listing, n *names) bool {
+	for _, p := range l.ports {
+		for _, v4 := range []bool{true, false} {
+			if old := m.ports[p.Name]; old != nil && !p.alias {
+				if a, b := family(old.Addresses, v4), family(p.Addresses, v4); !within(a, b) && !within(b, a) {
+					return true
+				}
+			}
+		}
+	}
+	return slices.ContainsFunc(l.routes, func(r evidence.Route) bool { return m.contradicts(r, n) })
+}
+
+// contradicts reports whether a route to a port's own subnet has a source that the port lacks.
+func (m *machine) contradicts(r evidence.Route, n *names) bool {
+	if !r.Source.IsValid() || len(r.Hops) != 1 || r.Table != evidence.TableMain || r.Scope != evidence.ScopeLink || !r.To.Contains(r.Source) {
+		return false
+	}
+	p := m.ports[r.Hops[0].Port]
+	return p != nil && len(p.Addresses) < maxNodes && len(family(p.Addresses, true)) > 0 &&
+		!slices.ContainsFunc(p.Addresses, func(a evidence.Address) bool { return a.Prefix.Addr() == r.Source || n.hostHidden(a.Prefix) })
+}
+
+// otherValues reports whether the listing would replace something, other than ports, that is known.
+func (m *machine) otherValues(l *listing) bool {
+	switch l.kind {
+	case kindSettings:
+		return !l.fromFile() && slices.ContainsFunc(l.settings, func(v setting) bool {
+			old, ok := m.settings[settingKey{v.Port, v.Name}]
+			return ok && old.value != v.Value
+		})
+	case kindRoutes:
+		if len(l.routes) == 0 {
+			return false
+		}
+		old := m.tables[l.routes[0].Table]
+		return old != nil && old.from.form == l.form && old.from.complete() && l.complete() && !startsWith(old.routes, l.routes, routeKey) && !startsWith(l.routes, old.routes, routeKey)
+	case kindRules:
+		return m.rules != nil && !startsWith(m.rules.rules, l.rules, ruleKey)
+	case kindNeighbors:
+		return len(m.neighbors) > 0 && m.neighbors[len(m.neighbors)-1].form == l.form && l.command == nil
+	default:
+		return false
+	}
+}
+
+func ruleKey(r evidence.Rule) string {
+	r.Line, r.Suppress = 0, nil
+	return fmt.Sprint(r)
+}
+
+func startsWith[T any](whole, part []T, key func(T) string) bool {
+	return len(part) <= len(whole) && slices.EqualFunc(whole[:len(part)], part, func(a, b T) bool { return key(a) == key(b) })
+}
+
+func (f *fleet) noteChange(m *machine, what string, line int) {
+	f.changes = append(f.changes, change{m.key(), line})
+	f.note("the %s of %s change at line %d; only the latest state is judged.", what, m.title(), line)
+}
+
+func (f *fleet) fold(m *machine, l *listing) {
+	if l.command != nil && l.command.changes && l.kind != kindSettings {
+		f.outdate(m, l)
+		return
+	}
+	switch l.kind {
+	case kindPorts:
+		f.foldPorts(m, l)
+	case kindRoutes:
+		f.foldRoutes(m, l)
+	case kindRules:
+		switch old := m.rules; {
+		case old == nil:
+			m.rules = l
+		case l.depth > old.depth, startsWith(old.rules, l.rules, ruleKey), old.rulesWhole() && l.command != nil && l.command.filtered:
+		default:
+			if m.rules = l; old.rulesWhole() {
+				f.noteChange(m, "rules", l.first)
+			}
+		}
+	case kindSettings:
+		f.foldSettings(m, l)
+	case kindNeighbors:
+		m.neighbors = append(m.neighbors, l)
+	case kindRDMA:
+		m.rdma = append(m.rdma, l)
+	default:
+		if m.endpoints == nil || l.depth <= m.endpoints.depth && l.content() != m.endpoints.content() {
+			m.endpoints = l
+		}
+	}
+}
+
+// outdate forgets what a command has changed.
+func (f *fleet) outdate(m *machine, l *listing) {
+	key := fmt.Sprintf("%p%q", m, l.command.words)
+	if l.depth > 0 && f.repeats[key] != nil || !m.has[l.kind] {
+		f.repeats[key] = m
+		return
+	}
+	f.repeats[key] = m
+	switch l.kind {
+	case kindRules:
+		m.rules = nil
+	case kindRoutes:
+		delete(m.tables, f.names.table(l.command.table))
+		m.allTables = false
+	case kindNeighbors:
+		return // the entries were there when they were shown
+	default:
+		f.note("line %d changes a port of %s; what the text shows of it before may be out of date.", l.first, m.title())
+		return
+	}
+	f.changes = append(f.changes, change{m.key(), l.first})
+	f.note("line %d changes the routing of %s; what it replaces is not used.", l.first, m.title())
+}
+
+func (f *fleet) foldPorts(m *machine, l *listing) {
+	c := cmp.Or(l.command, &command{})
+	whole := l.complete() && !c.ipv6 && !c.links && l.seen["lo"] && len(l.ports) > 1 &&
+		slices.ContainsFunc(l.ports, func(p *port) bool { return len(family(p.Addresses, true)) > 0 }) &&
+		!slices.ContainsFunc(l.ports, func(p *port) bool { return p.partial })
+	changed := false
+	for i, p := range l.ports {
+		old := m.ports[p.Name]
+		if old == nil {
+			old = &heldPort{Port: evidence.Port{Name: p.Name, Line: p.Line}, depth: l.depth}
+			m.ports[p.Name], m.order = old, append(m.order, old)
+		}
+		m.addressed = m.addressed || len(p.Addresses) > 0
+		if l.depth > old.depth && len(old.Addresses) > 0 {
+			continue
+		}
+		// Only ip shows every address, and the text may end in the middle of a port.
+		exact := whole && l.form != formIfconfig && (l.closed || i < len(l.ports)-1)
+		changed = f.foldPort(old, p, exact) || changed
+		old.depth = min(old.depth, l.depth)
+	}
+	if m.portsWhole = m.portsWhole || whole; changed {
+		f.noteChange(m, "ports", l.first)
+		clear(m.tables)
+		m.allTables = false
+		m.rdma = slices.DeleteFunc(m.rdma, func(l *listing) bool { return l.form == formGIDs })
+	}
+}
+
+// foldPort reports whether the port's IPv4 addresses changed.
+func (f *fleet) foldPort(old *heldPort, p *port, exact bool) (changed bool) {
+	var addresses []evidence.Address
+	for _, v4 := range []bool{true, false} {
+		was, now := family(old.Addresses, v4), family(p.Addresses, v4)
+		switch {
+		case within(now, was) && (len(now) == len(was) || !exact || !v4):
+			now = was
+		case p.alias:
+			now = append(was, now...)
+		case !within(was, now):
+			changed, old.Line = changed || v4, p.Line
+			for _, a := range slices.Concat(was, now) {
+				f.moved[a.Prefix.Addr()] = p.Line
+			}
+		case len(was) == 0 && v4:
+			old.Line = p.Line
+		}
+		addresses = append(addresses, now...)
+	}
+	old.Addresses = addresses
+	old.Link, old.Kind, old.Master = cmp.Or(p.Link, old.Link), cmp.Or(p.Kind, old.Kind), cmp.Or(p.Master, old.Master)
+	old.Parent, old.VLAN, old.Table = cmp.Or(p.Parent, old.Parent), cmp.Or(p.VLAN, old.VLAN), cmp.Or(p.Table, old.Table)
+	old.HWAddr, old.State, old.MTU = cmp.Or(p.HWAddr, old.HWAddr), cmp.Or(p.State, old.State), cmp.Or(p.MTU, old.MTU)
+	old.NoARP = old.NoARP || p.NoARP
+	return changed
+}
+
+// endsInPort reports whether the listing's last route breaks off inside the name of a port.
+func (m *machine) endsInPort(l *listing) bool {
+	if l.closed || len(l.routes) == 0 {
+		return false
+	}
+	hops := l.routes[len(l.routes)-1].Hops
+	return len(hops) == 1 && m.ports[hops[0].Port] == nil &&
+		slices.ContainsFunc(m.order[:min(len(m.order), maxNodes)], func(p *heldPort) bool { return strings.HasPrefix(p.Name, hops[0].Port) })
+}
+
+func (f *fleet) foldRoutes(m *machine, l *listing) {
+	if m.endsInPort(l) {
+		short := *l
+		if short.routes, short.cut = l.routes[:len(l.routes)-1], true; len(short.routes) == 0 {
+			return
+		}
+		l = &short
+	}
+	c := cmp.Or(l.command, &command{})
+	all := c.table == "all" || c.table == "0"
+	byTable := map[uint32][]evidence.Route{}
+	if !all && len(l.routes) == 0 {
+		byTable[f.names.table(c.table)] = nil
+	}
+	for _, r := range l.routes {
+		byTable[r.Table] = append(byTable[r.Table], r)
+	}
+	// Only a listing of all tables has the local one beside the main one.
+	all = all || l.command == nil && byTable[evidence.TableMain] != nil && byTable[evidence.TableLocal] != nil
+	changed := false
+	for id, routes := range byTable {
+		switch old := m.tables[id]; {
+		case old == nil:
+		case l.depth > old.from.depth, old.from.complete() && !l.complete():
+			continue
+		case startsWith(old.routes, routes, routeKey) && (len(routes) == len(old.routes) || !l.closed):
+			if old.from.complete() && (old.from.form == formIP || l.form != formIP) || len(routes) < len(old.routes) {
+				continue
+			}
+		case old.from.complete() && old.from.form == formIP && l.form != formIP && len(routes) == len(old.routes):
+			continue // route shows less of the same
+		default:
+			changed = changed || old.from.complete() && old.from.form == l.form
+		}
+		m.tables[id] = &heldTable{routes, l}
+	}
+	// The local table comes last, so it shows that the others are all there.
+	if all && l.complete() && byTable[evidence.TableLocal] != nil {
+		m.allTables = true
+		for id, t := range m.tables {
+			if byTable[id] == nil && t.from.depth >= l.depth {
+				delete(m.tables, id)
+			}
+		}
+	}
+	if changed {
+		f.noteChange(m, "routes", l.first)
+	}
+}
+
+func (f *fleet) foldSettings(m *machine, l *listing) {
+	m.changed = m.changed || l.command != nil && l.command.changes
+	for _, v := range l.settings {
+		if l.fromFile() {
+			if v.File == "" && l.command != nil {
+				v.File = l.command.file
+			}
+			v.File = fmt.Sprintf("%s in %s", cmp.Or(v.File, "a file"), f.source)
+			m.boot = append(m.boot, v.BootSetting)
+			continue
+		}
+		key := settingKey{v.Port, v.Name}
+		old, known := m.settings[key]
+		switch {
+		case v.unknown:
+			// What was read before this line no longer counts.
+			m.settings[settingKey{"*", v.Name}] = heldSetting{line: v.Line}
+			f.note("line %d sets %s on %s in a way that the text does not show; earlier values are not used.", v.Line, v.Name, m.title())
+		case known && l.depth > old.depth:
+		default:
+			if known && old.value != v.Value {
+				f.noteChange(m, "settings", l.first)
+			}
+			m.settings[key] = heldSetting{v.Value, v.Line, l.depth}
+		}
+	}
+}

@@ -1,0 +1,27 @@
+//go:build !linux
+
+package rdma
+
+import (
+	"context"
+	"errors"
+)
+
+var errLinux = errors.New("the RDMA connection manager is part of Linux: run this on Linux")
+
+// Ports finds none: only Linux has them.
+func Ports([]Interface) (map[int]Port, error) { return map[int]Port{}, nil }
+
+// CM is the Linux kernel's connection manager.
+type CM struct{}
+
+// OpenCM fails: only Linux has one.
+func OpenCM() (*CM, error) { return nil, errLinux }
+
+// Close does nothing.
+func (*CM) Close() error { return nil }
+
+// Ask fails, as OpenCM does.
+func (*CM) Ask(_ context.Context, qs []Question, _ Timing) ([]Result, error) {
+	return make([]Result, len(qs)), errLinux
+}

@@ -1,0 +1,45 @@
+package target
+
+import (
+	"fmt"
+	"net/netip"
+	"testing"
+
+	"github.com/arpflux/arpflux/evidence"
+)
+
+func TestSamplesSpreadEvenlyAndGoRound(t *testing.T) {
+	const size, n = 23, 4
+	var fleet []evidence.Host
+	for i := range size {
+		h := evidence.Host{Name: fmt.Sprint("gpu", i)}
+		for _, cidr := range []string{fmt.Sprintf("10.0.0.%d/16", i+1), fmt.Sprintf("10.0.1.%d/16", i+1), "172.17.0.1/16", fmt.Sprintf("10.9.%d.1/24", i)} {
+			h.Ports = append(h.Ports, evidence.Port{
+				State: evidence.StateUp, Link: evidence.LinkEthernet, Addresses: []evidence.Address{{Prefix: netip.MustParsePrefix(cidr)}},
+			})
+		}
+		fleet = append(fleet, h)
+	}
+	seenByFirst := map[netip.Addr]bool{}
+	for rotation := range uint64((size + n - 2) / n) {
+		askers := map[netip.Addr]int{}
+		for i, self := range fleet {
+			for _, a := range Sample(Peers(fleet, self, nil), n, 1000+rotation, "") {
+				if askers[a]++; ownAddresses(self)[a] {
+					t.Fatalf("%s asks for its own %s", self.Name, a)
+				}
+				if i == 0 {
+					seenByFirst[a] = true
+				}
+			}
+		}
+		for a, count := range askers {
+			if count != n || len(askers) != 2*size {
+				t.Fatalf("%s, one of %d addresses, is asked by %d nodes", a, len(askers), count)
+			}
+		}
+	}
+	if len(seenByFirst) != 2*(size-1) {
+		t.Errorf("a full round reached %d addresses", len(seenByFirst))
+	}
+}

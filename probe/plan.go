@@ -1,0 +1,236 @@
+package probe
+
+import (
+	"errors"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/arpflux/arpflux/evidence"
+)
+
+// Schedule is which port will ask for which address.
+type Schedule struct {
+	Ports   []PortPlan `json:"ports"`
+	Skipped []string   `json:"skipped"` // what is left out and why, in words
+
+	all []*localPort // chosen or not
+}
+
+// PortPlan is one local port's share of a Schedule.
+type PortPlan struct {
+	Name   string          `json:"name"`
+	HWAddr evidence.HWAddr `json:"hwaddr"`
+	Asks   []Ask           `json:"asks"`
+
+	port *localPort
+}
+
+// Ask is one address to ask for, and the port's own address to ask from.
+type Ask struct {
+	Target netip.Addr `json:"target"`
+	Source netip.Addr `json:"source"`
+}
+
+// localPort is an interface of this host.
+type localPort struct {
+	name      string
+	index     int
+	hw        evidence.HWAddr
+	broadcast evidence.HWAddr
+	vrf       int            // the index of its VRF; 0 for none
+	unusable  string         // why it cannot ask, with the remedy; empty if it can
+	addresses []netip.Prefix // primary ones first
+	direct    []netip.Prefix // routes without a gateway
+}
+
+// Plan works out what Run would ask, in the network namespace of the calling thread. It needs no
+// privilege and sends nothing.
+func Plan(cfg Config) (Schedule, error) {
+	cfg, err := cfg.withDefaults()
+	if err != nil {
+		return Schedule{}, err
+	}
+	ports, err := localPorts()
+	if err != nil {
+		return Schedule{}, err
+	}
+	return plan(ports, cfg)
+}
+
+func plan(all []*localPort, cfg Config) (Schedule, error) {
+	switch {
+	case cfg.Self != nil:
+		return planSelf(all, cfg)
+	case cfg.From.IsValid():
+		return Schedule{}, errors.New("--from is for a host that tests itself; leave out the targets")
+	case len(cfg.Targets) == 0:
+		return Schedule{}, errors.New("no target: name the addresses to ask for")
+	}
+	chosen, err := choose(all, cfg.Ports)
+	if err != nil {
+		return Schedule{}, err
+	}
+	skip := unaskable(all)
+
+	s := Schedule{Ports: make([]PortPlan, len(chosen)), Skipped: []string{}, all: all}
+	for i, p := range chosen {
+		s.Ports[i] = PortPlan{Name: p.name, HWAddr: p.hw, port: p}
+	}
+	seen := make(map[netip.Addr]bool, len(cfg.Targets))
+	for _, target := range cfg.Targets {
+		if target = target.Unmap(); seen[target] {
+			continue
+		}
+		seen[target] = true
+		onLink, skipped := false, ""
+		for i, p := range chosen {
+			ask := Ask{Target: target.WithZone("")}
+			if why := skip[scoped{p.vrf, ask.Target}]; why != "" {
+				skipped = why
+			} else if source, ok := p.source(target); ok {
+				ask.Source, onLink = source, true
+				if target.Zone() == "" || !seen[ask.Target] {
+					s.Ports[i].Asks = append(s.Ports[i].Asks, ask)
+				}
+			}
+		}
+		switch {
+		case onLink:
+		case skipped != "":
+			s.Skipped = append(s.Skipped, fmt.Sprintf("%s: %s", target, skipped))
+		default:
+			return Schedule{}, offLink(target, all, chosen)
+		}
+	}
+
+	for _, p := range s.Ports {
+		if len(p.Asks) == 0 && len(cfg.Ports) > 0 {
+			s.Skipped = append(s.Skipped, fmt.Sprintf("from %s: no target is on-link there", p.Name))
+		}
+	}
+	s.Ports = slices.DeleteFunc(s.Ports, func(p PortPlan) bool { return len(p.Asks) == 0 })
+	if len(s.Ports) == 0 {
+		return Schedule{}, fmt.Errorf("nothing to ask (%s); give another host's address, or no target to have this host test itself", s.Skipped[0])
+	}
+	for _, p := range all {
+		if p.unusable != "" && len(cfg.Ports) == 0 && slices.ContainsFunc(cfg.Targets, p.reaches) {
+			s.Skipped = append(s.Skipped, fmt.Sprintf("from %s, which %s", p.name, p.unusable))
+		}
+	}
+	return s, nil
+}
+
+// scoped is an address within a VRF.
+type scoped struct {
+	vrf     int
+	address netip.Addr
+}
+
+// unaskable says why each address must not be asked for: a host ignores requests for its own
+// addresses from itself, unless a VRF parts them.
+func unaskable(all []*localPort) map[scoped]string {
+	why := map[scoped]string{}
+	for _, p := range all {
+		for _, a := range p.addresses {
+			if last, ok := broadcastAddress(a); ok {
+				why[scoped{p.vrf, last}] = "the broadcast address of " + a.Masked().String()
+			}
+			why[scoped{p.vrf, a.Addr()}] = "this host's own address, on " + p.name
+		}
+	}
+	return why
+}
+
+// choose gives the named ports, or else all that can ask.
+func choose(all []*localPort, names []string) ([]*localPort, error) {
+	usable := slices.DeleteFunc(slices.Clone(all), func(p *localPort) bool {
+		return p.unusable != "" || len(p.addresses) == 0
+	})
+	if len(names) == 0 {
+		return usable, nil
+	}
+	var chosen []*localPort
+	for _, name := range names {
+		i := slices.IndexFunc(all, func(p *localPort) bool { return p.name == name })
+		switch {
+		case i < 0:
+			return nil, fmt.Errorf("there is no port %q; %s", name, describe(usable))
+		case all[i].unusable != "":
+			return nil, fmt.Errorf("port %s %s", name, all[i].unusable)
+		case len(all[i].addresses) == 0:
+			return nil, fmt.Errorf("port %s has no address to ask from; %s", name, describe(usable))
+		case !slices.Contains(chosen, all[i]):
+			chosen = append(chosen, all[i])
+		}
+	}
+	return chosen, nil
+}
+
+// source picks the port's address in the narrowest subnet that holds target.
+func (p *localPort) source(target netip.Addr) (netip.Addr, bool) {
+	if zone := target.Zone(); zone != "" && zone != p.name && zone != strconv.Itoa(p.index) {
+		return netip.Addr{}, false
+	}
+	target = target.WithZone("")
+	var best, first netip.Prefix
+	for _, a := range p.addresses {
+		if a.Contains(target) && a.Bits() > best.Bits() {
+			best = a
+		}
+		if !first.IsValid() && a.Addr().Is4() == target.Is4() && (target.Is4() || a.Addr().IsLinkLocalUnicast() == target.IsLinkLocalUnicast()) {
+			first = a
+		}
+	}
+	if !best.IsValid() && slices.ContainsFunc(p.direct, func(r netip.Prefix) bool { return r.Contains(target) }) {
+		best = first
+	}
+	return best.Addr(), best.IsValid()
+}
+
+func (p *localPort) reaches(target netip.Addr) bool {
+	_, ok := p.source(target)
+	return ok
+}
+
+func broadcastAddress(subnet netip.Prefix) (netip.Addr, bool) {
+	if !subnet.Addr().Is4() || subnet.Bits() > 30 {
+		return netip.Addr{}, false
+	}
+	b := subnet.Addr().As4()
+	for bit := subnet.Bits(); bit < 32; bit++ {
+		b[bit/8] |= 0x80 >> (bit % 8)
+	}
+	return netip.AddrFrom4(b), true
+}
+
+func offLink(target netip.Addr, all, chosen []*localPort) error {
+	for _, p := range all {
+		switch {
+		case !p.reaches(target):
+		case p.unusable != "":
+			return fmt.Errorf("%s is on-link only on %s, which %s", target, p.name, p.unusable)
+		default:
+			return fmt.Errorf("%s is not on-link on any chosen port; add -I %s", target, p.name)
+		}
+	}
+	return fmt.Errorf("%s is not on-link, and neither ARP nor neighbour discovery crosses a router; probe from a host in its subnet (%s)",
+		target, describe(chosen))
+}
+
+func describe(ports []*localPort) string {
+	const most = 8
+	if len(ports) == 0 {
+		return "no port here is up and has an address"
+	}
+	var list []string
+	for _, p := range ports[:min(len(ports), most)] {
+		list = append(list, p.name+" "+p.addresses[0].String())
+	}
+	if len(ports) > most {
+		list = append(list, "...")
+	}
+	return "ports that can ask: " + strings.Join(list, ", ")
+}

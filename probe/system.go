@@ -1,0 +1,79 @@
+package probe
+
+import (
+	"context"
+	"io"
+	"net/netip"
+	"time"
+
+	"github.com/arpflux/arpflux/evidence"
+	"github.com/arpflux/arpflux/internal/rdma"
+)
+
+// system is the kernel as a probe needs it. All of it is opened up front, on the calling thread,
+// because a socket stays in the network namespace where it was made.
+type system struct {
+	links     []link   // in the order of the Schedule's ports; none without CAP_NET_RAW
+	ways      []way    // in the same order
+	cm        kernelCM // nil if there is none, or no need
+	route     func(netip.Addr) (index int)
+	neighbors neighborTable
+	locktime  time.Duration // the longest among the ports
+	others    []io.Closer
+}
+
+// link sends and receives whole frames on one port.
+type link interface {
+	send(frame []byte) error
+	// receive blocks until a frame is in buf or the link is closed. A frame's length may be more
+	// than buf holds.
+	receive(buf []byte) (length int, at time.Time, err error)
+	// close returns how many frames were dropped unread.
+	close() (drops int)
+}
+
+// kernelCM has the RDMA stack ask, from the namespace of the calling thread.
+type kernelCM interface {
+	Ask(context.Context, []rdma.Question, rdma.Timing) ([]rdma.Result, error)
+}
+
+// counter counts the SIDR messages of one RDMA port, whoever they belong to.
+type counter interface {
+	Read() (repliesIn, requestsOut uint64, err error)
+}
+
+// neighborTable is this host's ARP cache.
+type neighborTable interface {
+	list() (map[neighborKey]neighbor, error)
+	// set leaves the entry stale, never pinned. Like remove, it needs CAP_NET_ADMIN.
+	set(neighborKey, neighbor) error
+	// lock is set, by way of another state, which starts the entry's locktime.
+	lock(neighborKey, neighbor) error
+	remove(neighborKey) error
+}
+
+type neighborKey struct {
+	index   int
+	address netip.Addr
+}
+
+type neighbor struct {
+	hw     evidence.HWAddr // zero while unresolved
+	pinned bool            // no frame can change it
+	flags  int
+}
+
+// close closes the links side by side, as each waits out a grace period in the kernel.
+func (s *system) close() (drops int) {
+	counts := make(chan int)
+	for _, l := range s.links {
+		go func() { counts <- l.close() }()
+	}
+	for range s.links {
+		drops += <-counts
+	}
+	for _, c := range s.others {
+		c.Close()
+	}
+	return drops
+}

@@ -1,0 +1,143 @@
+package probe
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/mdlayher/socket"
+	"golang.org/x/net/bpf"
+	"golang.org/x/sys/unix"
+
+	"github.com/arpflux/arpflux/internal/rdma"
+	"github.com/arpflux/arpflux/internal/safe"
+	"github.com/arpflux/arpflux/internal/wire"
+)
+
+func openSystem(s Schedule, mode CMMode) (_ *system, err error) {
+	table, err := openNeighbors()
+	if err != nil {
+		return nil, fmt.Errorf("opening the neighbour table: %w", err)
+	}
+	sys := &system{neighbors: table, route: table.route, others: []io.Closer{table}}
+	defer func() {
+		if err != nil {
+			sys.close()
+		}
+	}()
+	m := sys.survey(s, mode)
+	if err := sys.openLinks(s); errors.Is(err, os.ErrPermission) {
+		m.rawErr = errNoRaw()
+	} else if err != nil {
+		return nil, err
+	}
+	sys.ways, err = m.choose(mode)
+	return sys, err
+}
+
+func (sys *system) openLinks(s Schedule) error {
+	for _, p := range s.Ports {
+		l, err := openLink(p.port)
+		if err != nil {
+			return fmt.Errorf("opening a packet socket on %s: %w", p.Name, err)
+		}
+		sys.links = append(sys.links, l)
+		sys.locktime = max(sys.locktime, locktime(p.Name))
+		for _, to := range []unix.Sockaddr{&unix.SockaddrInet4{Port: wire.RoCEPort}, &unix.SockaddrInet6{Port: wire.RoCEPort}} {
+			if sink, err := openSink(p.Name, to); err == nil {
+				sys.others = append(sys.others, sink)
+			}
+		}
+	}
+	return nil
+}
+
+// survey opens what the RDMA stack offers for the ports.
+func (sys *system) survey(s Schedule, mode CMMode) means {
+	m := means{ports: make([]portMeans, len(s.Ports))}
+	var ifaces []rdma.Interface
+	for i, p := range s.Ports {
+		m.ports[i].localPort = p.port
+		iface := rdma.Interface{Name: p.Name, Index: p.port.index, HWAddr: p.HWAddr}
+		for _, a := range p.port.addresses {
+			iface.Addresses = append(iface.Addresses, a.Addr())
+		}
+		ifaces = append(ifaces, iface)
+	}
+	if mode == CMOff || mode == CMRaw {
+		return m
+	}
+	var devices map[int]rdma.Port
+	devices, m.devicesErr = rdma.Ports(ifaces)
+	counters := map[rdma.Port]counter{} // VLANs share their parent's
+	for i, p := range m.ports {
+		device, ok := devices[p.index]
+		if !ok {
+			continue
+		}
+		if counters[device] == nil {
+			if c, err := rdma.OpenCounter(device); err == nil {
+				counters[device], sys.others = c, append(sys.others, c)
+			}
+		}
+		m.ports[i].device, m.ports[i].counter = device, counters[device]
+	}
+	if len(devices) > 0 || mode == CMKernel || m.anyInfiniBand() {
+		var cm *rdma.CM
+		if cm, m.kernelErr = rdma.OpenCM(); m.kernelErr == nil {
+			sys.cm, sys.others = cm, append(sys.others, cm)
+		}
+	}
+	return m
+}
+
+func errNoRaw() error {
+	self, err := os.Executable()
+	if err != nil {
+		self = "arpflux"
+	}
+	return fmt.Errorf("%w: probing needs CAP_NET_RAW; run it with sudo, or once: sudo setcap cap_net_raw+ep %s\n"+
+		"'arpflux check' judges this host's own settings, and needs no privilege",
+		os.ErrPermission, safe.Shell(self))
+}
+
+// openSink holds the RoCE port, if it is free, and discards what comes. Otherwise this kernel
+// would meet each CM reply with an ICMP error, and might announce a wrong port to deliver it.
+// Binding to the port makes it work in a VRF too.
+func openSink(port string, address unix.Sockaddr) (io.Closer, error) {
+	family := unix.AF_INET
+	if _, is6 := address.(*unix.SockaddrInet6); is6 {
+		family = unix.AF_INET6
+	}
+	c, err := socket.Socket(family, unix.SOCK_DGRAM, 0, "sink", nil)
+	if err != nil {
+		return nil, err
+	}
+	discard, _ := bpf.RetConstant{}.Assemble()
+	err = errors.Join(c.SetBPF([]bpf.RawInstruction{discard}), c.SetsockoptString(unix.SOL_SOCKET, unix.SO_BINDTODEVICE, port))
+	if err == nil && family == unix.AF_INET6 {
+		err = c.SetsockoptInt(unix.IPPROTO_IPV6, unix.IPV6_V6ONLY, 1)
+	}
+	if err == nil {
+		err = c.Bind(address)
+	}
+	if err != nil {
+		c.Close()
+		return nil, err
+	}
+	return c, nil
+}
+
+// locktime is how long a changed neighbour entry ignores further replies.
+func locktime(port string) time.Duration {
+	b, _ := os.ReadFile("/proc/sys/net/ipv4/neigh/" + port + "/locktime")
+	centiseconds, err := strconv.Atoi(strings.TrimSpace(string(b)))
+	if err != nil {
+		return time.Second
+	}
+	return time.Duration(centiseconds) * 10 * time.Millisecond
+}

@@ -1,0 +1,20 @@
+//go:build !linux
+
+package sim
+
+import (
+	"context"
+
+	"github.com/arpflux/arpflux/evidence"
+	"github.com/arpflux/arpflux/internal/ns"
+)
+
+func (*Lab) build(context.Context, *Scenario, Options) error {
+	_, err := ns.New() // says that labs need Linux
+	return err
+}
+
+func (*Lab) setState(context.Context, *ns.Net, string, evidence.State) error {
+	_, err := ns.New()
+	return err
+}

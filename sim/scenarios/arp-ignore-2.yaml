@@ -1,0 +1,13 @@
+schema: arpflux.scenario/1
+description: With arp_ignore=2 each port answers only for its own address
+hosts:
+  - name: client
+    ports:
+      - {name: eth0, addresses: [192.0.2.1/24]}
+  - name: server
+    ports:
+      - {name: eth0, addresses: [192.0.2.10/24], sysctls: {arp_ignore: 2}}
+      - {name: eth1, addresses: [192.0.2.11/24], sysctls: {arp_ignore: 2}}
+expect:
+  verdict: ok
+  findings: []

@@ -1,0 +1,17 @@
+schema: arpflux.scenario/1
+description: Two ports in one subnet with default settings both answer for both addresses
+hosts:
+  - name: client
+    ports:
+      - {name: eth0, addresses: [192.0.2.1/24]}
+  - name: server
+    ports:
+      - {name: eth0, addresses: [192.0.2.10/24]}
+      - {name: eth1, addresses: [192.0.2.11/24]}
+# The first route is that of eth0, so echo replies from 192.0.2.11 leave by eth0.
+expect:
+  verdict: fault
+  findings:
+    - arp-flux@192.0.2.10
+    - arp-flux@192.0.2.11
+    - wrong-egress@192.0.2.11
