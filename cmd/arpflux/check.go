@@ -1,0 +1,40 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/arpflux/arpflux/diagnose"
+	"github.com/arpflux/arpflux/evidence"
+)
+
+func newCheckCommand() *cobra.Command {
+	var (
+		out   output
+		netns netnsFlag
+	)
+	cmd := &cobra.Command{
+		Use:   "check",
+		Short: "Predict this host's faults from its settings; sends nothing",
+		Long: `Predict from this host's addresses, routes, rules and sysctls which of its ports would answer
+for each address. It sends nothing and needs no privilege. It assumes that one subnet is one
+segment; 'arpflux probe' with no target finds the real wiring.
+
+Exit status: 0 no fault predicted, 1 a fault, 2 could not run, 3 inconclusive.`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			h, err := netns.readHost("")
+			if err != nil {
+				return err
+			}
+			r := diagnose.Judge(evidence.Evidence{Hosts: []evidence.Host{h}})
+			r.Node = h.Name
+			if err := netns.do(func() error { r.NodeAddresses = ownAddresses(); return nil }); err != nil {
+				return err
+			}
+			return out.conclude(cmd, r)
+		},
+	}
+	netns.register(cmd)
+	out.register(cmd)
+	return cmd
+}

@@ -1,0 +1,49 @@
+package main
+
+import (
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/arpflux/arpflux/internal/ns"
+)
+
+// netnsFlag names another network namespace to work in.
+type netnsFlag struct {
+	cmd  *cobra.Command
+	name string
+}
+
+func (f *netnsFlag) register(cmd *cobra.Command) {
+	f.cmd = cmd
+	cmd.Flags().StringVar(&f.name, "netns", "", "work in the network `NAMESPACE` with this name, path or process ID; needs root")
+}
+
+// nodeName is what a report from the chosen namespace calls it, as a snapshot does.
+func (f *netnsFlag) nodeName() string {
+	name, _ := os.Hostname()
+	return f.qualify(name)
+}
+
+// qualify tells the chosen namespace from the host that it is on.
+func (f *netnsFlag) qualify(host string) string {
+	if !f.cmd.Flags().Changed("netns") {
+		return host
+	}
+	return host + "/" + strings.TrimPrefix(f.name, "/")
+}
+
+// do calls work in the namespace, with its own sysfs. An empty name is an error and not this
+// namespace: it comes from a script that failed to find a pod.
+func (f *netnsFlag) do(work func() error) error {
+	if !f.cmd.Flags().Changed("netns") {
+		return work()
+	}
+	n, err := ns.Open(f.name)
+	if err != nil {
+		return err
+	}
+	defer n.Close()
+	return n.DoWithSysfs(work)
+}

@@ -1,0 +1,91 @@
+package test
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/goccy/go-yaml"
+
+	"github.com/arpflux/arpflux/internal/testenv"
+)
+
+// asPod runs its arguments as the DaemonSet's container would: with CAP_NET_RAW alone, and able to
+// write only to the working folder.
+const asPod = `mount --bind . . && cd "$PWD" && mount -o remount,bind,ro / &&
+	exec setpriv --no-new-privs --inh-caps=-all --bounding-set=-all,+net_raw "$@"`
+
+func TestDaemonSetCommand(t *testing.T) {
+	testenv.Tool(t, "setpriv")
+	busybox := testenv.Tool(t, "busybox")
+	t.Parallel()
+	var set struct {
+		Spec struct {
+			Template struct {
+				Spec struct {
+					Containers []struct {
+						Command  []string
+						Security struct {
+							Capabilities struct{ Add, Drop []string }
+							Privileged   bool
+							ReadOnly     bool `yaml:"readOnlyRootFilesystem"`
+						} `yaml:"securityContext"`
+					}
+				}
+			}
+		}
+	}
+	if err := yaml.Unmarshal([]byte(contents(t, example(t, "kubernetes/daemonset.yaml"))), &set); err != nil {
+		t.Fatal(err)
+	}
+	c := set.Spec.Template.Spec.Containers[0]
+	if s := c.Security; s.Privileged || !s.ReadOnly || !slices.Equal(s.Capabilities.Add, []string{"NET_RAW"}) || !slices.Equal(s.Capabilities.Drop, []string{"ALL"}) {
+		t.Fatalf("the container has %+v", s)
+	}
+	dir := t.TempDir()
+	// The lab's own arpflux on PATH is out of reach once capabilities are dropped.
+	if err := os.Symlink(sandboxedBinary(t), filepath.Join(dir, "arpflux")); err != nil {
+		t.Fatal(err)
+	}
+	r := inFleet(t, dir, `PATH=$PWD:$PATH; for h in gpu01 gpu03; do (
+			mkdir $h && cd $h || exit
+			arpflux sim on $h -- unshare -m sh -c "$@" >../$h.log 2>&1 & pod=$!
+			while [ ! -s ../$h.log ] && kill -0 $pod; do sleep 0.1; done
+			timeout 20 sh -c 'until [ -e arpflux.prom ]; do sleep 0.1; done'
+			kill $pod; wait $pod; echo "$h ended with $?"
+		) & done; wait`, append([]string{asPod, "sh", busybox}, c.Command...)...)
+	for host, words := range map[string][]string{
+		"gpu01": {"OK ", `verdict="ok"} 1`},
+		"gpu03": {"FAULT arp-flux", `verdict="fault"} 1`, `arpflux_faults{file="arpflux.prom",host="gpu03"} 2`},
+	} {
+		log := contents(t, filepath.Join(dir, host+".log"))
+		if !strings.Contains(r.stdout, host+" ended with 0") {
+			t.Fatalf("%s%v", log, r)
+		}
+		wantWords(t, log+contents(t, filepath.Join(dir, host, "arpflux.prom")), words...)
+	}
+}
+
+func TestNodeProblemDetectorRule(t *testing.T) {
+	var config struct{ Rules []struct{ Args []string } }
+	if err := json.Unmarshal([]byte(contents(t, example(t, "kubernetes/node-problem-detector.json"))), &config); err != nil {
+		t.Fatal(err)
+	}
+	// The detector reads 0 as no problem, 1 as a problem, and all else as unknown.
+	for script, status := range map[string]int{
+		`arpflux "$@"`:                           0,
+		`arpflux sim on gpu03 -- arpflux "$@"`:   1,
+		`"$ip" link set eth1 down; arpflux "$@"`: 3,
+	} {
+		t.Run(script, func(t *testing.T) {
+			t.Parallel()
+			r := inFleet(t, t.TempDir(), `ip=$1; shift; `+script, append([]string{testenv.Tool(t, "ip")}, config.Rules[0].Args...)...)
+			if line := strings.TrimSpace(r.stdout); r.code != status || line == "" || len(line) > 80 || strings.Contains(line, "\n") {
+				t.Error(r)
+			}
+		})
+	}
+}

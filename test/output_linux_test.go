@@ -1,0 +1,115 @@
+package test
+
+import (
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+	"unicode/utf8"
+
+	"github.com/arpflux/arpflux/internal/testenv"
+)
+
+func TestTsharkAgreesWithTheReport(t *testing.T) {
+	labTests(t, map[string]func(*lab, *host){
+		"probe": func(l *lab, prober *host) {
+			l.host(addrA, addrB)
+			file := filepath.Join(l.t.TempDir(), "probe.pcapng")
+			compareWithTshark(l.t, prober.probe("--pcap", file, addrA, addrB), file)
+		},
+		"sim run": func(l *lab, h *host) {
+			file := filepath.Join(l.t.TempDir(), "sim.pcapng")
+			r := h.start(l.binary, "sim", "run", "flux", "--json", "--pcap", file).report()
+			if r.run.code != 0 || r.Verdict != "fault" {
+				l.t.Errorf("exit %d with verdict %s, want 0 with the expected fault", r.run.code, r.Verdict)
+			}
+			compareWithTshark(l.t, r, file)
+		},
+	})
+}
+
+func compareWithTshark(t testing.TB, r report, file string) {
+	const warning = 0x600000 // PI_WARN; a TTL of 1 earns only a note
+	out := start(t, "", testenv.Tool(t, "tshark"), "-n", "-r", file,
+		"-o", "ip.check_checksum:TRUE", "-o", "udp.check_checksum:TRUE",
+		"-o", "arp.detect_duplicate_ips:FALSE", // it would warn of the flux itself
+		"-T", "fields", "-e", "arp.opcode", "-e", "infiniband.mad.attributeid", "-e", "icmp.type",
+		"-e", "_ws.malformed", "-e", "_ws.expert.severity", "-e", "_ws.expert.message").output()
+	var got struct{ Frames, ARP, CM int }
+	for line := range strings.Lines(out) {
+		got.Frames++
+		f := strings.Split(line, "\t")
+		arp, cm, icmp, malformed, severities, message := f[0], f[1], f[2], f[3], f[4], f[5]
+		if arp != "" {
+			got.ARP++
+		}
+		if cm != "" && icmp == "" {
+			got.CM++
+		}
+		for severity := range strings.SplitSeq(severities, ",") {
+			if n, _ := strconv.Atoi(severity); n >= warning || malformed != "" {
+				t.Errorf("tshark objects to frame %d: %s %s", got.Frames, malformed, message)
+			}
+		}
+	}
+	if got != r.Coverage || got.ARP == 0 || got.CM == 0 {
+		t.Errorf("tshark counts %+v and the report %+v; want them equal and not zero", got, r.Coverage)
+	}
+}
+
+func TestBrief(t *testing.T) {
+	brief := func(prober *host, code int, args ...string) string {
+		r := prober.start(prober.probeArgv(append([]string{"--brief"}, args...)...)...).wait()
+		line, rest, ended := strings.Cut(r.stdout, "\n")
+		if r.code != code || !ended || line == "" || rest != "" || utf8.RuneCountInString(line) > 80 {
+			prober.t.Errorf("want exit %d and one line of at most 80 characters, got %v", code, r)
+		}
+		return line
+	}
+	labTests(t, map[string]func(*lab, *host){
+		"healthy": func(l *lab, prober *host) {
+			l.host(addrA)
+			wantWords(l.t, brief(prober, 0, addrA), `\bok\b`)
+		},
+		"many faults, the same from two nodes": func(l *lab, prober *host) {
+			l.host(addrA, addrB)
+			l.host("192.0.2.12")
+			l.host("192.0.2.12")
+			targets := []string{addrA, addrB, "192.0.2.12", "192.0.2.13"}
+			one, two := brief(prober, 1, targets...), brief(l.host("192.0.2.91"), 1, targets...)
+			wantWords(l.t, one, "flux")
+			if one != two {
+				l.t.Errorf("equal nodes print %q and %q", one, two)
+			}
+		},
+	})
+}
+
+func TestTextReportFitsATicket(t *testing.T) {
+	t.Parallel()
+	l := newLab(t)
+	target := l.host(addrA, addrB)
+	r := l.host(addrProber).start(l.probeArgv(addrA, addrB)...).wait()
+	if r.code != 1 {
+		t.Errorf("want exit 1, got %v", r)
+	}
+	wantWords(t, r.stdout, `^FAULT.*flux`, addrB, target.ports[1].mac[12:], "arp_ignore=1", "not tested")
+	for line := range strings.SplitSeq(r.stdout, "\n") {
+		if utf8.RuneCountInString(line) > 100 || strings.Contains(line, "\x1b") {
+			t.Errorf("over 100 columns, or coloured in a pipe: %q", line)
+		}
+	}
+}
+
+// BenchmarkSimRunFlux times the demo from start to exit. The target is 2.5 s: an of-target of 1.
+func BenchmarkSimRunFlux(b *testing.B) {
+	const target = 2500 * time.Millisecond
+	binary := sandboxedBinary(b)
+	for b.Loop() {
+		start(b, "", binary, "sim", "run", "flux").output()
+	}
+	each := b.Elapsed() / time.Duration(b.N)
+	b.ReportMetric(each.Seconds(), "s/op")
+	b.ReportMetric(float64(each)/float64(target), "of-target")
+}

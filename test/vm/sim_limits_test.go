@@ -1,0 +1,52 @@
+//go:build vm && linux
+
+package vm
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+// crowd has 32 ports ask 40 others, which makes at least 1,280 neighbour entries.
+func crowd(address func(host, port int) int) string {
+	var text strings.Builder
+	text.WriteString("schema: arpflux.scenario/1\nexpect: {verdict: ok}\nhosts:\n")
+	const head = "- name: %s\n  sysctls: {arp_ignore: 1, arp_announce: 2}\n  ports:\n"
+	fmt.Fprintf(&text, head, "client")
+	for p := range 32 {
+		fmt.Fprintf(&text, "  - {name: eth%d, addresses: [192.0.2.%d/24]}\n", p, 200+p)
+	}
+	for h := range 10 {
+		fmt.Fprintf(&text, head, fmt.Sprint("server", h))
+		for p := range 4 {
+			fmt.Fprintf(&text, "  - {name: eth%d, addresses: [192.0.2.%d/24]}\n", p, address(h, p))
+		}
+	}
+	return text.String()
+}
+
+func TestSimMindsTheNeighborTable(t *testing.T) {
+	const sysctl = "net.ipv4.neigh.default.gc_thresh3"
+	if limit, err := os.ReadFile("/proc/sys/net/ipv4/neigh/default/gc_thresh3"); string(limit) != "1024\n" {
+		t.Fatalf("%s is %q (%v), not the stock value", sysctl, limit, err)
+	}
+	distinct := crowd(func(h, p int) int { return 1 + 4*h + p })
+	r := start(t, distinct, binary, "sim", "run", "/dev/stdin", "--json").wait()
+	if answered := strings.Count(r.stdout, `"answered"`); r.code != 0 || answered != 1280 || !strings.Contains(r.stdout, "batches, to stay within "+sysctl) {
+		t.Errorf("exit %d with %d CM answers, want 0 and 1280, in batches\n%s", r.code, answered, r.stderr)
+	}
+
+	pcap := filepath.Join(t.TempDir(), "lab.pcapng")
+	if r := start(t, distinct, binary, "sim", "run", "/dev/stdin", "--pcap", pcap).wait(); r.code != 2 || !strings.Contains(r.stderr, sysctl) {
+		t.Error(r)
+	}
+
+	// The estimate takes one address for few ports, so here the table really overflows.
+	r = start(t, crowd(func(int, int) int { return 1 }), binary, "sim", "run", "/dev/stdin", "--brief").wait()
+	if r.code != 2 || r.stdout != "" || !strings.Contains(r.stderr, "was full") || !strings.Contains(r.stderr, sysctl) {
+		t.Error(r)
+	}
+}

@@ -1,0 +1,228 @@
+//go:build vm && linux
+
+package vm
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/arpflux/arpflux/sim"
+	"github.com/arpflux/arpflux/sim/simtest"
+)
+
+// simLab is a running `sim exec --rdma rxe`.
+type simLab struct {
+	t      testing.TB
+	exec   *process
+	handle string // what `sim on` finds the lab by
+}
+
+// startUnhurried is start for a process that must last as long as a long test.
+func startUnhurried(t testing.TB, argv ...string) *process {
+	t.Helper()
+	p := &process{t: t, cmd: exec.Command(argv[0], argv[1:]...)}
+	p.cmd.Stdout, p.cmd.Stderr, p.cmd.WaitDelay = &p.stdout, &p.stderr, 10*time.Second
+	if err := p.cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		_ = p.cmd.Process.Kill()
+		_ = p.cmd.Wait()
+	})
+	return p
+}
+
+func startSimLab(t testing.TB, scenario string) *simLab {
+	t.Helper()
+	file := filepath.Join(t.TempDir(), "handle")
+	l := &simLab{t: t, exec: startUnhurried(t, binary, "sim", "exec", scenario, "--rdma", "rxe", "--",
+		"sh", "-c", `echo "$ARPFLUX_LAB" >"$0"; exec sleep 900`, file)}
+	t.Cleanup(func() {
+		if l.exec.cmd.ProcessState == nil {
+			l.stop()
+		}
+	})
+	await(t, "the lab", func() bool {
+		text, _ := os.ReadFile(file)
+		var whole bool
+		l.handle, whole = strings.CutSuffix(string(text), "\n")
+		return whole
+	})
+	return l
+}
+
+func (l *simLab) stop() {
+	l.t.Helper()
+	_ = l.exec.cmd.Process.Signal(syscall.SIGTERM)
+	if r := l.exec.wait(); r.code != 128+int(syscall.SIGTERM) {
+		l.t.Error(r)
+	}
+}
+
+func (l *simLab) on(host string, argv ...string) *process {
+	l.t.Helper()
+	return startUnhurried(l.t, append([]string{"env", "ARPFLUX_LAB=" + l.handle, binary, "sim", "on", host, "--"}, argv...)...)
+}
+
+// serve starts an rping server, and returns once it listens.
+func (l *simLab) serve(host, addr string, flags ...string) (p *process, port int) {
+	l.t.Helper()
+	port = newRpingPort()
+	p = l.on(host, append(rpingServer(addr, port), flags...)...)
+	awaitRping(l.t, port)
+	return p, port
+}
+
+func (l *simLab) devices() []string { return devicesMadeBy(l.exec.cmd.Process.Pid) }
+
+func devicesMadeBy(pid int) []string {
+	found, _ := filepath.Glob(fmt.Sprintf("/sys/class/infiniband/arpflux_*_%d_????????_*", pid))
+	return found
+}
+
+// outcome runs a scenario, and gives what two runs of it must agree on.
+func outcome(t *testing.T, name string, rdma sim.RDMA, note string) []string {
+	s, err := sim.Load(name)
+	if err != nil {
+		t.Fatal(err)
+	}
+	// On a starved machine a reply can look as late as a proxy's, and draw an echo that finds more.
+	// A true difference comes back every time.
+	var result simtest.Result
+	for range 3 {
+		if result, err = simtest.Run(t.Context(), s, simtest.Options{Lab: sim.Options{RDMA: rdma}}); err != nil {
+			t.Fatal(err)
+		}
+		if len(result.Differences) == 0 {
+			break
+		}
+		t.Logf("%v: %q", rdma, result.Differences)
+	}
+	r := result.Report
+	if len(result.Differences) > 0 || !strings.Contains(strings.Join(r.Notes, " "), note) {
+		t.Errorf("%v: %q, with the notes %q", rdma, result.Differences, r.Notes)
+	}
+	lines := []string{fmt.Sprint("verdict ", r.Verdict)}
+	for _, f := range r.Findings {
+		lines = append(lines, fmt.Sprintln(f.Severity, f.ID, f.Address))
+	}
+	for _, a := range r.Answers {
+		for _, responder := range a.Responders {
+			lines = append(lines, fmt.Sprintln(a.Via, a.Address, "owner", a.Owner, "responder", responder.HWAddr, responder.CM))
+		}
+	}
+	slices.Sort(lines)
+	return lines
+}
+
+func TestSimEmulationAgreesWithRXE(t *testing.T) {
+	// One lab at a time: the kernel can crash if a device is removed while another lab's namespaces end.
+	for _, name := range sim.Builtins() {
+		t.Run(name, func(t *testing.T) {
+			emulated, rxe := outcome(t, name, sim.Emulated, "CM was emulated"), outcome(t, name, sim.RXE, "through rdma_rxe devices")
+			if !slices.Equal(emulated, rxe) {
+				t.Errorf("emulated:\n%s\nrxe:\n%s", emulated, rxe)
+			}
+		})
+	}
+	if left := devicesMadeBy(os.Getpid()); len(left) > 0 {
+		t.Errorf("left behind: %q", left)
+	}
+}
+
+// pin holds the lab's namespaces open. Otherwise the kernel would remove a killed run's ports,
+// and their devices with them, and leave the next run nothing to do.
+func (l *simLab) pin() {
+	l.t.Helper()
+	paths, _ := filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", l.exec.cmd.Process.Pid))
+	for _, path := range paths {
+		if target, _ := os.Readlink(path); strings.HasPrefix(target, "net:") {
+			f, err := os.Open(path)
+			if err != nil {
+				l.t.Fatal(err)
+			}
+			l.t.Cleanup(func() { _ = f.Close() })
+		}
+	}
+}
+
+func TestSimRemovesOnlyWhatKilledRunsLeft(t *testing.T) {
+	const ports = 3
+	stranger := newLab(t).host(addrA).ports[0].rdma
+	living, killed := startSimLab(t, "fixed"), startSimLab(t, "fixed")
+	living.pin() // so that only the lab itself can remove its devices
+	killed.pin()
+	server, _ := killed.serve("server", addrA)
+
+	// It is not reaped until the end, so it still has its process ID.
+	if err := killed.exec.cmd.Process.Kill(); err != nil {
+		t.Fatal(err)
+	}
+	if r := server.wait(); r.code != 128+int(syscall.SIGKILL) {
+		t.Errorf("a command of sim on should die with its lab: %v", r)
+	}
+	time.Sleep(time.Second)
+	if left := killed.devices(); len(left) != ports {
+		t.Fatalf("the killed run left %q, want %d devices", left, ports)
+	}
+	start(t, "", binary, "sim", "exec", "duplicate-no-rdma", "--rdma", "rxe", "--", "true").output()
+	if left := killed.devices(); len(left) > 0 {
+		t.Errorf("the next run did not remove %q", left)
+	}
+	_ = killed.exec.cmd.Wait()
+
+	if _, err := os.Stat("/sys/class/infiniband/" + stranger); err != nil {
+		t.Errorf("someone else's device is gone: %v", err)
+	}
+	_, port := living.serve("server", addrA, "-P")
+	living.on("client", rpingClient(addrA, port, time.Minute)...).output()
+	living.stop() // with a server still running
+	if left := living.devices(); len(left) > 0 {
+		t.Errorf("outlived their lab: %q", left)
+	}
+}
+
+func TestSimRXENeedsRoot(t *testing.T) {
+	for _, as := range [][]string{{"setpriv", "--reuid", "65534"}, {"unshare", "--map-root-user"}} {
+		// By descriptor, since the binary's folder may be closed to other users.
+		argv := append([]string{"sh", "-c", `exec "$@" /proc/self/fd/3 sim run flux --rdma rxe 3<"$0"`, binary}, as...)
+		if r := start(t, "", argv...).wait(); r.code != 2 || r.stdout != "" || !strings.Contains(r.stderr, "needs root") {
+			t.Error(r)
+		}
+	}
+}
+
+// The kernel is asked, not its version, so this holds on whichever kernel is stable.
+func TestInitialSimRXEWorksOrRefuses(t *testing.T) {
+	l := newLab(t)
+	target, prober := l.host(addrA), l.host()
+	prober.plug(addrProber)
+	works := prober.probe(addrA).cells("eth0", addrA)[target.ports[0].mac] == "answered"
+	t.Logf("rxe works in a namespace: %v", works)
+
+	p := start(t, "", binary, "sim", "run", "flux", "--rdma", "rxe")
+	r := p.wait()
+	refused := r.code == 2 && r.stdout == ""
+	for _, want := range []string{"does not work in network namespaces", "test/vm/run", "make demo-vm"} {
+		refused = refused && strings.Contains(r.stderr, want)
+	}
+	if worked := r.code == 0 && strings.Contains(r.stdout, "through rdma_rxe"); works && !worked || !works && !refused {
+		t.Error(r)
+	}
+	if left := devicesMadeBy(p.cmd.Process.Pid); len(left) > 0 {
+		t.Errorf("left behind: %q", left)
+	}
+}
+
+func TestSimDemo(t *testing.T) {
+	if out := start(t, "", "./demo", binary).output(); !strings.Contains(out, "rdma-ping-2") {
+		t.Error(out)
+	}
+}
