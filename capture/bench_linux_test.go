@@ -89,7 +89,7 @@ func must(t testing.TB, err error) {
 	}
 }
 
-func (f benchFile) write(b *testing.B) string {
+func (f benchFile) write(b testing.TB) string {
 	file, err := os.Create(filepath.Join(b.TempDir(), f.name))
 	must(b, err)
 	w, record, n := bufio.NewWriterSize(file, 1<<20), tf.PcapHeader(wire.LinkEthernet), 0

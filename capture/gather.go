@@ -76,10 +76,11 @@ func (g *gatherer) run() {
 		g.kinds[kind].count++
 		if kind > unwrap.RDMA {
 			g.take(kind, f)
-		} else if kind == unwrap.RDMA { // more is likely to follow
+		}
+		if g.kinds[unwrap.RDMA].count > 0 { // more is likely to follow
 			n := g.file.Skip(unwrap.PlainData)
 			g.frames += n
-			g.kinds[kind].count += n
+			g.kinds[unwrap.RDMA].count += n
 		}
 	}
 	g.section(nil)

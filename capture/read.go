@@ -58,7 +58,12 @@ func (s *Series) Read(ctx context.Context, r io.Reader, o Options) error {
 		return errors.New("it is not a pcap or pcapng capture; write one with " +
 			"`tcpdump -w FILE`, or convert another format with `editcap -F pcapng`")
 	}
-	file := capfile.NewReader(&watched{ctx: ctx, stream: stream, progress: o.Progress})
+	source := &watched{ReaderAt: stream.Plain(), ctx: ctx, stream: stream, progress: o.Progress}
+	file := capfile.NewReader(source)
+	if source.ReaderAt != nil {
+		file.Scout(source)
+		defer file.Close()
+	}
 	g := newGatherer(o, file, s)
 	g.run()
 	interrupted := ctx.Err() != nil && (errors.Is(file.Err(), ctx.Err()) || stream.Live() && errors.Is(file.Err(), capfile.ErrCut))
@@ -83,10 +88,11 @@ const progressStep = 4 << 20
 
 // watched reports progress, and heeds Read's context even if the stream was opened with another.
 type watched struct {
-	ctx      context.Context
-	stream   *unpack.Stream
-	progress func(int64)
-	unsaid   int
+	io.ReaderAt // nil unless the input is a plain file
+	ctx         context.Context
+	stream      *unpack.Stream
+	progress    func(int64)
+	unsaid      int64
 }
 
 func (w *watched) Read(p []byte) (int, error) {
@@ -94,9 +100,22 @@ func (w *watched) Read(p []byte) (int, error) {
 		return 0, err
 	}
 	n, err := w.stream.Read(p)
-	if w.unsaid += n; w.progress != nil && (w.unsaid >= progressStep || err != nil || w.stream.Live()) {
+	w.passed(int64(n), err != nil || w.stream.Live())
+	return n, err
+}
+
+func (w *watched) Discard(n int64) error {
+	if err := w.ctx.Err(); err != nil {
+		return err
+	}
+	err := w.stream.Discard(n)
+	w.passed(n, false)
+	return err
+}
+
+func (w *watched) passed(n int64, tell bool) {
+	if w.unsaid += n; w.progress != nil && (tell || w.unsaid >= progressStep) {
 		w.unsaid = 0
 		w.progress(w.stream.Raw())
 	}
-	return n, err
 }

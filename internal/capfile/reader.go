@@ -48,6 +48,7 @@ type Reader struct {
 	base     int64 // the offset of buf[0] in the file
 	step     int   // how much to read; it doubles up to readSize, so that a small file costs little
 	err      error
+	scouts   *scouts // nil unless the source is a file
 
 	format     format
 	swapped    bool // big-endian

@@ -139,11 +139,12 @@ func TestDamage(t *testing.T) {
 	}
 }
 
+func dullLength(b []byte) bool { return len(b)%8 != 1 }
+
 // checkSkip wants Skip to pass just the dull Ethernet frames that Next would give, and returns how many.
-func checkSkip(t *testing.T, file []byte) (skipped int) {
+func checkSkip(t *testing.T, file []byte, r *Reader, dull func([]byte) bool) (skipped int) {
 	want, plain := readAll(bytes.NewReader(file))
-	dull := func(b []byte) bool { return len(b)%8 != 1 }
-	r, at := NewReader(bytes.NewReader(file)), 0
+	at := 0
 	for f := r.Next(); f != nil; f = r.Next() {
 		if string(f.Data) != want[at].Data {
 			t.Fatalf("frame %d differs", at+1)
@@ -157,7 +158,7 @@ func checkSkip(t *testing.T, file []byte) (skipped int) {
 			t.Fatalf("the time of frame %d differs", at)
 		}
 	}
-	if at != len(want) || r.Offset() != plain.Offset() {
+	if at != len(want) || r.Offset() != plain.Offset() || (r.Err() == nil) != (plain.Err() == nil) {
 		t.Fatalf("%d frames in %d bytes, want %d in %d", at, r.Offset(), len(want), plain.Offset())
 	}
 	return skipped
@@ -165,7 +166,7 @@ func checkSkip(t *testing.T, file []byte) (skipped int) {
 
 func TestSkip(t *testing.T) {
 	for i, file := range written(t, 1000, 2000) {
-		if n := checkSkip(t, file); (n > 800) != (i > 0) { // the first is not Ethernet
+		if n := checkSkip(t, file, NewReader(bytes.NewReader(file)), dullLength); (n > 800) != (i > 0) { // the first is not Ethernet
 			t.Errorf("file %d: %d skipped", i, n)
 		}
 	}
@@ -181,7 +182,9 @@ func FuzzReader(f *testing.F) {
 		f.Add(file)
 	}
 	f.Fuzz(func(t *testing.T, file []byte) {
-		checkSkip(t, file)
+		checkSkip(t, file, NewReader(bytes.NewReader(file)), dullLength)
+		leaping, _ := scouted(t, file, 100)
+		checkSkip(t, file, leaping, dullLength)
 		want, r := readAll(bytes.NewReader(file))
 		got, again := readAll(iotest.OneByteReader(bytes.NewReader(file[:r.Offset()])))
 		if !slices.Equal(want, got) || again.Err() != nil || (r.Err() == nil) != (r.Offset() == int64(len(file))) {

@@ -1,6 +1,8 @@
 package capfile
 
 import (
+	"math"
+
 	"github.com/arpflux/arpflux/internal/pcapng"
 	"github.com/arpflux/arpflux/internal/wire"
 )
@@ -9,21 +11,38 @@ import (
 // short cut for the usual layout: it stops at anything else, and at the end of the buffer, and
 // leaves that to Next. The frame that Next last gave takes the time of the last one skipped.
 func (r *Reader) Skip(dull func(frame []byte) bool) int {
-	if r.swapped || len(r.section) == 0 {
-		return 0
-	}
 	switch {
-	case r.format == formatPcapng:
-		return r.skipBlocks(dull)
-	case r.format == formatPcap && r.headerLen == recordHeaderLen && r.section[0].Link == wire.LinkEthernet:
-		return r.skipRecords(dull)
+	case !r.usual():
+		return 0
+	case r.scouts == nil:
+		return r.skipBuffered(dull, math.MaxInt64)
 	}
-	return 0
+	for total := 0; ; {
+		leapt, next := r.leap(dull)
+		total += leapt + r.skipBuffered(dull, next)
+		if r.Offset() < next {
+			return total
+		}
+	}
 }
 
-func (r *Reader) skipRecords(dull func([]byte) bool) (n int) {
+func (r *Reader) usual() bool {
+	return !r.swapped && len(r.section) > 0 && (r.format == formatPcapng ||
+		r.format == formatPcap && r.headerLen == recordHeaderLen && r.section[0].Link == wire.LinkEthernet)
+}
+
+// skipBuffered passes no record that starts at the offset limit or beyond.
+func (r *Reader) skipBuffered(dull func([]byte) bool, limit int64) int {
+	stop := int(min(limit-r.base, int64(r.end)))
+	if r.format == formatPcapng {
+		return r.skipBlocks(dull, stop)
+	}
+	return r.skipRecords(dull, stop)
+}
+
+func (r *Reader) skipRecords(dull func([]byte) bool, stop int) (n int) {
 	b, pos, last := r.buf[:r.end], r.pos, 0
-	for ; pos+recordHeaderLen <= len(b); n++ {
+	for stop = min(stop, len(b)-recordHeaderLen+1); pos < stop; n++ {
 		lengths := le.Uint64(b[pos+8:])
 		end := pos + recordHeaderLen + int(uint16(lengths))
 		if uint32(lengths) > 0xffff || lengths>>32 == 0 || end > len(b) || !dull(b[pos+recordHeaderLen:end]) {
@@ -37,10 +56,10 @@ func (r *Reader) skipRecords(dull func([]byte) bool) (n int) {
 	return n
 }
 
-func (r *Reader) skipBlocks(dull func([]byte) bool) (n int) {
+func (r *Reader) skipBlocks(dull func([]byte) bool, stop int) (n int) {
 	const dataAt = 8 + packetFixed
 	b, pos, last := r.buf[:r.end], r.pos, 0
-	for ; pos+dataAt <= len(b); n++ {
+	for stop = min(stop, len(b)-dataAt+1); pos < stop; n++ {
 		h := (*[dataAt]byte)(b[pos:])
 		size, id, kept := le.Uint32(h[4:]), le.Uint32(h[8:]), le.Uint32(h[20:])
 		end := pos + int(uint16(size))

@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"io/fs"
+	"os"
 	"time"
 )
 
@@ -47,6 +48,14 @@ func finite(r io.Reader) bool {
 	}
 	_, ok := r.(io.Seeker)
 	return ok
+}
+
+// file is nil unless the input is a regular file.
+func (s *source) file() *os.File {
+	if f, ok := s.r.(*os.File); ok && s.results == nil {
+		return f
+	}
+	return nil
 }
 
 func (s *source) Read(p []byte) (n int, err error) {

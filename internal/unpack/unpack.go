@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
@@ -115,6 +116,26 @@ func (s *Stream) Compressed() bool { return s.packed != nil }
 
 // Read implements io.Reader. A large read of plain input goes straight into p.
 func (s *Stream) Read(p []byte) (int, error) { return s.plain.Read(p) }
+
+// Plain gives the input at any offset, if it is a regular file with no compression, and otherwise nil.
+// Offsets count from the stream's start.
+func (s *Stream) Plain() io.ReaderAt {
+	if f := s.raw.file(); f != nil && !s.Compressed() {
+		if at, err := f.Seek(0, io.SeekCurrent); err == nil {
+			return io.NewSectionReader(f, at-s.raw.count, math.MaxInt64)
+		}
+	}
+	return nil
+}
+
+// Discard passes n bytes without reading them. It is only for a stream that has Plain.
+func (s *Stream) Discard(n int64) error {
+	buffered, _ := s.plain.Discard(int(min(n, int64(s.plain.Buffered()))))
+	n -= int64(buffered)
+	s.raw.count += n
+	_, err := s.raw.file().Seek(n, io.SeekCurrent)
+	return err
+}
 
 // Close frees the decompressors. It does not close the input.
 func (s *Stream) Close() error {
