@@ -13,6 +13,7 @@ import (
 	"github.com/arpflux/arpflux/evidence"
 	"github.com/arpflux/arpflux/internal/fix"
 	"github.com/arpflux/arpflux/internal/kernel"
+	"github.com/arpflux/arpflux/internal/list"
 	"github.com/arpflux/arpflux/internal/testenv"
 	"github.com/arpflux/arpflux/sim"
 	"github.com/arpflux/arpflux/sim/simtest"
@@ -117,7 +118,7 @@ func logOnFailure(t *testing.T, twin *Twin) {
 func predictions(h *evidence.Host) (all []string) {
 	name := func(p *evidence.Port) string { return p.Name }
 	for _, p := range kernel.New(h).Predict(h, nil) {
-		all = append(all, fmt.Sprintln(p.Address, p.Port.Name, p.Own, each(p.Rivals, name), each(p.Unsure, name), p.Egress.Port, p.Egress.Others, p.Misannounced))
+		all = append(all, fmt.Sprintln(p.Address, p.Port.Name, p.Own, list.Map(p.Rivals, name), list.Map(p.Unsure, name), p.Egress.Port, p.Egress.Others, p.Misannounced))
 	}
 	return all
 }
@@ -144,7 +145,7 @@ func TestRandomHostsSurviveTheTrip(t *testing.T) {
 
 func TestStartersHold(t *testing.T) {
 	sizes := [][2]int{{2, 2}, {3, 1}, {4, 3}}
-	together(t, each(sizes, func(s [2]int) string { return fmt.Sprint(s) }), func(t *testing.T, i int) {
+	together(t, list.Map(sizes, func(s [2]int) string { return fmt.Sprint(s) }), func(t *testing.T, i int) {
 		report := holds(t, parse(t, must(Starter(sizes[i][0], sizes[i][1]))(t)))
 		if want := (sizes[i][0] - 1) * sizes[i][1]; len(report.Answers) != want {
 			t.Errorf("%d addresses were probed, not %d", len(report.Answers), want)
@@ -204,7 +205,7 @@ func TestVerify(t *testing.T) {
 		{name: "no routing", own: fixed, egress: true, script: "true", outcome: NotHealed, before: diagnose.WrongEgress, after: diagnose.WrongEgress},
 		{name: "failing script", script: "sysctl -w net/ipv4/conf/all/arp_ignore=1 net/ipv4/conf/all/arp_announce=2; exit 7", outcome: NotHealed, before: diagnose.ARPFlux},
 	}
-	together(t, each(cases, func(c scenario) string { return c.name }), func(t *testing.T, i int) {
+	together(t, list.Map(cases, func(c scenario) string { return c.name }), func(t *testing.T, i int) {
 		c := cases[i]
 		if c.first == "" {
 			c.first, c.second = "eth0", "eth1"
@@ -291,7 +292,7 @@ func TestVerifyAgreesWithTheFixBeyondOneSubnet(t *testing.T) {
 		{name: "a script that forgets the gateway", host: strings.Replace(gateway, ", rules: [{from: 10.0.0.11, table: 9}]", "", 1),
 			egress: true, without: " via ", outcome: NotHealed},
 	}
-	together(t, each(cases, func(c scenario) string { return c.name }), func(t *testing.T, i int) {
+	together(t, list.Map(cases, func(c scenario) string { return c.name }), func(t *testing.T, i int) {
 		c, options := cases[i], fix.Options{Egress: cases[i].egress}
 		hosts := read(t, parse(t, "schema: arpflux.scenario/1\nhosts: [{name: peer, ports: [{name: eth0}]}, {name: server, "+c.host+"}]\n"))
 		plan := fix.Search(&hosts[0], options)

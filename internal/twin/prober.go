@@ -8,6 +8,7 @@ import (
 	"github.com/arpflux/arpflux/diagnose"
 	"github.com/arpflux/arpflux/evidence"
 	"github.com/arpflux/arpflux/internal/kernel"
+	"github.com/arpflux/arpflux/internal/list"
 )
 
 // placeProber gives the prober an address in each subnet, and lists the targets.
@@ -36,9 +37,9 @@ func (t *Twin) placeProber() {
 		}
 	}
 	for _, s := range t.probed() {
-		subnets := slices.DeleteFunc(each(s.peers, netip.Prefix.Masked), func(p netip.Prefix) bool { return p.Addr().Is6() })
+		subnets := slices.DeleteFunc(list.Map(s.peers, netip.Prefix.Masked), func(p netip.Prefix) bool { return p.Addr().Is6() })
 		if len(subnets) > 1 {
-			t.Notes = append(t.Notes, "one segment, "+s.name+", carries "+few(each(subnets, netip.Prefix.String))+", so ports in any of them may answer for the others")
+			t.Notes = append(t.Notes, "one segment, "+s.name+", carries "+few(list.Map(subnets, netip.Prefix.String))+", so ports in any of them may answer for the others")
 		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"text/tabwriter"
 
 	"github.com/arpflux/arpflux/diagnose"
+	"github.com/arpflux/arpflux/internal/list"
 	"github.com/arpflux/arpflux/internal/safe"
 )
 
@@ -113,7 +114,7 @@ func (s *State) write(b *strings.Builder, heading string) {
 	for _, row := range s.Rows {
 		fmt.Fprintf(w, "  %s\t%s\t%s\t%s\t%s\t%s", row.Address, cell(row.Port), cell(row.ARP...), cell(row.CM...), cell(row.Announces), cell(row.Leaves))
 		if len(row.Faults) > 0 {
-			fmt.Fprint(w, "\t<- ", few(each(row.Faults, func(id diagnose.ID) string { return string(id) })))
+			fmt.Fprint(w, "\t<- ", few(list.Map(row.Faults, func(id diagnose.ID) string { return string(id) })))
 		}
 		if row.Toward.IsValid() {
 			fmt.Fprint(w, " (sending to ", row.Toward, ")")

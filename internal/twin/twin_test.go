@@ -12,6 +12,7 @@ import (
 
 	"github.com/arpflux/arpflux/evidence"
 	"github.com/arpflux/arpflux/internal/fix"
+	"github.com/arpflux/arpflux/internal/list"
 	"github.com/arpflux/arpflux/internal/safe"
 	"github.com/arpflux/arpflux/sim"
 )
@@ -29,7 +30,7 @@ func zeros() evidence.Settings {
 func plainPort(name string, addresses ...string) evidence.Port {
 	return evidence.Port{
 		Name: name, Link: evidence.LinkEthernet, State: evidence.StateUp, Settings: zeros(),
-		Addresses: each(addresses, func(a string) evidence.Address { return evidence.Address{Prefix: netip.MustParsePrefix(a)} }),
+		Addresses: list.Map(addresses, func(a string) evidence.Address { return evidence.Address{Prefix: netip.MustParsePrefix(a)} }),
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/arpflux/arpflux/evidence"
 	"github.com/arpflux/arpflux/internal/fix"
 	"github.com/arpflux/arpflux/internal/kernel"
+	"github.com/arpflux/arpflux/internal/list"
 	"github.com/arpflux/arpflux/sim"
 )
 
@@ -78,7 +79,7 @@ func (p Proof) end(outcome Outcome, summary string) Proof {
 }
 
 func (p Proof) conclude(plan fix.Plan) Proof {
-	names := func(all []netip.Addr) string { return few(each(all, netip.Addr.String)) }
+	names := func(all []netip.Addr) string { return few(list.Map(all, netip.Addr.String)) }
 	last := p.After
 	if last == nil {
 		last = p.Before
@@ -130,7 +131,7 @@ func differences(a, b *evidence.Host, wiring kernel.Wiring) []string {
 	gist := func(h *evidence.Host) map[holding]string {
 		all := map[holding]string{}
 		for _, p := range kernel.New(h).Predict(h, wiring) {
-			others := each(slices.Concat(p.Rivals, p.Strays), func(p *evidence.Port) string { return p.Name })
+			others := list.Map(slices.Concat(p.Rivals, p.Strays), func(p *evidence.Port) string { return p.Name })
 			slices.Sort(others)
 			via := ""
 			if p.Via != nil && p.Misannounced {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/arpflux/arpflux/diagnose"
 	"github.com/arpflux/arpflux/evidence"
+	"github.com/arpflux/arpflux/internal/list"
 	"github.com/arpflux/arpflux/internal/safe"
 	"github.com/arpflux/arpflux/sim"
 )
@@ -38,15 +39,7 @@ func (m *mapping) set(when bool, key, value string) {
 func (m mapping) String() string { return "{" + strings.Join(m, ", ") + "}" }
 
 func sequence[T any](items []T, word func(T) string) string {
-	return "[" + strings.Join(each(items, word), ", ") + "]"
-}
-
-func each[T, U any](items []T, f func(T) U) []U {
-	out := make([]U, len(items))
-	for i, item := range items {
-		out[i] = f(item)
-	}
-	return out
+	return "[" + strings.Join(list.Map(items, word), ", ") + "]"
 }
 
 var (
@@ -66,7 +59,7 @@ func word[T fmt.Stringer](v T) string { return scalar(v.String()) }
 
 func (t *Twin) write() string {
 	var d document
-	names := few(each(t.hosts, func(r *replica) string { return r.name }))
+	names := few(list.Map(t.hosts, func(r *replica) string { return r.name }))
 	d.comment("The twin of " + names + ". Run it with: arpflux sim run FILE")
 	d.comment("One subnet is taken to be one segment. Hardware addresses are the lab's own.")
 	d.comment("Firewalls, tc, XDP and the switches are not carried over.")
@@ -95,8 +88,8 @@ func (t *Twin) write() string {
 }
 
 func (t *Twin) findings() []string {
-	report := diagnose.Judge(evidence.Evidence{Hosts: each(t.hosts, func(r *replica) evidence.Host { return *r.source })})
-	return each(report.Findings, func(f diagnose.Finding) string { return sim.Finding{ID: string(f.ID), Address: f.Address}.String() })
+	report := diagnose.Judge(evidence.Evidence{Hosts: list.Map(t.hosts, func(r *replica) evidence.Host { return *r.source })})
+	return list.Map(report.Findings, func(f diagnose.Finding) string { return sim.Finding{ID: string(f.ID), Address: f.Address}.String() })
 }
 
 func (r *replica) write(d *document) {
@@ -107,10 +100,10 @@ func (r *replica) write(d *document) {
 	if r.localPriority != 0 {
 		d.line("    local_priority: %d", r.localPriority)
 	}
-	d.list("vrfs", each(r.vrfs, func(v *evidence.Port) string { return fmt.Sprintf("{name: %s, table: %d}", scalar(v.Name), v.Table) }))
-	d.list("ports", each(r.ports, r.portYAML))
-	d.list("routes", each(r.routes, route.yaml))
-	d.list("rules", each(r.rules, rule.yaml))
+	d.list("vrfs", list.Map(r.vrfs, func(v *evidence.Port) string { return fmt.Sprintf("{name: %s, table: %d}", scalar(v.Name), v.Table) }))
+	d.list("ports", list.Map(r.ports, r.portYAML))
+	d.list("routes", list.Map(r.routes, route.yaml))
+	d.list("rules", list.Map(r.rules, rule.yaml))
 	d.list("neighbors", r.neighbors)
 }
 
