@@ -3,14 +3,11 @@ package diagnose
 import (
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/arpflux/arpflux/evidence"
 	"github.com/arpflux/arpflux/internal/rdma"
+	"github.com/arpflux/arpflux/internal/wire"
 )
-
-// patience is how long a request must have gone without a reply to count as unanswered.
-const patience = 1500 * time.Millisecond
 
 // foldConnections makes one of each request that several captures saw, or each saw half of.
 func foldConnections(all []evidence.Connection) []evidence.Connection {
@@ -57,7 +54,7 @@ func outcome(c evidence.Connection) Outcome {
 		return OutcomeEstablished
 	case c.Accepted || c.Acknowledged:
 		return OutcomeIncomplete
-	case c.Abandoned || c.Waited >= patience:
+	case c.Abandoned || c.Waited >= wire.Patience:
 		return OutcomeUnanswered
 	}
 	return OutcomeIncomplete
@@ -84,7 +81,7 @@ func judgeConnections(t *trial) {
 		case result == OutcomeEstablished:
 			continue
 		case result == OutcomeIncomplete:
-			if c.Requests > 0 && (c.Abandoned || c.Waited >= patience) {
+			if c.Requests > 0 && (c.Abandoned || c.Waited >= wire.Patience) {
 				stalled++
 			}
 			continue

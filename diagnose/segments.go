@@ -3,13 +3,10 @@ package diagnose
 import (
 	"net/netip"
 	"slices"
-	"time"
 
 	"github.com/arpflux/arpflux/evidence"
+	"github.com/arpflux/arpflux/internal/wire"
 )
-
-// sameFrame is how far apart two places may see one broadcast.
-const sameFrame = 50 * time.Millisecond
 
 // joinSegments makes one view of those that saw the same request, such as two ports of a server,
 // in one capture or in two. Each saw only its own reply, so only together do they show a contest.
@@ -93,7 +90,7 @@ func sharedRequest(p, q *evidence.Query) bool {
 func coincide(as, bs []evidence.Reply) (a, b evidence.Reply, ok bool) {
 	for _, a := range as {
 		for _, b := range bs {
-			if !a.Asker.IsZero() && a.Asker == b.Asker && a.Asked.Sub(b.Asked).Abs() < sameFrame {
+			if !a.Asker.IsZero() && a.Asker == b.Asker && a.Asked.Sub(b.Asked).Abs() < wire.SameFrame {
 				return a, b, true
 			}
 		}

@@ -86,14 +86,13 @@ func (s *session) listen(p *port) {
 			s.fail(p, err)
 			return
 		}
-		frame := buf[:min(length, len(buf))]
-		switch claim := s.record(p, at, false, frame, length); {
+		switch claim := s.record(p, at, false, buf[:min(length, len(buf))], length); {
 		case s.cfg.Self != nil: // which has no neighbour entries for its own addresses
 			if claim.Address.IsUnspecified() {
 				s.overhear(p, claim)
 			}
 		case claim.Address.IsValid() && !claim.Address.IsUnspecified():
-			s.vouchers.hear(p, frame)
+			s.vouchers.hear(p, claim)
 			s.guard.heard(p, claim)
 		}
 	}

@@ -6,7 +6,7 @@ import (
 	"sync"
 
 	"github.com/arpflux/arpflux/evidence"
-	"github.com/arpflux/arpflux/internal/wire"
+	"github.com/arpflux/arpflux/internal/observe"
 )
 
 // A RoCEv2 packet over IPv6 that reaches a Soft-RoCE port which does not hold its destination
@@ -24,18 +24,14 @@ type vouchers struct {
 	cells map[cell]bool
 }
 
-func (v *vouchers) hear(p *port, frame []byte) {
-	if p.hw.IsInfiniBand() || len(frame) < wire.EthernetLen {
-		return
-	}
-	ip, _ := wire.ParseIP(frame[wire.EthernetLen:])
-	if a, ok := wire.ParseND(ip); ok && a.Reply && !a.Deferring && p.sources[a.Sender].IsValid() {
+func (v *vouchers) hear(p *port, c observe.Claim) {
+	if c.Vouched && p.sources[c.Address].IsValid() {
 		v.mu.Lock()
 		defer v.mu.Unlock()
 		if v.cells == nil {
 			v.cells = map[cell]bool{}
 		}
-		v.cells[cell{p.name, a.Sender, a.SenderHW}] = true
+		v.cells[cell{p.name, c.Address, c.HWAddr}] = true
 	}
 }
 

@@ -43,6 +43,8 @@ type Claim struct {
 	HWAddr     evidence.HWAddr
 	Asking     netip.Addr // the address that a request asked for; zero in a reply
 	Gratuitous bool       // it speaks of its own address unasked, as after a failover
+	// Vouched marks an IPv6 advertisement that names its port and does not yield, as a proxy's does.
+	Vouched bool
 }
 
 // Add takes the next frame, and returns what it claims, if anything.
@@ -64,8 +66,11 @@ func (c *Collector) Add(f Frame) Claim {
 	} else if ip, ok := wire.ParseIP(p.payload); ok && p.typ == wire.TypeOf(ip.Src) {
 		if a, ok := wire.ParseND(ip); ok {
 			c.coverage.ND++
+			vouched := a.Reply && !a.Deferring && !a.SenderHW.IsZero()
 			a.SenderHW = cmp.Or(a.SenderHW, p.src)
-			return c.resolution(&p, a)
+			claim := c.resolution(&p, a)
+			claim.Vouched = vouched
+			return claim
 		}
 		c.ip(&p, ip)
 	}

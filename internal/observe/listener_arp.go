@@ -10,8 +10,6 @@ import (
 )
 
 const (
-	// sameFrame is how far apart two places may see one frame.
-	sameFrame = 50 * time.Millisecond
 	// copyOfFrame is the same for a mirror of several ports, which does not tell them apart.
 	copyOfFrame = 10 * time.Millisecond
 	// replyWindow holds the latest reply of a proxy, and ends before a host asks again.
@@ -69,7 +67,7 @@ func (l *Listener) resolution(p *Packet, a wire.ARP) {
 func (l *Listener) request(p *Packet, a wire.ARP) {
 	key := askKey{p.Path, a.Sender, a.Target}
 	x := l.asks.get(key)
-	recent := x != nil && x.frame > 0 && x.hw == a.SenderHW && p.Time.Sub(x.at).Abs() < sameFrame
+	recent := x != nil && x.frame > 0 && x.hw == a.SenderHW && p.Time.Sub(x.at).Abs() < wire.SameFrame
 	outbound := p.Direction == Outbound
 	switch {
 	case recent && outbound && x.outbound && !slices.Contains(x.seenOn, p.Interface): // the host's own, on two VLANs perhaps
@@ -99,7 +97,7 @@ func (l *Listener) exchange(p *Packet, a wire.ARP) *ask {
 	if x := l.asks.get(key); x != nil && (!to.IsUnicast() || x.hw.IsZero() || to.Port() == x.hw.Port()) {
 		window := replyWindow
 		if x.frame == 0 {
-			window = sameFrame
+			window = wire.SameFrame
 		}
 		if p.Time.Sub(x.at).Abs() < window && (x.frame > 0 && slices.Contains(x.seenOn, p.Interface) || x.seenOn[0] == p.Interface) {
 			return x

@@ -9,10 +9,6 @@ import (
 	"github.com/arpflux/arpflux/internal/wire"
 )
 
-// patience is how long a capture must go on after a question for its silence to count. A target
-// that has to resolve the asker first takes a second.
-const patience = 1500 * time.Millisecond
-
 type flow struct{ from, to netip.Addr }
 
 // overheardTest is other hosts' CM messages or pings, read as the questions of a probe.
@@ -153,7 +149,7 @@ func (l *Listener) finishTests() []evidence.Test {
 	var tests []evidence.Test
 	for _, t := range l.tests.rows {
 		if row := t.Test; !t.relayed {
-			row.Complete = l.end.Sub(t.first) >= patience
+			row.Complete = l.end.Sub(t.first) >= wire.Patience
 			tests = append(tests, row)
 		}
 	}

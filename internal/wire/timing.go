@@ -1,0 +1,11 @@
+package wire
+
+import "time"
+
+const (
+	// SameFrame is how far apart two places may see one frame.
+	SameFrame = 50 * time.Millisecond
+	// Patience is how long a question must go without a reply for its silence to count. A target
+	// that has to resolve the asker first takes a second.
+	Patience = 1500 * time.Millisecond
+)
