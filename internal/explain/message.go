@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+
+	"github.com/arpflux/arpflux/internal/paste/line"
 )
 
 type role string
@@ -51,7 +53,7 @@ var messages = sync.OnceValue(func() *table {
 	known := map[string]wordSet{}
 	for i := range t.messages {
 		m := &t.messages[i]
-		m.pattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("(?i)" + m.Match) })
+		m.pattern = line.Pattern("(?i)" + m.Match)
 		for _, word := range m.Words {
 			if known[word] == 0 {
 				known[word] = 1 << len(t.words)
@@ -113,26 +115,18 @@ func (m match) group(name string) string {
 }
 
 var (
-	sourceCode = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(strings.Join([]string{
-			`^[-+]? ?(?:case |#define |//|/\*|return |if ?\()`, // perhaps in a patch
-			`\bcase \w+ ?:|printf ?\(| [=!]= `,
-			`%[sd]\b|\\n"(?:\)|, |,?$)`,          // a format
-			`(?:["\w)]\);|[A-Z"];|\{)$`,          // the end of a statement
-			`^[-+]? ?[A-Z_]+(?: ?= ?\w+,?|,)$`,   // an enumeration
-			`^[-+]? ?(?:\[\w+\] ?= ?)?"[^"]*",$`, // a table of strings
-		}, "|"))
-	})
-	definition = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^s?\W? (?:usually |typically )?(?:means|indicates|is when|can |would )`)
-	})
+	sourceCode = line.Pattern(strings.Join([]string{
+		`^[-+]? ?(?:case |#define |//|/\*|return |if ?\()`, // perhaps in a patch
+		`\bcase \w+ ?:|printf ?\(| [=!]= `,
+		`%[sd]\b|\\n"(?:\)|, |,?$)`,          // a format
+		`(?:["\w)]\);|[A-Z"];|\{)$`,          // the end of a statement
+		`^[-+]? ?[A-Z_]+(?: ?= ?\w+,?|,)$`,   // an enumeration
+		`^[-+]? ?(?:\[\w+\] ?= ?)?"[^"]*",$`, // a table of strings
+	}, "|"))
+	definition = line.Pattern(`^s?\W? (?:usually |typically )?(?:means|indicates|is when|can |would )`)
 	// work is how patches and their descriptions speak of an error.
-	work = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?i)\[PATCH|\b(?:handl(?:e|es|ing)|maps?|mapping|documents?|renames?|translates?|converts?|treats?|adds?|adding|defines?)\b[^.:;!?]{0,60}$`)
-	})
-	doubt = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?i)(?:\b(?:no|not|never|without|if|unless|whether|would|should|might|may|could|will|do you|did you)|n't)\b[^.,:;!?]{0,40}$`)
-	})
+	work  = line.Pattern(`(?i)\[PATCH|\b(?:handl(?:e|es|ing)|maps?|mapping|documents?|renames?|translates?|converts?|treats?|adds?|adding|defines?)\b[^.:;!?]{0,60}$`)
+	doubt = line.Pattern(`(?i)(?:\b(?:no|not|never|without|if|unless|whether|would|should|might|may|could|will|do you|did you)|n't)\b[^.,:;!?]{0,40}$`)
 )
 
 // mentioned reports whether the text only names the error: in source code, or to deny, suppose

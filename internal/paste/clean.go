@@ -2,9 +2,10 @@ package paste
 
 import (
 	"html"
-	"regexp"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/arpflux/arpflux/internal/paste/line"
 )
 
 const escape = 0x1b
@@ -18,10 +19,10 @@ type row struct {
 }
 
 var (
-	colours = regexp.MustCompile(`(?:\x1b|\^\[|␛|\\e|\\033|\\x1b|\x{fffd})\[[0-9;?]*[A-Za-z]|\x1b\][^\a\x1b]*(?:\a|\x1b\\)?|\x1b[()].|\x1b.?`)
-	tags    = regexp.MustCompile(`</?(?:pre|code|br|p|div|span|b|i|tt|blockquote|details|summary)(?: [^<>]*)?/?>`)
+	colours = line.Pattern(`(?:\x1b|\^\[|␛|\\e|\\033|\\x1b|\x{fffd})\[[0-9;?]*[A-Za-z]|\x1b\][^\a\x1b]*(?:\a|\x1b\\)?|\x1b[()].|\x1b.?`)
+	tags    = line.Pattern(`</?(?:pre|code|br|p|div|span|b|i|tt|blockquote|details|summary)(?: [^<>]*)?/?>`)
 	// portHead finds where a port begins in output that a web page ran together.
-	portHead = regexp.MustCompile(`\s((?:\d+: )?[\w.@-]+: (?:flags=\d+)?<[A-Z_,-]*(?:CAST|LOOPBACK)|[\w.:-]+ +Link encap:)`)
+	portHead = line.Pattern(`\s((?:\d+: )?[\w.@-]+: (?:flags=\d+)?<[A-Z_,-]*(?:CAST|LOOPBACK)|[\w.:-]+ +Link encap:)`)
 	qp       = strings.NewReplacer("=3D", "=", "=20", " ", "=09", "\t", "=C2=A0", " ", "=A0", " ")
 )
 
@@ -43,10 +44,10 @@ func plain(s string) string {
 		s = qp.Replace(s)
 	}
 	if markup {
-		s = html.UnescapeString(tags.ReplaceAllString(s, ""))
+		s = html.UnescapeString(tags().ReplaceAllString(s, ""))
 	}
 	if odd || markup {
-		s = strings.Map(plainRune, colours.ReplaceAllString(s, ""))
+		s = strings.Map(plainRune, colours().ReplaceAllString(s, ""))
 	}
 	return s
 }
@@ -206,7 +207,7 @@ func (c *cleaner) send(r row) {
 	text := unfence(strings.TrimSpace(r.text))
 	from := 0
 	if strings.Contains(text, ": <") || strings.Contains(text, "encap:") || strings.Contains(text, "flags=") {
-		for _, at := range portHead.FindAllStringSubmatchIndex(text, -1) {
+		for _, at := range portHead().FindAllStringSubmatchIndex(text, -1) {
 			// What ends in a colon is an index, or the prefix of a host.
 			if before := strings.TrimSpace(text[from:at[2]]); strings.Contains(before, " ") && !strings.HasSuffix(before, ":") {
 				r.text, from = before, at[2]

@@ -2,10 +2,11 @@ package paste
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/arpflux/arpflux/internal/paste/line"
 )
 
 type prompt struct {
@@ -19,17 +20,17 @@ const (
 )
 
 var (
-	userPrompt = regexp.MustCompile(lead + `[\[(<{]?(?:[\d:]+ )?[\w.\\!*-]+(?: [\w!]+)?[@㉿]` + hostPattern +
+	userPrompt = line.Pattern(lead + `[\[(<{]?(?:[\d:]+ )?[\w.\\!*-]+(?: [\w!]+)?[@㉿]` + hostPattern +
 		`(?:[ :\])][^$#%<>@]{0,120}?)?(?:[$#] ?|[%>❯»](?: |$))(.*)$`)
 	// The first line of a prompt that takes two.
-	upperPrompt = regexp.MustCompile(lead + `[\[(]?[\w.-]+[@㉿]` + hostPattern + `(?:[ :]+|\)-\[|\] ?\[?)[~/]\S*(?: \(\S+\))?$`)
+	upperPrompt = line.Pattern(lead + `[\[(]?[\w.-]+[@㉿]` + hostPattern + `(?:[ :]+|\)-\[|\] ?\[?)[~/]\S*(?: \(\S+\))?$`)
 	// Without a user, a directory shows that it is a prompt.
-	dirPrompt  = regexp.MustCompile(lead + `\[?` + hostPattern + `(?:: ?| )(?:~|/)[^\s$#%>:]*\]?(?: \w+)? ?(?:[$#] ?|[%>](?: |$))(.*)$`)
-	weakPrompt = regexp.MustCompile(lead + `[\[<]?` + hostPattern + `(?:(?:[ :][^\s$#%>\]]+)?\] ?[$#%>]|(?::\S+)? ?[$#%>]|:[~/][^\s:]*:) ?(.+)$`)
+	dirPrompt  = line.Pattern(lead + `\[?` + hostPattern + `(?:: ?| )(?:~|/)[^\s$#%>:]*\]?(?: \w+)? ?(?:[$#] ?|[%>](?: |$))(.*)$`)
+	weakPrompt = line.Pattern(lead + `[\[<]?` + hostPattern + `(?:(?:[ :][^\s$#%>\]]+)?\] ?[$#%>]|(?::\S+)? ?[$#%>]|:[~/][^\s:]*:) ?(.+)$`)
 	// Mail archives take user@host for an address, and spell it out or hide it.
-	spelledPrompt = regexp.MustCompile(`^(\[[\w.-]+|[\w.-]+) (?:at|\(\)) ([\w.-]+(?::[~/]| [^\s\]]+\] ?[$#%]).*)$`)
-	hiddenPrompt  = regexp.MustCompile(`^\[?(?:\[email protected\]|[\w.*-]+@(?:[xX]{3,}|\.{3}|\*+))(?::[~/][^\s$#]*| [^\s\]]+\]) ?[$#] ?(.*)$`)
-	barePrompt    = regexp.MustCompile(`^(?:[└╰]─*|\[?[~/]\S*? ?|\([\w.-]+\) )?(?:([$❯])|[#%+>]|➜ +\S+) ?(.*)$`)
+	spelledPrompt = line.Pattern(`^(\[[\w.-]+|[\w.-]+) (?:at|\(\)) ([\w.-]+(?::[~/]| [^\s\]]+\] ?[$#%]).*)$`)
+	hiddenPrompt  = line.Pattern(`^\[?(?:\[email protected\]|[\w.*-]+@(?:[xX]{3,}|\.{3}|\*+))(?::[~/][^\s$#]*| [^\s\]]+\]) ?[$#] ?(.*)$`)
+	barePrompt    = line.Pattern(`^(?:[└╰]─*|\[?[~/]\S*? ?|\([\w.-]+\) )?(?:([$❯])|[#%+>]|➜ +\S+) ?(.*)$`)
 )
 
 var programs = set(`ip ifconfig route netstat arp arping arp-scan tcpdump tshark sysctl cat grep egrep echo tail head more less for
@@ -58,31 +59,31 @@ func parsePrompt(s string) (prompt, bool) {
 		return prompt{}, false
 	}
 	if strings.ContainsAny(head, "$#%") {
-		if m := hiddenPrompt.FindStringSubmatch(s); m != nil {
+		if m := hiddenPrompt().FindStringSubmatch(s); m != nil {
 			return prompt{command: strings.TrimSpace(m[1])}, true
 		}
-		if m := spelledPrompt.FindStringSubmatch(s); m != nil {
+		if m := spelledPrompt().FindStringSubmatch(s); m != nil {
 			s, head = m[1]+"@"+m[2], "@"
 		}
 	}
 	if strings.Contains(head, "@") || strings.Contains(head, "㉿") {
-		if m := userPrompt.FindStringSubmatch(s); m != nil && !strings.HasPrefix(s, "<") {
+		if m := userPrompt().FindStringSubmatch(s); m != nil && !strings.HasPrefix(s, "<") {
 			return prompt{shortName(m[1]), strings.TrimSpace(m[2])}, true
 		}
-		if m := upperPrompt.FindStringSubmatch(s); m != nil {
+		if m := upperPrompt().FindStringSubmatch(s); m != nil {
 			return prompt{host: shortName(m[1])}, true
 		}
 	}
 	if !mayPrompt(head) {
 		return prompt{}, false
 	}
-	if m := dirPrompt.FindStringSubmatch(s); m != nil {
+	if m := dirPrompt().FindStringSubmatch(s); m != nil {
 		return prompt{shortName(m[1]), strings.TrimSpace(m[2])}, true
 	}
-	if m := barePrompt.FindStringSubmatch(s); m != nil && (isCommand(m[2]) || m[1] != "" && strings.Contains(s, m[1]+" ") || s == "$") {
+	if m := barePrompt().FindStringSubmatch(s); m != nil && (isCommand(m[2]) || m[1] != "" && strings.Contains(s, m[1]+" ") || s == "$") {
 		return prompt{command: strings.TrimSpace(m[2])}, true
 	}
-	if m := weakPrompt.FindStringSubmatch(s); m != nil && isCommand(m[2]) {
+	if m := weakPrompt().FindStringSubmatch(s); m != nil && isCommand(m[2]) {
 		if name, _, _ := strings.Cut(m[1], "-"); name == "bash" || name == "sh" || name == "root" || isCommand(m[1]) {
 			return prompt{command: strings.TrimSpace(m[2])}, !isCommand(m[1])
 		}
@@ -128,17 +129,17 @@ func isNumber(s string) bool {
 func hasDigit(s string) bool { return strings.ContainsAny(s, "0123456789") }
 
 var (
-	hostName = regexp.MustCompile(`^` + hostPattern + `$`)
-	nodeSet  = regexp.MustCompile(`^((?:[\w.-]+(?:\[[\d,-]+\][\w.-]*)?,?)+)(?: \(\d+\))?$`)
-	nodePart = regexp.MustCompile(`([\w.-]+)(?:\[([\d,-]+)\]([\w.-]*))?`)
+	hostName = line.Pattern(`^` + hostPattern + `$`)
+	nodeSet  = line.Pattern(`^((?:[\w.-]+(?:\[[\d,-]+\][\w.-]*)?,?)+)(?: \(\d+\))?$`)
+	nodePart = line.Pattern(`([\w.-]+)(?:\[([\d,-]+)\]([\w.-]*))?`)
 	// Ansible and parallel-ssh.
-	resultHeader = regexp.MustCompile(`^(?:` + hostPattern + ` \| (?:CHANGED|SUCCESS) \| rc=0 >>|\[\d+\] [\d:]+ \[SUCCESS\] (?:\w+@)?` + hostPattern + `)$`)
-	heading      = regexp.MustCompile(`(?i)^[-=#*\[( ]*(?:(?:and|on|from|for|at|the) )*((?:(?:first|second|third|other|local|remote) )?` +
+	resultHeader = line.Pattern(`^(?:` + hostPattern + ` \| (?:CHANGED|SUCCESS) \| rc=0 >>|\[\d+\] [\d:]+ \[SUCCESS\] (?:\w+@)?` + hostPattern + `)$`)
+	heading      = line.Pattern(`(?i)^[-=#*\[( ]*(?:(?:and|on|from|for|at|the) )*((?:(?:first|second|third|other|local|remote) )?` +
 		`(?:server|client|host|node|machine|box|peer|worker|target|initiator|sender|receiver|vm|pod)(?:[ _-]?(?:\d+|[a-z]\b)|))` +
 		`(?: side| node| machine| host)?(?: ?\([^()]*\))?[-=#*:\]) ]*$`)
-	otherPort = regexp.MustCompile(`(?i)\b(?:other|second|2nd) (?:port|interface|nic|card|rail|hca|adapter)\b`)
-	otherHost = regexp.MustCompile(`(?i)\b(?:other|another|second|peer|remote|client|server|both|mine|ours|my own|for (?:reference|comparison)|(?:host|node|machine|box) ?(?:\d+|[ab]))\b`)
-	advice    = regexp.MustCompile(`(?i)\b(?:try|tried|trying|set|setting|add|added|adding|put|should|could|would|need|needs|must|use|suggest\w*|recommend\w*|` +
+	otherPort = line.Pattern(`(?i)\b(?:other|second|2nd) (?:port|interface|nic|card|rail|hca|adapter)\b`)
+	otherHost = line.Pattern(`(?i)\b(?:other|another|second|peer|remote|client|server|both|mine|ours|my own|for (?:reference|comparison)|(?:host|node|machine|box) ?(?:\d+|[ab]))\b`)
+	advice    = line.Pattern(`(?i)\b(?:try|tried|trying|set|setting|add|added|adding|put|should|could|would|need|needs|must|use|suggest\w*|recommend\w*|` +
 		`apply|fix|cures?|solves?|solution|defaults? (?:is|are)|workaround|example|e\.g|says?|if|expected)\b|sysctl\.(?:conf|d)`)
 )
 
@@ -147,7 +148,7 @@ const maxNodes = 1024
 // expand lists a set of nodes such as gpu[01-03,07],login1.
 func expand(nodes string) []string {
 	var names []string
-	for _, m := range nodePart.FindAllStringSubmatch(nodes, maxNodes) {
+	for _, m := range nodePart().FindAllStringSubmatch(nodes, maxNodes) {
 		if m[2] == "" {
 			names = append(names, shortName(m[1]))
 			continue

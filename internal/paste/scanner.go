@@ -167,12 +167,12 @@ func (sc *scanner) isHeader(s *session, r row, w []string) bool {
 	case sc.ruled:
 		return true
 	case ruled && len(w) < 3 && len(r.text) < sniffLen && (hasDigit(r.text) || sc.shared.folded) && shapeOf(w) == nil:
-		if m := nodeSet.FindStringSubmatch(r.text); m != nil {
+		if m := nodeSet().FindStringSubmatch(r.text); m != nil {
 			sc.header = m[1]
 		}
 		return sc.header != ""
 	case len(w) > 3 && (w[1] == "|" || w[2] == "[SUCCESS]"):
-		if m := resultHeader.FindStringSubmatch(r.text); m != nil {
+		if m := resultHeader().FindStringSubmatch(r.text); m != nil {
 			hosts = []string{shortName(m[1] + m[2])}
 		}
 	}
@@ -211,7 +211,7 @@ func (sc *scanner) prefix(s *session, r row, w []string) (*session, string) {
 	default:
 		return nil, ""
 	}
-	if !hostName.MatchString(word) {
+	if !hostName().MatchString(word) {
 		return nil, ""
 	}
 	sc.requote(r.depth)
@@ -233,7 +233,7 @@ var (
 
 // other deals with a row that is no part of a listing.
 func (s *session) other(r row, w []string) {
-	if len(w) == 1 && s.fresh && s.commandText == "hostname" && hostName.MatchString(w[0]) {
+	if len(w) == 1 && s.fresh && s.commandText == "hostname" && hostName().MatchString(w[0]) {
 		s.label, s.fresh = shortName(w[0]), false
 		return
 	}
@@ -303,7 +303,7 @@ func (s *session) readProse(r row, w []string) {
 	s.recent[s.said%len(s.recent)] = r.text
 	s.said++
 	if len(w) < 7 && len(r.text) < 60 {
-		if m := heading.FindStringSubmatch(r.text); m != nil {
+		if m := heading().FindStringSubmatch(r.text); m != nil {
 			s.label, s.host, s.commandText, s.commandLine, s.said = strings.ToLower(m[1]), "", "", 0, 0
 		}
 	}
@@ -317,10 +317,10 @@ func (s *session) weighProse() {
 	s.advised = false
 	for _, text := range s.recent[:min(s.said, len(s.recent))] {
 		text = text[max(0, len(text)-400):]
-		s.advised = s.advised || advice.MatchString(text)
-		if rest := otherPort.ReplaceAllString(text, ""); rest != text && s.said == 1 && !otherHost.MatchString(rest) {
+		s.advised = s.advised || advice().MatchString(text)
+		if rest := otherPort().ReplaceAllString(text, ""); rest != text && s.said == 1 && !otherHost().MatchString(rest) {
 			s.prose = false // it only leads from one port to the next
-		} else if otherHost.MatchString(text) {
+		} else if otherHost().MatchString(text) {
 			s.foreign, s.label = true, ""
 		}
 	}

@@ -174,7 +174,7 @@ func (s *session) prompt(p prompt, r row) {
 	s.weighProse()
 	s.depth, s.advised = r.depth, s.advised && p.host == ""
 	s.start(p.command, r.number)
-	if t := s.typed; t.remote != "" && hostName.MatchString(t.remote) {
+	if t := s.typed; t.remote != "" && hostName().MatchString(t.remote) {
 		if p.host = t.remote; len(t.commands) == 0 {
 			s.label = t.remote
 		}

@@ -1,7 +1,12 @@
 // Package line is what the readers of pasted text have in common.
 package line
 
-import "github.com/arpflux/arpflux/evidence"
+import (
+	"regexp"
+	"sync"
+
+	"github.com/arpflux/arpflux/evidence"
+)
 
 // Line is one line of a paste without its quoting, colours, host prefix or outer spaces. Blank
 // lines, prompts and repeated posts are left out. It may be only a piece of a wrapped line.
@@ -19,4 +24,9 @@ type Reader interface {
 	// Take reports whether it used the line. It must be very cheap for one that it does not.
 	Take(Line) bool
 	Evidence() evidence.Evidence
+}
+
+// Pattern compiles an expression on first use, since most runs of the program read no text.
+func Pattern(expr string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"net/netip"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,13 +19,13 @@ const (
 )
 
 var (
-	arpingStart = regexp.MustCompile(`^ARPING (?:to )?` + ipPattern + `(?: from ` + ipPattern + `(?: via)? (\S+))?`)
-	iputils     = regexp.MustCompile(`^(?:Unicast|Broadcast) reply from ` + ipPattern + ` \[` + hwPattern + `\]`)
-	habets      = regexp.MustCompile(`^\d+ bytes from ` + hwPattern + ` \(` + ipPattern + `\)`)
-	sentTotal   = regexp.MustCompile(`^Sent (\d+) probe|^(\d+) packets transmitted, (\d+) packets received,.*unanswered`)
-	heardTotal  = regexp.MustCompile(`^Received (\d+) (?:response|repl)`)
-	scanStart   = regexp.MustCompile(`^Interface: ([^,\s]+), (?:datalink )?type`)
-	scanRow     = regexp.MustCompile(`^` + ipPattern + `\s+` + hwPattern + `(?:\s|$)`)
+	arpingStart = line.Pattern(`^ARPING (?:to )?` + ipPattern + `(?: from ` + ipPattern + `(?: via)? (\S+))?`)
+	iputils     = line.Pattern(`^(?:Unicast|Broadcast) reply from ` + ipPattern + ` \[` + hwPattern + `\]`)
+	habets      = line.Pattern(`^\d+ bytes from ` + hwPattern + ` \(` + ipPattern + `\)`)
+	sentTotal   = line.Pattern(`^Sent (\d+) probe|^(\d+) packets transmitted, (\d+) packets received,.*unanswered`)
+	heardTotal  = line.Pattern(`^Received (\d+) (?:response|repl)`)
+	scanStart   = line.Pattern(`^Interface: ([^,\s]+), (?:datalink )?type`)
+	scanRow     = line.Pattern(`^` + ipPattern + `\s+` + hwPattern + `(?:\s|$)`)
 )
 
 // run is one use of arping or arp-scan. Neither prints which request a reply is for.
@@ -57,18 +56,18 @@ func (s *scans) Take(l line.Line) bool {
 	text := l.Text
 	switch {
 	case strings.HasPrefix(text, "ARPING "):
-		if m := arpingStart.FindStringSubmatch(text); m != nil && parseIP(m[1]).IsValid() {
+		if m := arpingStart().FindStringSubmatch(text); m != nil && parseIP(m[1]).IsValid() {
 			s.start(l, m[3], false)
 			s.run.dad = s.run.dad || m[2] == "0.0.0.0"
 			s.query(l, parseIP(m[1]))
 			return true
 		}
 	case strings.HasPrefix(text, "Unicast reply"), strings.HasPrefix(text, "Broadcast reply"):
-		if m := iputils.FindStringSubmatch(text); m != nil {
+		if m := iputils().FindStringSubmatch(text); m != nil {
 			return s.reply(l, m[1], m[2], false)
 		}
 	case strings.HasPrefix(text, "Interface: "):
-		if m := scanStart.FindStringSubmatch(text); m != nil {
+		if m := scanStart().FindStringSubmatch(text); m != nil {
 			s.start(l, m[1], true)
 			return true
 		}
@@ -82,11 +81,11 @@ func (s *scans) Take(l line.Line) bool {
 		return true
 	case text == "":
 	case text[0] >= '0' && text[0] <= '9' && strings.Contains(text[:min(len(text), 16)], " bytes from"):
-		if m := habets.FindStringSubmatch(text); m != nil {
+		if m := habets().FindStringSubmatch(text); m != nil {
 			return s.reply(l, m[2], m[1], false)
 		}
 	case s.run != nil && s.run.scan, strings.Contains(l.Command, "arp-scan"):
-		if m := scanRow.FindStringSubmatch(text); m != nil {
+		if m := scanRow().FindStringSubmatch(text); m != nil {
 			return s.reply(l, m[1], m[2], true)
 		}
 	case s.run != nil && s.run.latest != nil:
@@ -143,10 +142,10 @@ func (s *scans) reply(l line.Line, ip, mac string, scan bool) bool {
 // totals reads arping's last lines. One reply for each request means that the ports took turns.
 func (s *scans) totals(text string) bool {
 	q, heard := s.run.latest, ""
-	if m := sentTotal.FindStringSubmatch(text); m != nil {
+	if m := sentTotal().FindStringSubmatch(text); m != nil {
 		q.Requests, _ = strconv.Atoi(m[1] + m[2])
 		heard = m[3]
-	} else if m := heardTotal.FindStringSubmatch(text); m != nil {
+	} else if m := heardTotal().FindStringSubmatch(text); m != nil {
 		heard = m[1]
 	} else {
 		return false

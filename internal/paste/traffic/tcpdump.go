@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"fmt"
 	"net/netip"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -24,15 +23,15 @@ const (
 )
 
 var (
-	stamp     = regexp.MustCompile(`^(?:\d+\s+)?(?:\d{4}-\d\d-\d\d )?(?:(\d\d):(\d\d):(\d\d)|(\d{9,10}))(\.\d{3,9}) `)
-	cooked    = regexp.MustCompile(`^(?:(\S+)\s+)?(In|Out|B|M|P)\s+(?:ifindex \d+ )?(?:` + hwPattern + `\b)?`)
-	ethernet  = regexp.MustCompile(`^` + hwPattern + `(?: \([^)]*\))? > (?:` + hwPattern + `|(Broadcast))`)
-	vlan      = regexp.MustCompile(`\bvlan (\d+)`)
-	request   = regexp.MustCompile(`who-has ` + ipPattern + `(?: \([^)]*\))? tell ` + ipPattern + `\b`)
-	reply     = regexp.MustCompile(`[Rr]eply ` + ipPattern + ` is-at ` + hwPattern + `(?:[ ,]|$)`)
-	echo      = regexp.MustCompile(ipPattern + ` > ` + ipPattern + `: ICMP echo (request|reply), id (\d+), seq (\d+)`)
-	ttl       = regexp.MustCompile(`\bttl (\d+)`)
-	discovery = regexp.MustCompile(`([[:xdigit:]:]+) > ([[:xdigit:]:]+): .*?neighbor (solicitation|advertisement), (?:length \d+, )?(?:who has|tgt is) ([[:xdigit:]:]+)`)
+	stamp     = line.Pattern(`^(?:\d+\s+)?(?:\d{4}-\d\d-\d\d )?(?:(\d\d):(\d\d):(\d\d)|(\d{9,10}))(\.\d{3,9}) `)
+	cooked    = line.Pattern(`^(?:(\S+)\s+)?(In|Out|B|M|P)\s+(?:ifindex \d+ )?(?:` + hwPattern + `\b)?`)
+	ethernet  = line.Pattern(`^` + hwPattern + `(?: \([^)]*\))? > (?:` + hwPattern + `|(Broadcast))`)
+	vlan      = line.Pattern(`\bvlan (\d+)`)
+	request   = line.Pattern(`who-has ` + ipPattern + `(?: \([^)]*\))? tell ` + ipPattern + `\b`)
+	reply     = line.Pattern(`[Rr]eply ` + ipPattern + ` is-at ` + hwPattern + `(?:[ ,]|$)`)
+	echo      = line.Pattern(ipPattern + ` > ` + ipPattern + `: ICMP echo (request|reply), id (\d+), seq (\d+)`)
+	ttl       = line.Pattern(`\bttl (\d+)`)
+	discovery = line.Pattern(`([[:xdigit:]:]+) > ([[:xdigit:]:]+): .*?neighbor (solicitation|advertisement), (?:length \d+, )?(?:who has|tgt is) ([[:xdigit:]:]+)`)
 )
 
 // unknownAsker stands in where a printed reply does not say whom it is for.
@@ -61,7 +60,7 @@ func (t *tcpdump) Take(l line.Line) bool {
 	case stamped && !mentions && !strings.Contains(l.Text, " >") && strings.Count(l.Text, ":") < 7 && !strings.Contains(l.Text, "ARP") && !strings.Contains(l.Text, " arp"):
 		t.record = "" // a line of some log
 		return false
-	case stamped && stamp.MatchString(l.Text), mentions && !t.open:
+	case stamped && stamp().MatchString(l.Text), mentions && !t.open:
 		t.record, t.start, t.open = strings.Clone(l.Text), l, true
 	case t.record == "" || len(t.record) > maxRecord || l.Number > t.start.Number+8:
 		t.record, t.open = "", false
@@ -83,7 +82,7 @@ func looksStamped(s string) bool {
 
 func (t *tcpdump) parse() bool {
 	p, text := t.header()
-	if m := request.FindStringSubmatch(text); m != nil {
+	if m := request().FindStringSubmatch(text); m != nil {
 		a := wire.ARP{SenderHW: p.Src, Target: parseIP(m[1]), Sender: parseIP(m[2])}
 		if len(t.askers) > maxAddresses {
 			clear(t.askers)
@@ -91,7 +90,7 @@ func (t *tcpdump) parse() bool {
 		t.askers[a.Target] = a.Sender
 		return t.resolution(&p, a)
 	}
-	if m := reply.FindStringSubmatch(text); m != nil {
+	if m := reply().FindStringSubmatch(text); m != nil {
 		a := wire.ARP{Reply: true, Sender: parseIP(m[1]), SenderHW: parseHW(m[2]), TargetHW: p.Dst}
 		if a.Target = cmp.Or(t.askers[a.Sender], unknownAsker); p.Broadcast {
 			a.Target = a.Sender
@@ -102,7 +101,7 @@ func (t *tcpdump) parse() bool {
 		}
 		return t.resolution(&p, a)
 	}
-	if m := discovery.FindStringSubmatch(text); m != nil && !p.Src.IsZero() {
+	if m := discovery().FindStringSubmatch(text); m != nil && !p.Src.IsZero() {
 		a := wire.ARP{SenderHW: p.Src, Sender: parseIP(m[1]), Target: parseIP(m[4])}
 		if m[3] == "advertisement" {
 			if a.Reply, a.Sender, a.Target = true, a.Target, parseIP(m[2]); a.Target.IsMulticast() {
@@ -111,7 +110,7 @@ func (t *tcpdump) parse() bool {
 		}
 		return t.resolution(&p, a)
 	}
-	if m := echo.FindStringSubmatch(text); m != nil && parseIP(m[1]).IsValid() && parseIP(m[2]).IsValid() {
+	if m := echo().FindStringSubmatch(text); m != nil && parseIP(m[1]).IsValid() && parseIP(m[2]).IsValid() {
 		id, _ := strconv.Atoi(m[4])
 		seq, _ := strconv.Atoi(m[5])
 		p.Type, p.Payload = wire.TypeIPv4, wire.Echo(parseIP(m[1]), parseIP(m[2]), uint16(id), uint16(seq))
@@ -119,7 +118,7 @@ func (t *tcpdump) parse() bool {
 		if p.Payload[ttlAt] = 64; m[3] == "reply" {
 			p.Payload[typeAt] = 0
 		}
-		if m := ttl.FindStringSubmatch(text); m != nil {
+		if m := ttl().FindStringSubmatch(text); m != nil {
 			n, _ := strconv.Atoi(m[1])
 			p.Payload[ttlAt] = byte(n)
 		}
@@ -147,15 +146,15 @@ func (t *tcpdump) resolution(p *observe.Packet, a wire.ARP) bool {
 // header reads what precedes the packet's own words, and returns the rest.
 func (t *tcpdump) header() (observe.Packet, string) {
 	p, text := observe.Packet{Frame: t.start.Number}, strings.Join(strings.Fields(t.record), " ")
-	if m := stamp.FindStringSubmatch(text); m != nil {
+	if m := stamp().FindStringSubmatch(text); m != nil {
 		since, _ := time.ParseDuration(fmt.Sprintf("0%sh0%sm0%s%s%ss", m[1], m[2], m[3], m[4], m[5]))
 		p.Time, text = time.Unix(0, 0).Add(since), text[len(m[0]):]
 	}
 	port := ""
-	if m := ethernet.FindStringSubmatch(text); m != nil {
+	if m := ethernet().FindStringSubmatch(text); m != nil {
 		p.Src, p.Dst = parseHW(m[1]), parseHW(m[2])
 		p.Broadcast = !p.Dst.IsUnicast()
-	} else if m := cooked.FindStringSubmatch(text); m != nil {
+	} else if m := cooked().FindStringSubmatch(text); m != nil {
 		port, p.Src, p.Broadcast = m[1], parseHW(m[3]), m[2] == "B" || m[2] == "M"
 		p.Direction = map[string]observe.Direction{"Out": observe.Outbound, "P": observe.Overheard}[m[2]]
 		p.Direction = cmp.Or(p.Direction, observe.Inbound)
@@ -165,7 +164,7 @@ func (t *tcpdump) header() (observe.Packet, string) {
 		p.Interface = "" // one name for all ports would make them look like one
 	}
 	var tags []string
-	for _, m := range vlan.FindAllStringSubmatch(text, 2) {
+	for _, m := range vlan().FindAllStringSubmatch(text, 2) {
 		tags = append(tags, "vlan "+m[1])
 	}
 	p.Path = strings.Join(tags, "/")
@@ -179,10 +178,10 @@ func (t *tcpdump) Evidence() evidence.Evidence {
 	return t.listener.Evidence()
 }
 
-var interfaceFlag = regexp.MustCompile(`\s-[a-zA-Z]*[iI] ?([^\s-]\S*)`)
+var interfaceFlag = line.Pattern(`\s-[a-zA-Z]*[iI] ?([^\s-]\S*)`)
 
 func interfaceOf(command string) string {
-	if m := interfaceFlag.FindStringSubmatch(command); m != nil {
+	if m := interfaceFlag().FindStringSubmatch(command); m != nil {
 		return m[1]
 	}
 	return ""
