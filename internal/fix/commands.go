@@ -63,6 +63,8 @@ func (t Table) route(r Route, port string) string {
 	switch {
 	case r.Throw:
 		return fmt.Sprintf("throw %s table %d", r.To, t.Number)
+	case r.Via.IsValid() && t.onLink(r):
+		return fmt.Sprintf("%s via %s dev %s onlink table %d", r.To, r.Via, port, t.Number)
 	case r.Via.IsValid():
 		return fmt.Sprintf("%s via %s dev %s table %d", r.To, r.Via, port, t.Number)
 	case !r.Source.IsValid():

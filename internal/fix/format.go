@@ -66,6 +66,9 @@ func (p Plan) Render(f Format, undo bool) (Output, error) {
 	if gap := p.gap(f); gap != "" && !undo {
 		out.Warnings = append(out.Warnings, gap)
 	}
+	if f == Netplan && len(p.Tables) > 0 && !undo {
+		out.Warnings = append(out.Warnings, netplanCaution)
+	}
 	var err error
 	switch f {
 	case Sh:

@@ -124,6 +124,27 @@ func TestNetplanMergesIt(t *testing.T) {
 	wantAll(t, load(t, root+"/run/systemd/network/10-netplan-"+dotted+".network"), "Address=10.0.0.11/24",
 		"PreferredSource=10.0.0.11\nScope=link\nTable=4791", "Gateway=10.0.0.254\nTable=4791", "Type=throw", "From=10.0.0.11/32\nTable=4791\nPriority=32000")
 	wantAll(t, load(t, root+"/run/systemd/network/10-netplan-eth0.network"), "Address=10.0.0.10/24", "Gateway=10.0.0.254\n\n", "From=10.0.0.10/32")
+
+	eth0 := root + "/run/systemd/network/10-netplan-eth0.network"
+	merged := load(t, eth0)
+	l.run("sed -i '/# as now$/d' " + root + "/etc/netplan/99-arpflux.yaml; PATH=/nonexistent " + generate)
+	if diff := cmp.Diff(load(t, eth0), merged); diff != "" {
+		t.Errorf("what the file repeats changed a port that netplan has:\n%s", diff)
+	}
+}
+
+func TestAPortThatNetplanTakesOverStaysReachable(t *testing.T) {
+	generate := needFile(t, "/lib/netplan/generate", "netplan.io")
+	l, _ := routedLab(t, "")
+	l.run("ip link set eth0 mtu 1400; ip address add 10.0.0.77/24 dev eth0; ip route add 10.8.0.0/16 via 172.16.0.1 dev eth0 onlink metric 5")
+	root := t.TempDir()
+	save(t, root, "etc/netplan/99-arpflux.yaml", l.render(fix.Netplan, true, false))
+	l.run("PATH=/nonexistent " + generate + " --root-dir " + root)
+	eth0 := load(t, root+"/run/systemd/network/10-netplan-eth0.network")
+	wantAll(t, eth0, "Address=10.0.0.10/24", "MTUBytes=1400", "Destination=0.0.0.0/0\nGateway=10.0.0.254\n\n", "Gateway=172.16.0.1\nGatewayOnLink=true\nMetric=5")
+	if strings.Contains(eth0, "Address=10.0.0.77") {
+		t.Errorf("an address that may float was pinned:\n%s", eth0)
+	}
 }
 
 // networkd itself runs, with a /run and an /etc/systemd of its own. It changes to its own user.

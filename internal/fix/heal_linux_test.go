@@ -244,6 +244,16 @@ func TestTheRemedyHealsTheKernel(t *testing.T) {
 	}
 }
 
+func TestARuleAheadOfTheLocalOneKeepsOwnAddressesLocal(t *testing.T) {
+	yaml, rails := twoPorts("", "", "a", "b")
+	l := newLab(t, yaml+"    local_priority: 32765\n    routes: [{to: default, via: 10.0.0.254, port: a}]\n")
+	l.run(fix.Search(l.read(), fix.Options{Egress: true}).Script())
+	l.wantHealed(rails, true)
+	for _, own := range []string{"10.0.0.10", "10.0.0.11", "10.9.0.1", "127.0.0.1"} {
+		wantAll(t, l.run("ip route get "+own+" from 10.0.0.11"), "local "+own)
+	}
+}
+
 func TestHostileNamesStayData(t *testing.T) {
 	for _, name := range []string{"$(>x)", "`>x`;'\"", "-x", "e*", "a=b#\\", "\x1b[2J", "é\u202e"} {
 		t.Run(strconv.Quote(name), func(t *testing.T) {

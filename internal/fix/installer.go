@@ -89,6 +89,8 @@ func (networkd) add(d *document, port string, tables []Table) {
 			switch {
 			case r.Throw:
 				d.line("Type=throw")
+			case r.Via.IsValid() && t.onLink(r):
+				d.line("Gateway="+r.Via.String(), "GatewayOnLink=yes")
 			case r.Via.IsValid():
 				d.line("Gateway=" + r.Via.String())
 			case !r.Source.IsValid():
@@ -140,6 +142,8 @@ func (nmcli) modify(d *document, port string, tables []Table, sign string) {
 			switch {
 			case r.Throw:
 				way = " type=throw"
+			case r.Via.IsValid() && t.onLink(r):
+				way = " " + r.Via.String() + " onlink=true"
 			case r.Via.IsValid():
 				way = " " + r.Via.String()
 			case r.Source.IsValid():

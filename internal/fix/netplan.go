@@ -2,6 +2,7 @@ package fix
 
 import (
 	"fmt"
+	"net/netip"
 	"slices"
 	"strings"
 
@@ -10,7 +11,8 @@ import (
 
 const netplanPath = "/etc/netplan/99-arpflux.yaml"
 
-// netplan gives only routes and rules, which netplan merges into each port's own definition.
+// netplan gives routes and rules, which netplan merges into each port's own definition. No key says
+// "only if there is one", so each port also gets what keeps it reachable if there is none.
 func (p Plan) netplan(undo bool) string {
 	var d document
 	d.heading(p, undo)
@@ -38,19 +40,29 @@ func (p Plan) netplan(undo bool) string {
 	return d.String()
 }
 
+const netplanCaution = "CAUTION: netplan takes over a port that its other files do not define under the same ID. " +
+	"In case it does, this file repeats each port's MTU, primary IPv4 addresses and gateways, but nothing else. Run the checks in its heading first."
+
 func (d *document) netplanUse(p Plan) {
 	if len(p.Tables) == 0 {
 		d.comment("There is no route or rule to add, so netplan needs no file.")
 		return
 	}
-	d.comment("CAUTION: each ID below must be one that your netplan files already define, or netplan takes the port over " +
-		"without its addresses. If one of these prints null, change the ID to yours, or use another format:")
+	d.comment(netplanCaution)
+	d.comment("If one of these prints null, change the ID to yours, or use another format:")
 	for _, port := range p.routedPorts() {
 		id := strings.ReplaceAll(port, ".", `\.`)
 		d.quote("netplan get " + word(p.sectionOf(port)+"."+id))
 	}
+	d.comment("If none does, delete the lines marked 'as now', which would outlast a renumbering or a DHCP lease:")
+	d.quote("sed -i '/" + asNow + "$/d' FILE")
+	d.comment("If this finds anything, use --format nmcli: netplan cannot give NetworkManager all of this.")
+	d.quote("netplan get | grep 'renderer: NetworkManager'")
 	d.comment("Then save it as " + netplanPath + " with mode 600, and run: netplan try")
 }
+
+// asNow marks what only keeps a port on the network. netplan folds it into equal entries of other files.
+const asNow = "# as now"
 
 func (d *document) netplanSection(p Plan, section string) {
 	ports := slices.DeleteFunc(p.routedPorts(), func(port string) bool { return p.sectionOf(port) != section })
@@ -58,7 +70,10 @@ func (d *document) netplanSection(p Plan, section string) {
 		d.line("  " + section + ":")
 	}
 	for _, port := range ports {
-		d.line(fmt.Sprintf("    %q:", port), "      routes:")
+		d.line(fmt.Sprintf("    %q:", port))
+		d.netplanPort(p.port(port))
+		d.line("      routes:")
+		d.netplanGateways(p.Host.Routes, p.port(port))
 		for _, t := range p.tablesOf(port) {
 			for _, r := range t.Routes {
 				way := "scope: link"
@@ -66,7 +81,7 @@ func (d *document) netplanSection(p Plan, section string) {
 				case r.Throw:
 					way = "type: throw"
 				case r.Via.IsValid():
-					way = fmt.Sprintf("via: %s", r.Via)
+					way = netplanVia(r.Via, t.onLink(r))
 				case r.Source.IsValid():
 					way += fmt.Sprintf(", from: %s", r.Source)
 				}
@@ -82,14 +97,69 @@ func (d *document) netplanSection(p Plan, section string) {
 	}
 }
 
-func (p Plan) sectionOf(name string) string {
-	if i := slices.IndexFunc(p.Host.Ports, func(port evidence.Port) bool { return port.Name == name }); i >= 0 {
-		switch kind := p.Host.Ports[i].Kind; kind {
-		case "bond", "bridge", "vlan":
-			return kind + "s"
+// netplanPort leaves out secondary and /32 addresses: they often move between hosts, and must not be pinned.
+func (d *document) netplanPort(port evidence.Port) {
+	const usualMTU = 1500
+	var addresses []string
+	for _, a := range port.Addresses {
+		if a.Prefix.Addr().Is4() && !a.Secondary && !a.Prefix.IsSingleIP() && !a.Peer.IsValid() && a.Scope != evidence.ScopeHost {
+			addresses = append(addresses, a.Prefix.String())
 		}
 	}
-	return "ethernets" // IPoIB too
+	if len(addresses) > 0 {
+		d.line(fmt.Sprintf("      addresses: [%s]  %s", strings.Join(addresses, ", "), asNow))
+	}
+	if port.MTU > 0 && port.MTU != usualMTU {
+		d.line(fmt.Sprintf("      mtu: %d  %s", port.MTU, asNow))
+	}
+}
+
+// netplanGateways repeats the port's routes through gateways, unless they are so many that a daemon made them.
+func (d *document) netplanGateways(routes []evidence.Route, port evidence.Port) {
+	const most = 16
+	var lines, defaults []string
+	for _, r := range routes {
+		if r.Table != evidence.TableMain || r.Type != evidence.RouteUnicast || !r.To.Addr().Is4() || r.TOS != 0 ||
+			len(r.Hops) != 1 || r.Hops[0].Port != port.Name || !r.Hops[0].Via.Is4() {
+			continue
+		}
+		via := r.Hops[0].Via
+		way := netplanVia(via, !slices.ContainsFunc(port.Addresses, func(a evidence.Address) bool { return a.Prefix.Contains(via) }))
+		if r.Metric > 0 {
+			way += fmt.Sprint(", metric: ", r.Metric)
+		}
+		line := fmt.Sprintf("        - {to: %s, %s}  %s", r.To.Masked(), way, asNow)
+		if lines = append(lines, line); r.To.Bits() == 0 {
+			defaults = append(defaults, line)
+		}
+	}
+	if len(lines) > most {
+		lines = defaults
+	}
+	d.line(lines...)
+}
+
+func netplanVia(gateway netip.Addr, onLink bool) string {
+	if onLink {
+		return fmt.Sprintf("via: %s, on-link: true", gateway)
+	}
+	return fmt.Sprintf("via: %s", gateway)
+}
+
+func (p Plan) port(name string) evidence.Port {
+	if i := slices.IndexFunc(p.Host.Ports, func(port evidence.Port) bool { return port.Name == name }); i >= 0 {
+		return p.Host.Ports[i]
+	}
+	return evidence.Port{}
+}
+
+func (p Plan) sectionOf(name string) string {
+	switch kind := p.port(name).Kind; kind {
+	case "bond", "bridge", "vlan":
+		return kind + "s"
+	default:
+		return "ethernets" // IPoIB too
+	}
 }
 
 // routedPorts names the ports that get a table.

@@ -5,7 +5,6 @@ import (
 	"maps"
 	"net/netip"
 	"slices"
-	"strings"
 
 	"github.com/arpflux/arpflux/evidence"
 	"github.com/arpflux/arpflux/internal/kernel"
@@ -33,6 +32,8 @@ type Plan struct {
 	Flush []netip.Addr
 	// Manual says, in words, what no setting cures.
 	Manual []string
+	// Remains is the addresses that are still at fault after the steps.
+	Remains []netip.Addr
 	// Cautions says, in words, what the change will break.
 	Cautions []string
 	// Unsure means that settings which matter were not read. Such a plan has no steps.
@@ -86,8 +87,9 @@ func Search(h *evidence.Host, o Options) Plan {
 		return plan
 	}
 	detours := m.Detours(h, o.Wiring)
+	var overtaken []string
 	if o.Egress {
-		plan.Tables = sourceRouting(h, m, before, reroutable(detours))
+		plan.Tables, overtaken = sourceRouting(h, m, before, reroutable(detours))
 	}
 	routed := plan.Apply()
 	if plan.Settings, plan.Unsure = searchSettings(routed, o.Wiring); plan.Unsure {
@@ -95,88 +97,78 @@ func Search(h *evidence.Host, o Options) Plan {
 		return plan
 	}
 
-	after := plan.Apply()
-	healed := kernel.New(after)
-	remaining := healed.Detours(after, o.Wiring)
-	left := reroutable(remaining)
-	flushed, told := map[netip.Addr]bool{}, map[netip.Addr]bool{}
+	flushed := map[netip.Addr]bool{}
 	for _, p := range before {
 		if !flushed[p.Address] && (!p.Right() || p.Misannounced || slices.ContainsFunc(detours[p.Address], func(d kernel.Detour) bool { return d.Misannounced })) {
 			plan.Flush, flushed[p.Address] = append(plan.Flush, p.Address), true
 		}
 	}
+	plan.Flush = append(plan.Flush, floating(h, m, before)...)
+
+	after := plan.Apply()
+	healed := kernel.New(after)
+	remaining, told := healed.Detours(after, o.Wiring), map[netip.Addr]bool{}
 	for _, p := range healed.PredictEach(after, o.Wiring) {
-		count, announced := len(plan.Manual), p
-		if i := slices.IndexFunc(remaining[p.Address], func(d kernel.Detour) bool { return d.Misannounced }); i >= 0 && !p.Misannounced {
-			announced = remaining[p.Address][i].Prediction
+		if told[p.Address] {
+			continue
 		}
-		switch {
-		case count >= maxManual, told[p.Address]:
-		case len(p.Twins) > 0:
-			plan.Manual = append(plan.Manual, fmt.Sprintf("%s is on both %s and %s: take it off one, or bond them.", p.Address, p.Port.Name, p.Twins[0].Name))
-		case p.Own != kernel.Unknown && !p.Right():
-			plan.Manual = append(plan.Manual, fmt.Sprintf("No setting makes %s alone answer for %s: %s.",
-				p.Port.Name, p.Address, healed.WhyReply(p.Port.Name, p.Peer, p.Address)))
-		case o.Egress && p.Via != nil:
-			plan.Manual = append(plan.Manual, fmt.Sprintf("No new rule can safely come before the one that sends %s out of %s: change %s.",
-				p.Address, p.Via.Name, p.Egress.Words()))
-		case o.Egress && p.Egress.Known && p.Egress.Port == "":
-			plan.Manual = append(plan.Manual, fmt.Sprintf("No route leads from %s to its peers in %s: add one out of %s, or remove what blocks it.",
-				p.Address, p.Subnet, p.Port.Name))
-		case o.Egress && len(left[p.Address]) > 0:
-			d := left[p.Address][0]
-			plan.Manual = append(plan.Manual, fmt.Sprintf("Traffic from %s through the gateway %s still leaves by %s: change %s.",
-				p.Address, d.Gateway, d.Via.Name, d.Egress.Words()))
-		case announced.Misannounced: // as when the port has no address of its own to give
-			plan.Manual = append(plan.Manual, fmt.Sprintf("No setting keeps %s from announcing %s: give it an address of its own, or change %s.",
-				announced.Via.Name, p.Address, announced.Egress.Words()))
+		if what := obstacle(healed, p, remaining[p.Address], o.Egress); what != "" {
+			if plan.Remains, told[p.Address] = append(plan.Remains, p.Address), true; len(plan.Manual) < maxManual {
+				plan.Manual = append(plan.Manual, what)
+			}
 		}
-		told[p.Address] = told[p.Address] || len(plan.Manual) > count
 	}
-	plan.Cautions = slices.Concat(muted(h, m, healed, before), plan.unmuted(m), plan.shadows())
+	plan.Cautions = slices.Concat(plan.muted(m, healed, before), plan.unmuted(m, healed), plan.shadows(), overtaken)
 	return plan
 }
 
 const maxManual = 8
 
-// muted words the addresses on loopback and dummy ports that peers reach only because some port
-// answers for any address.
-func muted(h *evidence.Host, before, after *kernel.Model, predictions []kernel.Prediction) []string {
-	var lines []string
+// obstacle words what is still wrong with an address of the healed host, if anything is.
+func obstacle(healed *kernel.Model, p kernel.Prediction, detours []kernel.Detour, egress bool) string {
+	announced := p
+	if i := slices.IndexFunc(detours, func(d kernel.Detour) bool { return d.Misannounced }); i >= 0 && !p.Misannounced {
+		announced = detours[i].Prediction
+	}
+	routed := slices.IndexFunc(detours, func(d kernel.Detour) bool { return d.Gateway.IsValid() })
+	switch {
+	case len(p.Twins) > 0:
+		return fmt.Sprintf("%s is on both %s and %s: take it off one, or bond them.", p.Address, p.Port.Name, p.Twins[0].Name)
+	case p.Own != kernel.Unknown && !p.Right():
+		return fmt.Sprintf("No setting makes %s alone answer for %s: %s.", p.Port.Name, p.Address, healed.WhyReply(p.Port.Name, p.Peer, p.Address))
+	case egress && p.Via != nil:
+		return fmt.Sprintf("No new rule can safely come before the one that sends %s out of %s: change %s.", p.Address, p.Via.Name, p.Egress.Words())
+	case egress && p.Egress.Known && p.Egress.Port == "":
+		return fmt.Sprintf("No route leads from %s to its peers in %s: add one out of %s, or remove what blocks it.", p.Address, p.Subnet, p.Port.Name)
+	case egress && routed >= 0:
+		d := detours[routed]
+		return fmt.Sprintf("Traffic from %s through the gateway %s still leaves by %s: change %s.", p.Address, d.Gateway, d.Via.Name, d.Egress.Words())
+	case announced.Misannounced: // as when the port has no address of its own to give
+		return fmt.Sprintf("No setting keeps %s from announcing %s: give it an address of its own, or change %s.",
+			announced.Via.Name, p.Address, announced.Egress.Words())
+	default:
+		return ""
+	}
+}
+
+// floating gives the /32 addresses, such as a failover's, for which a wrong port answers in their port's subnet.
+func floating(h *evidence.Host, m *kernel.Model, predictions []kernel.Prediction) (addresses []netip.Addr) {
 	for _, port := range h.Ports {
 		for _, a := range port.Addresses {
 			vip := a.Prefix.Addr()
-			if len(lines) == maxManual || a.Scope == evidence.ScopeHost || (!port.NoARP && port.Link != evidence.LinkLoopback) {
-				continue
-			}
-			answered := func(m *kernel.Model) bool {
-				return slices.ContainsFunc(predictions, func(p kernel.Prediction) bool {
-					return p.Subnet.Contains(vip) && m.Reply(p.Port.Name, p.Peer, vip) == kernel.Answers
-				})
-			}
-			if answered(before) && !answered(after) {
-				lines = append(lines, fmt.Sprintf("After this, no port answers ARP for %s, which is on %s. If peers use it, move it to a real port first.", vip, port.Name))
+			if a.Prefix.IsSingleIP() && m.Live(&port) && !slices.Contains(addresses, vip) && slices.ContainsFunc(predictions, func(p kernel.Prediction) bool {
+				return p.Port.Name != port.Name && p.Address != vip && answers(m, p, vip)
+			}) {
+				addresses = append(addresses, vip)
 			}
 		}
 	}
-	return lines
+	return addresses
 }
 
-// unmuted warns of ports that someone may have silenced on purpose.
-func (p Plan) unmuted(before *kernel.Model) []string {
-	const never = 8
-	var ports []string
-	after := kernel.New(p.Apply())
-	for _, port := range p.Host.Ports {
-		old, _ := before.Effective(port.Name, evidence.ARPIgnore)
-		if now, _ := after.Effective(port.Name, evidence.ARPIgnore); old == never && now != never {
-			ports = append(ports, port.Name)
-		}
-	}
-	if len(ports) == 0 {
-		return nil
-	}
-	return []string{fmt.Sprintf("arp_ignore=8 kept %s from answering at all. If that was meant, as behind a load balancer, do not apply this.", strings.Join(ports, ", "))}
+// answers reports whether the port of p answers its peer for another address of the subnet.
+func answers(m *kernel.Model, p kernel.Prediction, address netip.Addr) bool {
+	return p.Subnet.Contains(address) && m.Reply(p.Port.Name, p.Peer, address) == kernel.Answers
 }
 
 // Apply returns a copy of the host as it will be.

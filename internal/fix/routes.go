@@ -9,51 +9,71 @@ import (
 )
 
 // routesOf fills the table of an address: its subnet, the gateways that it reached by a wrong port,
-// and an exception for each narrower route that these would hide, such as a container bridge's.
-func routesOf(h *evidence.Host, m *kernel.Model, p kernel.Prediction, detours []kernel.Detour) []Route {
-	const most = 64 // beyond that a routing daemon is at work, and a copy would soon be stale
-	subnet := []Route{{To: p.Subnet, Source: p.Address}}
+// and exceptions for what these would hide. early means that its rule is ahead of the local table's.
+func routesOf(h *evidence.Host, m *kernel.Model, p kernel.Prediction, detours []kernel.Detour, early bool) []Route {
+	routes := []Route{{To: p.Subnet, Source: p.Address}}
 	usual, vrf := uint32(evidence.TableMain), m.VRF(p.Port.Name)
 	for _, port := range h.Ports {
 		if vrf != "" && port.Name == vrf {
 			// The kernel takes a VRF's address as a route's source only in the VRF's own table.
-			usual, subnet[0].Source = port.Table, netip.Addr{}
+			usual, routes[0].Source = port.Table, netip.Addr{}
 		}
 		if m.VRF(port.Name) != vrf && slices.ContainsFunc(port.Addresses, func(a evidence.Address) bool { return a.Prefix.Addr() == p.Address }) {
 			return nil // the rule would also catch the traffic of another VRF
 		}
 	}
-	routes := slices.Clone(subnet)
-	has := func(to netip.Prefix) bool {
-		return slices.ContainsFunc(routes, func(r Route) bool { return r.To == to })
+	hidden := map[uint32]bool{usual: true, evidence.TableLocal: early && vrf == ""}
+	if p.Via != nil {
+		hidden[p.Egress.Route.Table] = true
 	}
 	for _, d := range detours {
-		if to := d.Egress.Route.To.Masked(); !has(to) && d.Gateway != p.Address {
+		hidden[d.Egress.Route.Table] = true
+		if to := d.Egress.Route.To.Masked(); !leadsTo(routes, to) && d.Gateway != p.Address {
 			routes = append(routes, Route{To: to, Via: d.Gateway})
 		}
 	}
+	if all := withExceptions(h, p, routes, hidden); all != nil {
+		return all
+	}
+	return withExceptions(h, p, routes[:1], hidden)
+}
+
+func leadsTo(routes []Route, to netip.Prefix) bool {
+	return slices.ContainsFunc(routes, func(r Route) bool { return r.To == to })
+}
+
+// withExceptions adds one for each narrower route of the hidden tables, such as a container bridge's.
+// It gives nil if there are too many.
+func withExceptions(h *evidence.Host, p kernel.Prediction, wide []Route, hidden map[uint32]bool) []Route {
+	const most = 64 // beyond that a routing daemon is at work, and a copy would soon be stale
 	siblings := map[string]bool{}
 	for _, port := range h.Ports {
 		siblings[port.Name] = slices.ContainsFunc(port.Addresses, func(a evidence.Address) bool { return a.Prefix.Contains(p.Address) })
 	}
-	wide := slices.Clone(routes)
+	routes := slices.Clone(wide)
 	for _, r := range h.Routes {
 		to := r.To.Masked()
 		within := func(w Route) bool { return w.To.Bits() < to.Bits() && w.To.Contains(to.Addr()) }
 		// A route to some peers of the subnet, out of one of its ports, is what the table overrules.
 		// A VRF's table also lists its own addresses, which must stay local.
-		overruled := r.Type == evidence.RouteUnicast && within(subnet[0]) && len(r.Hops) > 0 && siblings[r.Hops[0].Port] && !r.Hops[0].Via.IsValid()
-		if r.Table != usual || overruled || has(to) || !slices.ContainsFunc(wide, within) {
+		overruled := r.Type == evidence.RouteUnicast && within(wide[0]) && len(r.Hops) > 0 && siblings[r.Hops[0].Port] && !r.Hops[0].Via.IsValid()
+		covered := r.Table == evidence.TableLocal && !within(wide[0]) && // as 127.0.0.1 is by 127.0.0.0/8
+			slices.ContainsFunc(routes, func(have Route) bool { return have.Throw && within(have) })
+		if !hidden[r.Table] || overruled || covered || leadsTo(routes, to) || !slices.ContainsFunc(wide, within) {
 			continue
 		}
 		if routes = append(routes, Route{To: to, Throw: true}); len(routes) > len(wide)+most {
-			if vrf != "" {
-				return nil
-			}
-			return subnet
+			return nil
 		}
 	}
 	return routes
+}
+
+// onLink reports whether the kernel must be told that a route's gateway is on the port's link. If
+// the table does not say so, it asks the other rules and tables, which may not either.
+func (t Table) onLink(r Route) bool {
+	return !slices.ContainsFunc(t.Routes, func(o Route) bool { return !o.Throw && !o.Via.IsValid() }) ||
+		slices.ContainsFunc(t.Routes, func(o Route) bool { return o.Throw && o.To.Contains(r.Via) })
 }
 
 // needed leaves out of an address's table the routes that would change nothing.
@@ -81,15 +101,4 @@ func middle(network netip.Prefix) netip.Addr {
 		b[bit/8] |= 0x80 >> (bit % 8)
 	}
 	return netip.AddrFrom4(b)
-}
-
-// shadows warns of copies of the default route.
-func (p Plan) shadows() []string {
-	for _, t := range p.Tables {
-		if slices.ContainsFunc(t.Routes, func(r Route) bool { return r.To.Bits() == 0 }) {
-			return []string{"The new tables copy the default route, so a route that is added to the main table later, " +
-				"as for a container or a VPN, will not apply to traffic from their addresses."}
-		}
-	}
-	return nil
 }

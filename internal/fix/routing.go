@@ -2,6 +2,7 @@ package fix
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"net/netip"
 	"slices"
@@ -10,57 +11,34 @@ import (
 	"github.com/arpflux/arpflux/internal/kernel"
 )
 
-// Where the search for free numbers starts: away from the low ones that people and other tools
-// (Lustre, Slingshot, CNIs) hand out, and just ahead of the main table's rule.
-const (
-	firstTable    = 4791
-	firstPriority = 32000
-)
+// firstTable is away from the low numbers that people and other tools (Lustre, Slingshot, CNIs) hand out.
+const firstTable = 4791
 
-// sourceRouting gives a rule to each address that leaves by a wrong port. The rule comes after
-// that of the local table, wherever that has been moved, and before the one that misleads.
-func sourceRouting(h *evidence.Host, m *kernel.Model, predictions []kernel.Prediction, detours map[netip.Addr][]kernel.Detour) []Table {
-	tables, priorities, local := map[uint32]bool{}, map[uint32]bool{}, uint32(0)
+// sourceRouting gives a rule to each address that leaves by a wrong port, and words the host's own
+// rules that one of these had to overtake.
+func sourceRouting(h *evidence.Host, m *kernel.Model, predictions []kernel.Prediction, detours map[netip.Addr][]kernel.Detour) (out []Table, cautions []string) {
+	tables, rules := map[uint32]bool{}, newRuleOrder(h)
 	for _, r := range h.Routes {
 		tables[r.Table] = true
 	}
 	for _, p := range h.Ports {
 		tables[p.Table] = true
 	}
-	for _, r := range slices.Backward(h.Rules) {
-		if tables[r.Table], priorities[r.Priority], priorities[r.Goto] = true, true, true; r.Table == evidence.TableLocal && !r.IPv6 {
-			local = r.Priority
-		}
+	for _, r := range h.Rules {
+		tables[r.Table] = true
 	}
 
-	var out []Table
 	number := uint32(firstTable)
 	for _, p := range firstMisled(predictions) {
-		priority, misled := misleading(p, detours[p.Address])
+		limit, misled := misleading(p, detours[p.Address])
 		if !misled {
 			continue
 		}
-		floor := local
-		if priority < local { // such as a VRF's rule
-			floor = 0
-		}
-		// A jump may pass over the new rule, so it goes ahead of those too.
-		for _, r := range h.Rules {
-			if r.Action == evidence.ActionGoto && !r.IPv6 && r.Priority > floor {
-				priority = min(priority, r.Priority)
-			}
-		}
-		if floor < firstPriority-1000 {
-			priority = min(priority, firstPriority)
-		}
-		for priority > floor && priorities[priority] {
-			priority--
-		}
-		if priority <= floor {
+		priority := rules.place(p.Address, limit)
+		if priority == 0 {
 			continue
 		}
-		priorities[priority] = true
-		routes := needed(m, p, priority, routesOf(h, m, p, detours[p.Address]))
+		routes := needed(m, p, priority, routesOf(h, m, p, detours[p.Address], priority < rules.local))
 		alike := func(a, b Route) bool { return a.To == b.To && a.Via == b.Via && a.Throw == b.Throw }
 		i := slices.IndexFunc(out, func(t Table) bool { return t.Port == p.Port.Name && slices.EqualFunc(t.Routes, routes, alike) })
 		if len(routes) == 0 {
@@ -73,8 +51,15 @@ func sourceRouting(h *evidence.Host, m *kernel.Model, predictions []kernel.Predi
 			out = append(out, Table{Port: p.Port.Name, Number: number, Routes: routes})
 		}
 		out[i].Rules = append(out[i].Rules, Rule{From: p.Address, Priority: priority})
+		for _, r := range rules.between(p.Address, priority, limit) {
+			hides := slices.ContainsFunc(routes, func(own Route) bool { return !own.Throw && (r.Not || !r.To.IsValid() || r.To.Overlaps(own.To)) })
+			caution := fmt.Sprintf("No priority is free after the rule %q, so the new ones come first, and take traffic from their addresses that it would have.", kernel.RuleWords(&r))
+			if hides && len(cautions) < maxManual && !slices.Contains(cautions, caution) {
+				cautions = append(cautions, caution)
+			}
+		}
 	}
-	return out
+	return out, cautions
 }
 
 // firstMisled keeps for each address the peer whose traffic goes astray at the earliest rule.

@@ -46,29 +46,31 @@ func combinations(h *evidence.Host) []evidence.Settings {
 }
 
 // searchSettings uses the fact that what a port does depends on no other port's settings: each
-// combination is tried on all faulty ports at once, and a port takes the first that heals it.
+// combination is tried on all faulty ports at once, and a port takes the first that heals it. One
+// that nothing heals takes the first that leaves it the fewest faults, and no new one.
 func searchSettings(h *evidence.Host, wiring kernel.Wiring) (steps []Setting, unsure bool) {
 	m := kernel.New(h)
 	faulty, _ := m.Blame(h, wiring)
-	wants := map[string]evidence.Settings{}
+	wants, left := map[string]evidence.Settings{}, maps.Clone(faulty)
 	for _, c := range combinations(h) {
-		if len(wants) == len(faulty) {
+		if len(left) == 0 {
 			break
 		}
 		trial := withEffective(h, m, func(port string) evidence.Settings {
-			if !faulty[port] {
+			if faulty[port] == 0 {
 				return nil
 			}
 			return c
 		})
 		still, sure := kernel.New(trial).Blame(trial, wiring)
-		for port := range faulty {
-			if unsure = unsure || !sure; sure && !still[port] && wants[port] == nil {
-				wants[port] = c
+		for port, least := range left {
+			if unsure = unsure || !sure; sure && still[port]&^faulty[port] == 0 && still[port].Count() < least.Count() {
+				wants[port], left[port] = c, still[port]
 			}
 		}
+		maps.DeleteFunc(left, func(_ string, f kernel.Faults) bool { return f == 0 })
 	}
-	if unsure && len(wants) < len(faulty) {
+	if unsure && len(left) > 0 {
 		return nil, true
 	}
 	steps, known := realize(h, m, wants)
@@ -159,10 +161,13 @@ func prune(h *evidence.Host, m *kernel.Model, wiring kernel.Wiring, steps []Sett
 			involved[p.Port.Name] = true
 		}
 	}
-	faults := func(steps []Setting) int {
+	faults := func(steps []Setting) (count int) {
 		after := Plan{Host: h, Settings: steps}.Apply()
 		ports, _ := kernel.New(after).Blame(after, wiring)
-		return len(ports)
+		for _, f := range ports {
+			count += f.Count()
+		}
+		return count
 	}
 	left, tries := faults(steps), 0
 	// Those that keep a value go first, so that a port is not left with a filter that we added.

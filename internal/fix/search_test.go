@@ -167,3 +167,54 @@ func TestASecondFixKeepsTheFirstOnesLines(t *testing.T) {
 		}
 	}
 }
+
+func TestAnAddressOfADeadPortGetsACaution(t *testing.T) {
+	h := twoRails("")
+	h.Ports[2].State, h.Ports[2].Addresses[0].Prefix = evidence.StateNoCarrier, netip.MustParsePrefix("10.0.0.12/24")
+	h.Routes[5].To = netip.MustParsePrefix("10.0.0.12/32")
+	if got := fix.Search(h, fix.Options{}).Cautions; len(got) != 1 || !strings.Contains(got[0], "10.0.0.12") || !strings.Contains(got[0], "once it is up") {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestPeersForgetAFloatingAddress(t *testing.T) {
+	h, vip := twoRails(""), netip.MustParsePrefix("10.0.0.50/32")
+	h.Ports[1].Addresses = append(h.Ports[1].Addresses, evidence.Address{Prefix: vip})
+	h.Routes = append(h.Routes, evidence.Route{Table: evidence.TableLocal, Type: evidence.RouteLocal, To: vip, Scope: evidence.ScopeHost, Hops: []evidence.Hop{{Port: "b"}}})
+	if plan := fix.Search(h, fix.Options{}); !slices.Contains(plan.Flush, vip.Addr()) || len(plan.Cautions) > 0 {
+		t.Error(plan.Script())
+	}
+}
+
+// A rule keeps a's own address from being local, which is no reason to let a answer for b's.
+func TestAPortThatCannotBeHealedStopsHarmingOthers(t *testing.T) {
+	h := twoRails("")
+	h.Rules[0].Priority = 10
+	h.Rules = slices.Insert(h.Rules, 0, evidence.Rule{Priority: 5, To: netip.MustParsePrefix("10.0.0.10/32"), Action: evidence.ActionProhibit})
+	plan := fix.Search(h, fix.Options{})
+	if !slices.Equal(plan.Remains, []netip.Addr{netip.MustParseAddr("10.0.0.10")}) || !strings.Contains(plan.Script(), "a/arp_ignore=1") {
+		t.Error(plan.Script())
+	}
+}
+
+func TestANewRuleYieldsToTheHostsOwn(t *testing.T) {
+	for theirs, want := range map[uint32]uint32{100: 32000, 32500: 32765, 32765: 32000} {
+		h := twoRails("")
+		h.Rules = slices.Insert(h.Rules, 1, evidence.Rule{Priority: theirs, Mark: 1, Mask: 1, Action: evidence.ActionLookup, Table: 7})
+		plan := fix.Search(h, fix.Options{Egress: true})
+		if got := plan.Tables[0].Rules[0].Priority; got != want || len(plan.Cautions) > 0 != (got < theirs) {
+			t.Errorf("beside a rule at %d:\n%s", theirs, plan.Script())
+		}
+	}
+}
+
+func TestATableNeverHidesThePodsOfItsSubnet(t *testing.T) {
+	h := twoRails("")
+	for i := range 100 {
+		h.Routes = append(h.Routes, evidence.Route{Table: evidence.TableMain, Type: evidence.RouteUnicast, Hops: []evidence.Hop{{Port: "m"}},
+			To: netip.PrefixFrom(netip.AddrFrom4([4]byte{10, 0, 0, byte(100 + i)}), 32)})
+	}
+	if plan := fix.Search(h, fix.Options{Egress: true}); len(plan.Tables) > 0 || plan.Status() != fix.ByHand {
+		t.Error(plan.Script())
+	}
+}

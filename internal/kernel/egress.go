@@ -18,6 +18,7 @@ type Path struct {
 	Rule            *evidence.Rule
 	Route           *evidence.Route
 
+	hops    []evidence.Hop // of Port and the Others
 	gap     gap
 	table   uint32
 	foreign bool // the source is not the host's
@@ -61,7 +62,7 @@ func (m *Model) Egress(source, destination netip.Addr) Path {
 		return path
 	}
 	m.hops(res, true, func(h evidence.Hop) {
-		if path.Port == "" {
+		if path.hops = append(path.hops, h); path.Port == "" {
 			path.Port, path.NextHop = h.Port, h.Via
 		} else if h.Port != path.Port && !slices.Contains(path.Others, h.Port) {
 			path.Others = append(path.Others, h.Port)

@@ -36,7 +36,12 @@ type Prediction struct {
 	Via *evidence.Port
 	// Misannounced means that Via's own requests carry the address.
 	Misannounced bool
+	// announcers are all the ports that would, where the kernel may choose among several.
+	announcers []*evidence.Port
 }
+
+// wide reports whether the peer is outside the address's subnet, and asks because its own is wider.
+func (p Prediction) wide() bool { return !p.Subnet.Contains(p.Peer) }
 
 // Right reports whether the address is known to be answered by its own port alone.
 func (p Prediction) Right() bool {
@@ -64,7 +69,9 @@ func (m *Model) Predict(h *evidence.Host, wiring Wiring) []Prediction {
 	s := newSurvey(m, h, wiring)
 	out := make([]Prediction, 0, len(s.holdings))
 	for _, own := range s.holdings {
-		if each := s.predictEach(own); len(each) > 0 {
+		// Such a peer may not exist, so that it hears nothing is too little to call a fault.
+		each := slices.DeleteFunc(s.predictEach(own), func(p Prediction) bool { return p.wide() && len(p.Rivals) == 0 })
+		if len(each) > 0 {
 			out = append(out, slices.MaxFunc(each, func(a, b Prediction) int { return a.harm() - b.harm() }))
 		}
 	}
@@ -132,54 +139,12 @@ func (s *survey) twins(p *Prediction) {
 	}
 }
 
-// Blame names the ports whose own settings make them ignore their addresses, or answer for or
-// announce others'. It is not sure if something unread could add to them.
-func (m *Model) Blame(h *evidence.Host, wiring Wiring) (ports map[string]bool, sure bool) {
-	s := newSurvey(m, h, wiring)
-	ports, sure = map[string]bool{}, true
-	for _, own := range s.holdings {
-		for peers := s.askers(own); len(peers) > 0; {
-			p := s.predict(own, peers[0])
-			sure = sure && len(p.Unsure) == 0 && (p.Own != Unknown || p.Sharer == nil)
-			wrong := slices.Concat(p.Rivals, p.Strays)
-			// A full list may hide more. Blamed ports need not be asked again, which keeps this linear.
-			if max(len(p.Rivals), len(p.Strays)) == maxOthers {
-				for _, port := range wrong {
-					s.settled[port] = true
-				}
-			} else {
-				peers = peers[1:]
-			}
-			if p.Own == Ignores {
-				wrong = append(wrong, p.Port)
-			}
-			if p.Misannounced {
-				wrong = append(wrong, p.Via)
-			}
-			// With the routes unread, any port of the subnet may be the one that they choose.
-			if announce, _ := m.Effective(p.Port.Name, evidence.ARPAnnounce); !p.Egress.Known && p.Sharer != nil && announce < 2 {
-				wrong = append(wrong, p.Port)
-			}
-			for _, port := range wrong {
-				ports[port.Name] = true
-			}
-		}
-	}
-	for _, detours := range s.detours(h) {
-		for _, d := range detours {
-			if d.Misannounced {
-				ports[d.Via.Name] = true
-			}
-		}
-	}
-	return ports, sure
-}
-
 func (s *survey) predict(own holding, peer netip.Addr) Prediction {
 	p := Prediction{Port: own.port, Address: own.prefix.Addr(), Subnet: own.prefix.Masked(), Peer: peer}
 	p.Own = s.m.Reply(p.Port.Name, p.Peer, p.Address)
-	s.others(&p)
-	s.egress(&p)
+	if s.others(&p); !p.wide() { // the way to a wide one is a Detour
+		s.egress(&p)
+	}
 	return p
 }
 
@@ -376,18 +341,22 @@ func (s *survey) egress(p *Prediction) {
 	if !p.Egress.Known {
 		return
 	}
-	for _, name := range append([]string{p.Egress.Port}, p.Egress.Others...) {
-		via := s.ports[name]
+	for _, way := range p.Egress.hops {
+		via := s.ports[way.Port]
 		if via == nil || p.standsFor(via) || via.NoARP {
 			continue
 		}
-		hop := p.Egress.NextHop
+		hop := way.Via
 		if !hop.IsValid() {
 			hop = p.Peer
 		}
-		sender, known := s.m.Announce(name, p.Address, hop)
-		if wrong := known && sender == p.Address && s.m.Live(via); p.Via == nil || wrong && !p.Misannounced {
+		sender, known := s.m.Announce(way.Port, p.Address, hop)
+		wrong := known && sender == p.Address && s.m.Live(via)
+		if p.Via == nil || wrong && !p.Misannounced {
 			p.Via, p.Misannounced = via, wrong
+		}
+		if wrong {
+			p.announcers = append(p.announcers, via)
 		}
 	}
 }

@@ -7,23 +7,32 @@ import (
 	"github.com/arpflux/arpflux/evidence"
 )
 
-// askers gives the peers that may ask for an address: an ordinary one, and one in each smaller
-// subnet of its segment that has the address too. The route back to those may be another port's.
+// askers gives the peers that may ask for an address: an ordinary one, and one in each other subnet
+// of its segment that has the address too, the wider ones last. The route back to those may be
+// another port's.
 func (s *survey) askers(own holding) []netip.Addr {
-	var peers []netip.Addr
+	var peers, wide []netip.Addr
+	segment := s.segmentOf(own.port)
 	for _, bits := range s.lengths {
 		subnet := netip.PrefixFrom(own.prefix.Addr(), bits).Masked()
 		g := s.subnets[subnet]
-		if bits < own.prefix.Bits() || g == nil || !slices.ContainsFunc(g.all, func(h holding) bool {
-			return !s.apart(own.port, h.port) && s.m.VRF(h.port.Name) == s.m.VRF(own.port.Name)
+		wider := bits < own.prefix.Bits()
+		if g == nil || wider && own.prefix.IsSingleIP() || !slices.ContainsFunc(g.all, func(h holding) bool {
+			// A container bridge's subnet often lies within an uplink's, which is elsewhere.
+			near := !wider || own.prefix.Contains(h.prefix.Addr()) || segment != nil && s.segmentOf(h.port) == segment
+			return near && !s.apart(own.port, h.port) && s.m.VRF(h.port.Name) == s.m.VRF(own.port.Name)
 		}) {
 			continue
 		}
-		if peer := s.peer(subnet); peer.IsValid() && !slices.Contains(peers, peer) {
+		switch peer := s.peer(subnet); {
+		case !peer.IsValid(), slices.Contains(peers, peer):
+		case !wider:
 			peers = append(peers, peer)
+		case !own.prefix.Contains(peer):
+			wide = append(wide, peer)
 		}
 	}
-	return peers
+	return append(peers, wide...)
 }
 
 // segmentOf gives the segment of p where more is known of it than one subnet; otherwise nil.

@@ -3,6 +3,8 @@ package twin
 import (
 	"encoding/binary"
 	"errors"
+	"fmt"
+	"net"
 	"net/netip"
 	"slices"
 
@@ -22,6 +24,26 @@ func addStandIns(names []string) error {
 		// A lab needs bridges anyway, while the kernel may lack dummy ports.
 		if err := netlink.LinkAdd(&netlink.Bridge{LinkAttrs: attrs}); err != nil && !errors.Is(err, unix.EEXIST) {
 			return err
+		}
+	}
+	return nil
+}
+
+// hold adds addresses to ports, or takes them away.
+func hold(addresses map[string][]netip.Prefix, held bool) error {
+	change := netlink.AddrDel
+	if held {
+		change = netlink.AddrAdd
+	}
+	for port, all := range addresses {
+		link, err := netlink.LinkByName(port)
+		if err != nil {
+			return err
+		}
+		for _, a := range all {
+			if err := change(link, &netlink.Addr{IPNet: &net.IPNet{IP: a.Addr().AsSlice(), Mask: net.CIDRMask(a.Bits(), a.Addr().BitLen())}}); err != nil {
+				return fmt.Errorf("cannot move the prober's address %s: %w", a, err)
+			}
 		}
 	}
 	return nil

@@ -14,3 +14,5 @@ func addStandIns([]string) error { return errors.ErrUnsupported }
 func forget([]netip.Addr) error { return errors.ErrUnsupported }
 
 func depart(_, _ netip.Addr, _ string) (departure, error) { return departure{}, errors.ErrUnsupported }
+
+func hold(map[string][]netip.Prefix, bool) error { return errors.ErrUnsupported }

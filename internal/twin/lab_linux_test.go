@@ -267,6 +267,26 @@ func TestVerifyClaimsNothingOfAHostThatItCannotCopy(t *testing.T) {
 	}
 }
 
+// ARPFLUX_VERIFY_CASES sets the number of hosts.
+func TestVerifyAcceptsTheFixOfRandomHosts(t *testing.T) {
+	testenv.Tool(t, "sysctl")
+	testenv.Tool(t, "ip")
+	seeds := []int{20, 84, 155, 169} // a gateway for replies, one that needs onlink, and a dead port in two subnets
+	cases, _ := strconv.Atoi(os.Getenv("ARPFLUX_VERIFY_CASES"))
+	for seed := range max(cases, 4) {
+		seeds = append(seeds, 1000+seed)
+	}
+	together(t, list.Map(seeds, strconv.Itoa), func(t *testing.T, i int) {
+		h := &read(t, parse(t, randomScenario(uint64(seeds[i]))))[0]
+		options := fix.Options{Egress: seeds[i]%2 == 0}
+		plan := fix.Search(h, options)
+		proof := must(Verify(t.Context(), Trial{plan, options, plan.Script()}))(t)
+		if !proof.Safe() && plan.Status() != fix.ByHand || proof.Before != nil && proof.After == nil && !plan.Empty() {
+			t.Errorf("%s\n%s\n%s", randomScenario(uint64(seeds[i])), plan.Script(), proof.Text())
+		}
+	})
+}
+
 func TestVerifyAgreesWithTheFixBeyondOneSubnet(t *testing.T) {
 	testenv.Tool(t, "sysctl")
 	testenv.Tool(t, "ip")
@@ -289,6 +309,24 @@ func TestVerifyAgreesWithTheFixBeyondOneSubnet(t *testing.T) {
 			"{name: b, addresses: [10.0.1.11/24]}, {name: c, addresses: [10.0.0.12/24]}]"},
 		{name: "announced to a gateway", host: gateway, outcome: Healed},
 		{name: "routed to a gateway", host: gateway, egress: true, outcome: Healed},
+		{name: "replies through a gateway", outcome: Healed,
+			host: two + ", rules: [{from: 10.0.0.11, table: 9}], routes: [{to: default, via: 10.0.0.254, port: b, table: 9}]"},
+		{name: "a wider peer alone hears flux", outcome: Healed, host: "sysctls: {arp_announce: 2}, ports: [{name: a, addresses: [10.0.0.10/16], sysctls: {arp_filter: 1}}, " +
+			"{name: b, addresses: [10.0.0.11/24], sysctls: {arp_ignore: 1}}], rules: [{from: 10.0.0.10, table: 9}], routes: [{to: 10.0.0.0/16, port: a, table: 9}]"},
+		{name: "a script that silences a wider peer", outcome: NotHealed, without: "b/arp_filter", host: "ports: [{name: a, addresses: [10.0.0.10/16]}, " +
+			"{name: b, addresses: [10.0.0.11/24], sysctls: {arp_filter: 1}}]"},
+		{name: "each hop has its own gateway", outcome: Healed, host: "sysctls: {arp_ignore: 1, arp_announce: 1}, ports: [{name: a, addresses: [10.0.0.10/24]}, " +
+			"{name: b, addresses: [10.0.0.11/24]}, {name: c, addresses: [10.0.0.12/24]}], " +
+			"routes: [{to: default, hops: [{port: b, via: 10.0.0.253}, {port: c, via: 10.0.0.254}]}]"},
+		{name: "a dead port joins no subnets", outcome: Healed, host: "ports: [{name: a, addresses: [10.0.0.10/24]}, {name: b, addresses: [10.0.0.11/24]}, " +
+			"{name: c, addresses: [10.0.1.12/24]}, {name: d, state: down, addresses: [10.0.0.13/24, 10.0.1.13/24]}]"},
+		{name: "a gateway that only a source rule reaches", outcome: Healed, egress: true,
+			host: "ports: [{name: a, addresses: [10.0.0.10/24]}, {name: b, subnet_routes: false, addresses: [10.0.0.11/24]}], " +
+				"rules: [{from: 10.0.0.11, table: 9, priority: 100}], routes: [{to: 10.0.0.0/24, port: b, table: 9}, {to: default, via: 10.0.0.254, port: a}]"},
+		{name: "no room after the local rule", outcome: Healed, egress: true, host: "local_priority: 32765, " + two},
+		{name: "a floating address", outcome: Healed, host: strings.Replace(two, "10.0.0.11/24", "10.0.0.11/24, 10.0.0.99/32", 1)},
+		{name: "an address on two ports", outcome: Partly, host: "ports: [{name: a, addresses: [10.0.0.10/24]}, {name: b, addresses: [10.0.0.11/24]}, " +
+			"{name: c, addresses: [10.0.0.11/24]}]"},
 		{name: "a script that forgets the gateway", host: strings.Replace(gateway, ", rules: [{from: 10.0.0.11, table: 9}]", "", 1),
 			egress: true, without: " via ", outcome: NotHealed},
 	}

@@ -26,18 +26,10 @@ func (t *Twin) observe(ctx context.Context, lab *sim.Lab, egress bool) (*State, 
 	if err != nil {
 		return nil, err
 	}
-	var ev evidence.Evidence
-	if err := lab.Do(t.prober, func() (err error) {
-		ev, err = probe.Run(ctx, probe.Config{Targets: t.targets, Inventory: []evidence.Host{inventory}, Labels: t.Scenario.Labels(), CM: probe.CMRaw})
-		return errors.Join(ctx.Err(), err)
-	}); err != nil {
-		return nil, fmt.Errorf("cannot probe the twin: %w", err)
+	state := &State{}
+	if state.Report, err = t.probe(ctx, lab, inventory, t.targets, probe.CMRaw); err != nil {
+		return nil, err
 	}
-	if ev.Coverage.Partial {
-		return nil, fmt.Errorf("the probe of the twin lost frames, so it proves nothing (%s): run it again", few(ev.Coverage.Untested))
-	}
-	t.keepExpected(&ev)
-	state := &State{Report: diagnose.Judge(ev)}
 	for _, p := range r.ports {
 		for _, a := range r.subnets(p) {
 			peer := p.segment.source(a.Addr())
@@ -53,7 +45,22 @@ func (t *Twin) observe(ctx context.Context, lab *sim.Lab, egress bool) (*State, 
 			state.Rows = append(state.Rows, row)
 		}
 	}
-	return state, nil
+	return state, t.askFromAfar(ctx, lab, inventory, state.Rows)
+}
+
+func (t *Twin) probe(ctx context.Context, lab *sim.Lab, inventory evidence.Host, targets []netip.Addr, cm probe.CMMode) (diagnose.Report, error) {
+	var ev evidence.Evidence
+	if err := lab.Do(t.prober, func() (err error) {
+		ev, err = probe.Run(ctx, probe.Config{Targets: targets, Inventory: []evidence.Host{inventory}, Labels: t.Scenario.Labels(), CM: cm})
+		return errors.Join(ctx.Err(), err)
+	}); err != nil {
+		return diagnose.Report{}, fmt.Errorf("cannot probe the twin: %w", err)
+	}
+	if ev.Coverage.Partial {
+		return diagnose.Report{}, fmt.Errorf("the probe of the twin lost frames, so it proves nothing (%s): run it again", few(ev.Coverage.Untested))
+	}
+	t.keepExpected(&ev)
+	return diagnose.Judge(ev), nil
 }
 
 // send sends from the row's address to a peer, and then to the places beyond its subnet that were

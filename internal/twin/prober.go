@@ -37,11 +37,46 @@ func (t *Twin) placeProber() {
 		}
 	}
 	for _, s := range t.probed() {
+		if s.addGateways(free.held); len(s.gateways) > 0 {
+			t.Notes = append(t.Notes, "the prober stands in for the gateways by which hosts reply to it: "+
+				few(list.Map(s.gateways, func(p netip.Prefix) string { return p.Addr().String() })))
+		}
 		subnets := slices.DeleteFunc(list.Map(s.peers, netip.Prefix.Masked), func(p netip.Prefix) bool { return p.Addr().Is6() })
 		if len(subnets) > 1 {
 			t.Notes = append(t.Notes, "one segment, "+s.name+", carries "+few(list.Map(subnets, netip.Prefix.String))+", so ports in any of them may answer for the others")
 		}
 	}
+}
+
+// addGateways finds the gateways that a reply to the prober may go through, as when a port's own table
+// has only a default route. With nobody at that address, the twin would lose a reply that the host would not.
+func (s *segment) addGateways(held map[netip.Addr]bool) {
+	for _, p := range s.plugs {
+		for _, peer := range s.peers {
+			for _, via := range p.host.gatewaysTo(peer.Addr(), p.port.Name) {
+				if gateway := netip.PrefixFrom(via, 32); via.Is4() && !held[via] && !slices.Contains(s.gateways, gateway) {
+					s.gateways = append(s.gateways, gateway)
+				}
+			}
+		}
+	}
+}
+
+// gatewaysTo gives the gateways of each table's narrowest routes to peer out of port.
+func (r *replica) gatewaysTo(peer netip.Addr, port string) (gateways []netip.Addr) {
+	out := func(hop evidence.Hop) bool { return hop.Port == port }
+	leading := slices.DeleteFunc(slices.Clone(r.filled.Routes), func(route evidence.Route) bool {
+		return !route.To.Contains(peer) || !slices.ContainsFunc(route.Hops, out)
+	})
+	for _, route := range leading {
+		hidden := slices.ContainsFunc(leading, func(o evidence.Route) bool { return o.Table == route.Table && o.To.Bits() > route.To.Bits() })
+		for _, hop := range route.Hops {
+			if !hidden && out(hop) && unicast(hop.Via) {
+				gateways = append(gateways, hop.Via)
+			}
+		}
+	}
+	return gateways
 }
 
 // probed gives the segments that the prober is on, in the order of its ports.

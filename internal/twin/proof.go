@@ -63,7 +63,9 @@ type Row struct {
 	// Announces is the port whose request for that packet's next hop carried the address.
 	Announces string `json:"announces,omitempty"`
 	// Toward is that packet's destination, if it lay beyond the address's subnet.
-	Toward netip.Addr    `json:"toward,omitzero"`
+	Toward netip.Addr `json:"toward,omitzero"`
+	// Asker is who got the answers in ARP, if only a peer in a wider subnet was answered wrongly.
+	Asker  netip.Addr    `json:"asker,omitzero"`
 	Faults []diagnose.ID `json:"faults"`
 }
 
@@ -74,6 +76,16 @@ func (s *State) faulty() (addresses []netip.Addr) {
 		}
 	}
 	return addresses
+}
+
+// worseThan reports whether an address has gone wrong, or silent, since an earlier state of the twin.
+func (s *State) worseThan(earlier *State) bool {
+	for i, now := range s.Rows {
+		if then := earlier.Rows[i]; len(now.Faults) > 0 && len(then.Faults) == 0 || len(now.ARP) == 0 && len(then.ARP) > 0 {
+			return true
+		}
+	}
+	return false
 }
 
 // Text gives the proof for a person, with the outcome last, where it stays on the screen.
@@ -115,6 +127,9 @@ func (s *State) write(b *strings.Builder, heading string) {
 		fmt.Fprintf(w, "  %s\t%s\t%s\t%s\t%s\t%s", row.Address, cell(row.Port), cell(row.ARP...), cell(row.CM...), cell(row.Announces), cell(row.Leaves))
 		if len(row.Faults) > 0 {
 			fmt.Fprint(w, "\t<- ", few(list.Map(row.Faults, func(id diagnose.ID) string { return string(id) })))
+		}
+		if row.Asker.IsValid() {
+			fmt.Fprint(w, " (asked by ", row.Asker, ")")
 		}
 		if row.Toward.IsValid() {
 			fmt.Fprint(w, " (sending to ", row.Toward, ")")

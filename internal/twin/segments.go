@@ -7,6 +7,7 @@ import (
 
 	"github.com/arpflux/arpflux/evidence"
 	"github.com/arpflux/arpflux/internal/kernel"
+	"github.com/arpflux/arpflux/internal/list"
 )
 
 // segment is a broadcast domain, or one that has been found to be part of another.
@@ -15,6 +16,8 @@ type segment struct {
 	joined *segment
 	plugs  []plug
 	peers  []netip.Prefix // the prober's addresses there
+	// gateways are those for which the prober stands in.
+	gateways []netip.Prefix
 }
 
 type plug struct {
@@ -75,6 +78,7 @@ func (t *Twin) wire(wiring kernel.Wiring) {
 		address netip.Addr
 	}
 	at, cabled := map[place][]holding{}, map[int]*segment{}
+	var dead []plug
 	for _, r := range t.hosts {
 		for _, p := range r.ports {
 			n, wired := wiring[p.Name]
@@ -90,6 +94,12 @@ func (t *Twin) wire(wiring kernel.Wiring) {
 				cabled[n] = p.segment
 			} else if wired {
 				join(cabled[n], p.segment)
+			}
+			if p.State != evidence.StateUp && len(subnets) > 0 {
+				if !wired {
+					dead = append(dead, plug{r, p})
+				}
+				continue
 			}
 			for _, a := range subnets {
 				at[r.placeOf(p, a)] = append(at[r.placeOf(p, a)], holding{p, a.Addr()})
@@ -111,6 +121,15 @@ func (t *Twin) wire(wiring kernel.Wiring) {
 					}
 				}
 			}
+		}
+	}
+	// As in the model, a port that passes no traffic joins no subnets: it goes where the first of its own is.
+	for _, d := range dead {
+		places := list.Map(d.host.subnets(d.port), func(a netip.Prefix) place { return d.host.placeOf(d.port, a) })
+		if i := slices.IndexFunc(places, func(p place) bool { return len(at[p]) > 0 }); i >= 0 {
+			join(at[places[i]][0].port.segment, d.port.segment)
+		} else {
+			at[places[0]] = []holding{{port: d.port}}
 		}
 	}
 	t.nameSegments()

@@ -85,7 +85,8 @@ func (p Proof) conclude(plan fix.Plan) Proof {
 		last = p.Before
 	}
 	was, is := p.Before.faulty(), last.faulty()
-	unseen := slices.DeleteFunc(slices.Clone(plan.Flush), func(a netip.Addr) bool { return slices.Contains(was, a) })
+	cured := without(was, is)
+	unseen := slices.DeleteFunc(without(plan.Flush, was), func(a netip.Addr) bool { return !hasSubnet(plan.Host, a) })
 	unprobed := slices.ContainsFunc(unseen, func(a netip.Addr) bool {
 		return !slices.ContainsFunc(last.Rows, func(row Row) bool { return row.Address == a })
 	})
@@ -93,6 +94,10 @@ func (p Proof) conclude(plan fix.Plan) Proof {
 		p.Notes = append(p.Notes, "predicted, but not seen in the twin: a fault of "+names(unseen))
 	}
 	switch {
+	case len(is) > 0 && plan.Empty() && len(plan.Manual) > 0:
+		return p.end(NotHealed, "no setting heals the fault at "+names(is)+"; the notes say what to change by hand")
+	case len(is) > 0 && len(cured) > 0 && len(without(is, plan.Remains)) == 0 && !last.worseThan(p.Before):
+		return p.end(Partly, "the script heals the twin at "+names(cured)+"; the notes say what to change by hand for "+names(is))
 	case len(is) > 0:
 		return p.end(NotHealed, "the twin still has a fault at "+names(is))
 	case unprobed, len(was) == 0 && (!plan.Empty() || len(plan.Manual) > 0):
@@ -105,6 +110,17 @@ func (p Proof) conclude(plan fix.Plan) Proof {
 		return p.end(Healed, "the twin had a fault at "+names(was)+"; after the script, each address answers, announces and leaves by its own port alone")
 	}
 	return p.end(Healed, "the twin had a fault at "+names(was)+"; after the script, no wrong port answers or announces")
+}
+
+func without(all, some []netip.Addr) []netip.Addr {
+	return slices.DeleteFunc(slices.Clone(all), func(a netip.Addr) bool { return slices.Contains(some, a) })
+}
+
+// hasSubnet is false for a /32, which no prober can be beside.
+func hasSubnet(h *evidence.Host, address netip.Addr) bool {
+	return slices.ContainsFunc(h.Ports, func(p evidence.Port) bool {
+		return slices.ContainsFunc(p.Addresses, func(a evidence.Address) bool { return a.Prefix.Addr() == address && !a.Prefix.IsSingleIP() })
+	})
 }
 
 // snapshot reads the twin. Its RDMA devices are emulated, so only their names are filled in.

@@ -72,7 +72,7 @@ func (t *Twin) write() string {
 	d.line("hosts:\n  - name: %s\n    sysctls: {arp_ignore: 1, arp_announce: 2}", scalar(t.prober))
 	var ports []string
 	for i, s := range t.probed() {
-		ports = append(ports, fmt.Sprintf("{name: %s, segment: %s, addresses: %s}", proberPort(i), scalar(s.name), sequence(s.peers, word)))
+		ports = append(ports, fmt.Sprintf("{name: %s, segment: %s, addresses: %s}", proberPort(i), scalar(s.name), sequence(slices.Concat(s.peers, s.gateways), word)))
 	}
 	d.list("ports", ports)
 	for _, r := range t.hosts {
