@@ -2,11 +2,8 @@
 package nodeset
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 )
@@ -14,90 +11,7 @@ import (
 // MaxNodes bounds what Expand makes.
 const MaxNodes = 1 << 17
 
-// node is a name split at its last number.
-type node struct {
-	prefix, digits, suffix string
-	number                 int
-}
-
-var lastNumber = regexp.MustCompile(`^([\w.-]*?)(\d{1,9})([A-Za-z_.-]*)$`)
-
-func split(name string) node {
-	// The number to fold is in the host's own name, not in its domain.
-	short, domain, dotted := strings.Cut(name, ".")
-	if _, err := strconv.Atoi(short); dotted && err != nil {
-		domain = "." + domain
-	} else {
-		short, domain = name, ""
-	}
-	m := lastNumber.FindStringSubmatch(short)
-	if m == nil {
-		return node{prefix: name}
-	}
-	n, _ := strconv.Atoi(m[2])
-	return node{m[1], m[2], m[3] + domain, n}
-}
-
-func (a node) compare(b node) int {
-	return cmp.Or(cmp.Compare(a.prefix, b.prefix), cmp.Compare(a.suffix, b.suffix), len(a.digits)-len(b.digits), a.number-b.number)
-}
-
-// Compare orders names as people do, with gpu9 before gpu10.
-func Compare(a, b string) int { return split(a).compare(split(b)) }
-
-// Sort puts names in that order and drops repeats.
-func Sort(names []string) []string {
-	nodes := sorted(names)
-	out := make([]string, len(nodes))
-	for i, n := range nodes {
-		out[i] = n.prefix + n.digits + n.suffix
-	}
-	return out
-}
-
-func sorted(names []string) []node {
-	nodes := make([]node, len(names))
-	for i, name := range names {
-		nodes[i] = split(name)
-	}
-	slices.SortFunc(nodes, node.compare)
-	return slices.Compact(nodes)
-}
-
-// Fold writes names as one set. Expand gives them back.
-func Fold(names []string) string {
-	var sets []string
-	for nodes := sorted(names); len(nodes) > 0; {
-		first, n := nodes[0], 1
-		for n < len(nodes) && first.digits != "" && nodes[n].prefix == first.prefix && nodes[n].suffix == first.suffix {
-			n++
-		}
-		middle := first.digits
-		if n > 1 {
-			middle = "[" + ranges(nodes[:n]) + "]"
-		}
-		sets, nodes = append(sets, first.prefix+middle+first.suffix), nodes[n:]
-	}
-	return strings.Join(sets, ",")
-}
-
-func ranges(nodes []node) string {
-	var parts []string
-	for len(nodes) > 0 {
-		first, n := nodes[0], 1
-		for n < len(nodes) && nodes[n].digits == fmt.Sprintf("%0*d", len(first.digits), first.number+n) {
-			n++
-		}
-		part := first.digits
-		if n > 1 {
-			part += "-" + nodes[n-1].digits
-		}
-		parts, nodes = append(parts, part), nodes[n:]
-	}
-	return strings.Join(parts, ",")
-}
-
-// Expand lists the names in a set.
+// Expand lists the names in a set. Commas or white space part them.
 func Expand(set string) ([]string, error) {
 	var names []string
 	depth, start := 0, 0
@@ -108,11 +22,17 @@ func Expand(set string) ([]string, error) {
 		case c == ']':
 			depth--
 		case c == ',' && depth == 0:
-			more, err := expandOne(strings.TrimSpace(set[start:i]), MaxNodes-len(names))
-			if err != nil {
-				return nil, fmt.Errorf("%.80q is not a set of nodes such as gpu[01-16,20]: %w", set, err)
+			patterns := strings.Fields(set[start:i])
+			if start = i + 1; len(patterns) == 0 {
+				patterns = []string{""}
 			}
-			names, start = append(names, more...), i+1
+			for _, pattern := range patterns {
+				more, err := expandOne(pattern, MaxNodes-len(names))
+				if err != nil {
+					return nil, fmt.Errorf("%.80q is not a set of nodes such as gpu[01-16,20]: %w", set, err)
+				}
+				names = append(names, more...)
+			}
 		}
 	}
 	if depth != 0 {
@@ -125,6 +45,9 @@ func expandOne(pattern string, room int) ([]string, error) {
 	const maxName = 255
 	if pattern == "" {
 		return nil, errors.New("a name is empty")
+	}
+	if pattern[0] == '@' || strings.ContainsAny(pattern, "!&^*?/") {
+		return nil, errors.New("it has a group, a step or an operator; pass it through 'cluset -f' first")
 	}
 	names := []string{""}
 	for pattern != "" {
