@@ -53,6 +53,7 @@ type pass struct {
 	control   map[cell]bool                  // CM was answered for this address, or by this port
 	noRoCE    map[evidence.HWAddr]bool
 	routers   map[evidence.HWAddr]bool
+	answering map[netip.Addr]evidence.HWAddr // zero if there are several, whichever local ports heard them
 	out       batch
 	waiting   bool
 }
@@ -62,6 +63,16 @@ func (e *examiner) due(ev evidence.Evidence) (batch, bool) {
 	p := &pass{
 		examiner: e, reactions: map[question]evidence.Reaction{}, control: map[cell]bool{},
 		noRoCE: map[evidence.HWAddr]bool{}, routers: map[evidence.HWAddr]bool{}, out: batch{},
+		answering: map[netip.Addr]evidence.HWAddr{},
+	}
+	for _, q := range ev.Queries {
+		for _, r := range q.Responders {
+			hw := r.HWAddr.Port()
+			if other, seen := p.answering[q.Address]; seen && other != hw {
+				hw = evidence.HWAddr{}
+			}
+			p.answering[q.Address] = hw
+		}
 	}
 	for _, t := range ev.Tests {
 		switch t.Reaction {
@@ -84,7 +95,7 @@ func (e *examiner) due(ev evidence.Evidence) (batch, bool) {
 			p.responder(q, r)
 		}
 		for _, hw := range q.Hidden {
-			if len(q.Responders) > 0 && !p.noRoCE[q.Responders[0].HWAddr] { // else it would only provoke a broadcast
+			if len(q.Responders) > 0 { // it may be the owner, and the host's only port with RDMA
 				p.cm(cell{q.View.Port, q.Address, hw})
 			}
 		}
@@ -101,8 +112,8 @@ func (p *pass) responder(q evidence.Query, r evidence.Responder) {
 	ignored := !reacted && method != "" && (method != evidence.MethodRaw || p.tries[cm] != nil)
 
 	// An echo can make the target broadcast a misleading request, so it needs a reason: rival
-	// responders, or the signs of a proxy that CM has not explained.
-	suspect := (r.Late() || p.routers[r.HWAddr]) && (ignored || method == "")
+	// responders, or what CM has not explained of a proxy's signs or of another rail's responder.
+	suspect := (r.Late() || p.routers[r.HWAddr] || p.answering[q.Address].IsZero() && !p.controlled(c)) && (ignored || method == "")
 	if suspect && method == evidence.MethodRaw && !p.overdue { // a busy host is late with CM too
 		suspect, p.waiting = false, true
 	}

@@ -93,5 +93,5 @@ func runFake(ctx context.Context, t *testing.T, cfg Config, l link) (evidence.Ev
 	if err != nil {
 		t.Fatal(err)
 	}
-	return run(ctx, cfg, schedule, &system{links: []link{l}, ways: []way{{method: evidence.MethodRaw}}, neighbors: fixedTable{}})
+	return run(ctx, cfg, schedule, rawSystem(l, fixedTable{}))
 }

@@ -37,6 +37,8 @@ type guard struct {
 	touched map[neighborKey]*touch
 	braced  map[neighborKey]time.Time
 	moved   map[netip.Addr]bool
+	changed map[neighborKey]bool // waiting for putBack
+	putting bool                 // putBack is running
 }
 
 // touch is what was heard about an entry that a frame may have changed or made.
@@ -51,7 +53,7 @@ func newGuard(s *session, sys *system, all []*localPort) (*guard, error) {
 	g := &guard{
 		s: s, table: sys.neighbors, locktime: min(sys.locktime, maxLockWait),
 		before: before, holders: map[netip.Addr][]*port{}, touched: map[neighborKey]*touch{}, moved: map[netip.Addr]bool{},
-		braced: map[neighborKey]time.Time{},
+		braced: map[neighborKey]time.Time{}, changed: map[neighborKey]bool{},
 	}
 	ports := map[int]*port{}
 	for _, p := range all {
@@ -115,7 +117,30 @@ func (g *guard) heard(p *port, c observe.Claim) {
 	// A request for one of our addresses makes an entry; anything can change one.
 	g.touch(p, c.Address, c.Asking.IsValid() && slices.ContainsFunc(g.s.ports, func(p *port) bool { return p.sources[c.Address] == c.Asking }))
 	if !old.hw.IsZero() && old.hw.Port() != c.HWAddr.Port() {
-		_ = g.table.set(key, old) // restore deals with whatever this leaves
+		g.mu.Lock()
+		defer g.mu.Unlock()
+		if g.changed[key] = true; !g.putting {
+			g.putting = true
+			g.s.readers.Go(g.putBack)
+		}
+	}
+}
+
+// putBack runs beside the listeners, because a write can wait for seconds on a kernel that is
+// setting up a port or a pod, and replies left unread would pass for silence.
+func (g *guard) putBack() {
+	for {
+		g.mu.Lock()
+		keys := slices.DeleteFunc(slices.Collect(maps.Keys(g.changed)), func(key neighborKey) bool { return g.moved[key.address] })
+		clear(g.changed)
+		g.putting = len(keys) > 0
+		g.mu.Unlock()
+		if len(keys) == 0 {
+			return
+		}
+		for _, key := range keys {
+			_ = g.table.set(key, g.before[key]) // restore deals with whatever this leaves
+		}
 	}
 }
 

@@ -43,7 +43,13 @@ type localPort struct {
 	vrf       int            // the index of its VRF; 0 for none
 	unusable  string         // why it cannot ask, with the remedy; empty if it can
 	addresses []netip.Prefix // primary ones first
-	direct    []netip.Prefix // routes without a gateway
+	direct    []directRoute
+}
+
+// directRoute leads to addresses that need no gateway.
+type directRoute struct {
+	to     netip.Prefix
+	source netip.Addr // the one that it prefers, if any
 }
 
 // Plan works out what Run would ask, in the network namespace of the calling thread. It needs no
@@ -90,7 +96,7 @@ func plan(all []*localPort, cfg Config) (Schedule, error) {
 			ask := Ask{Target: target.WithZone("")}
 			if why := skip[scoped{p.vrf, ask.Target}]; why != "" {
 				skipped = why
-			} else if source, ok := p.source(target); ok {
+			} else if source, ok := p.source(target, len(cfg.Ports) > 0); ok {
 				ask.Source, onLink = source, true
 				if target.Zone() == "" || !seen[ask.Target] {
 					s.Ports[i].Asks = append(s.Ports[i].Asks, ask)
@@ -169,8 +175,10 @@ func choose(all []*localPort, names []string) ([]*localPort, error) {
 	return chosen, nil
 }
 
-// source picks the port's address in the narrowest subnet that holds target.
-func (p *localPort) source(target netip.Addr) (netip.Addr, bool) {
+// source picks the port's address in the narrowest subnet that holds target, or else the one that
+// a direct route to it prefers. A default route would make every typing error a target, so it
+// counts only on a port that the user named.
+func (p *localPort) source(target netip.Addr, named bool) (netip.Addr, bool) {
 	if zone := target.Zone(); zone != "" && zone != p.name && zone != strconv.Itoa(p.index) {
 		return netip.Addr{}, false
 	}
@@ -184,14 +192,23 @@ func (p *localPort) source(target netip.Addr) (netip.Addr, bool) {
 			first = a
 		}
 	}
-	if !best.IsValid() && slices.ContainsFunc(p.direct, func(r netip.Prefix) bool { return r.Contains(target) }) {
-		best = first
+	if best.IsValid() {
+		return best.Addr(), true
 	}
-	return best.Addr(), best.IsValid()
+	var route directRoute
+	for _, r := range p.direct {
+		if r.to.Contains(target) && r.to.Bits() > route.to.Bits() && (named || r.to.Bits() > 0) {
+			route = r
+		}
+	}
+	if slices.ContainsFunc(p.addresses, func(a netip.Prefix) bool { return a.Addr() == route.source }) {
+		return route.source, true
+	}
+	return first.Addr(), first.IsValid() && route.to.IsValid()
 }
 
 func (p *localPort) reaches(target netip.Addr) bool {
-	_, ok := p.source(target)
+	_, ok := p.source(target, false)
 	return ok
 }
 
@@ -214,6 +231,11 @@ func offLink(target netip.Addr, all, chosen []*localPort) error {
 			return fmt.Errorf("%s is on-link only on %s, which %s", target, p.name, p.unusable)
 		default:
 			return fmt.Errorf("%s is not on-link on any chosen port; add -I %s", target, p.name)
+		}
+	}
+	for _, p := range all {
+		if _, ok := p.source(target, true); ok && p.unusable == "" {
+			return fmt.Errorf("%s is on-link only by the default route of %s; if it really is on that segment, add -I %[2]s", target, p.name)
 		}
 	}
 	return fmt.Errorf("%s is not on-link, and neither ARP nor neighbour discovery crosses a router; probe from a host in its subnet (%s)",

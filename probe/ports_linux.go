@@ -1,6 +1,7 @@
 package probe
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"net"
@@ -33,7 +34,7 @@ func localPorts() ([]*localPort, error) {
 			p.vrf = a.MasterIndex
 		}
 		if p.hw.IsInfiniBand() {
-			p.broadcast = broadcastOf(a.Index)
+			p.broadcast = evidence.HWAddrFrom(linkAttribute(a.Index, unix.IFLA_BROADCAST)) // which holds the partition key
 		}
 		switch {
 		case (a.EncapType != "ether" && a.EncapType != "infiniband") || a.RawFlags&unix.IFF_NOARP != 0 || !p.hw.IsUnicast():
@@ -66,27 +67,44 @@ func localPorts() ([]*localPort, error) {
 		return nil, fmt.Errorf("listing this host's routes: %w", err)
 	}
 	for _, r := range routes {
-		// A default route would make every typing error a target.
-		if p, to := byIndex[r.LinkIndex], prefixOf(r.Dst); p != nil && r.Gw == nil && r.Via == nil && to.Bits() > 0 {
-			p.direct = append(p.direct, to)
+		hops := r.MultiPath
+		if len(hops) == 0 {
+			hops = []*netlink.NexthopInfo{{LinkIndex: r.LinkIndex, Gw: r.Gw, Via: r.Via, Flags: r.Flags}}
+		}
+		for _, hop := range hops {
+			p, gateway := byIndex[hop.LinkIndex], addrOf(hop.Gw)
+			switch {
+			case p == nil || hop.Via != nil:
+			case !gateway.IsValid():
+				p.direct = append(p.direct, directRoute{prefixOf(r.Dst), addrOf(r.Src)})
+			case hop.Flags&unix.RTNH_F_ONLINK != 0:
+				p.direct = append(p.direct, directRoute{netip.PrefixFrom(gateway, gateway.BitLen()), addrOf(r.Src)})
+			}
 		}
 	}
 	return ports, nil
 }
 
-// broadcastOf asks for a link's broadcast address, which package netlink does not decode. On
-// IPoIB it holds the partition key. It is zero if unknown.
-func broadcastOf(index int) evidence.HWAddr {
+// carrierChanges counts how often a link has gone down or up. It is zero if unknown.
+func carrierChanges(index int) uint32 {
+	if b := linkAttribute(index, unix.IFLA_CARRIER_CHANGES); len(b) == 4 {
+		return binary.NativeEndian.Uint32(b)
+	}
+	return 0
+}
+
+// linkAttribute asks for what package netlink does not decode. It is empty if unknown.
+func linkAttribute(index int, attribute uint16) []byte {
 	req := nl.NewNetlinkRequest(unix.RTM_GETLINK, unix.NLM_F_ACK)
 	msg := nl.NewIfInfomsg(unix.AF_UNSPEC)
 	msg.Index = int32(index)
 	req.AddData(msg)
 	replies, err := req.Execute(unix.NETLINK_ROUTE, unix.RTM_NEWLINK)
 	if err != nil || len(replies) == 0 {
-		return evidence.HWAddr{}
+		return nil
 	}
 	attrs, _ := nl.ParseRouteAttrAsMap(replies[0][msg.Len():])
-	return evidence.HWAddrFrom(attrs[unix.IFLA_BROADCAST].Value)
+	return attrs[attribute].Value
 }
 
 // dump repeats a netlink listing that a concurrent change interrupted.

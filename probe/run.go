@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/arpflux/arpflux/evidence"
@@ -49,6 +50,7 @@ func run(ctx context.Context, cfg Config, schedule Schedule, sys *system) (evide
 		return evidence.Evidence{}, err
 	}
 	j := &s.journal
+	checkCarrier := s.watchCarrier(sys)
 
 	if cfg.Self != nil {
 		if err := s.testSelf(ctx); err != nil {
@@ -60,7 +62,13 @@ func run(ctx context.Context, cfg Config, schedule Schedule, sys *system) (evide
 	s.askKernel(ctx, sys, false)
 	// ARP ends for every target before any other frame is sent. A port that has answered knows us,
 	// so it replies to a test at once, and without a broadcast that could mislead bystanders.
-	j.QueriesComplete = ctx.Err() == nil && (len(sys.links) == 0 || s.resolve(ctx, cfg.Window))
+	window, hurried := cfg.Window, false
+	asked := ctx.Err() == nil && (len(sys.links) == 0 || s.broadcast(ctx))
+	if asked && len(sys.links) > 0 {
+		window, hurried = fitWindow(ctx, window)
+		asked = s.await(ctx, window)
+	}
+	j.QueriesComplete = asked && !hurried
 	_, lastRequest := s.progress()
 	if j.QueriesComplete {
 		s.guard.mend(lastRequest)
@@ -70,16 +78,20 @@ func run(ctx context.Context, cfg Config, schedule Schedule, sys *system) (evide
 		s.fallBack()
 		s.count(ctx) // the ports that only examine has found
 		j.TestsComplete = ctx.Err() == nil
+	} else if asked {
+		s.examine(ctx)
 	}
 	if !j.TestsComplete {
 		j.Untested = append(j.Untested, cutShort(ctx))
 	}
+	checkCarrier()
 	j.Notes = append(j.Notes, s.guard.restore(lastRequest)...)
 	if cfg.From.IsValid() {
 		s.forgetSpare(sys.neighbors)
 	}
 	j.Drops = s.stop(sys)
 	j.Frames, j.Entries = s.collector.Frames(), s.guard.entries()
+	j.Inventory = relevant(cfg.Inventory, cfg.Targets, s.sofar().Queries)
 	s.account(j)
 	s.explainWays(j)
 	s.explainUnvouched()
@@ -98,21 +110,65 @@ func run(ctx context.Context, cfg Config, schedule Schedule, sys *system) (evide
 
 // resolve broadcasts the rounds, and reports whether it then listened for the whole window.
 func (s *session) resolve(ctx context.Context, window time.Duration) bool {
+	return s.broadcast(ctx) && s.await(ctx, window)
+}
+
+// broadcast reports whether it sent every round.
+func (s *session) broadcast(ctx context.Context) bool {
 	requests := batch{}
 	for _, p := range s.ports {
 		for _, a := range p.asks {
 			requests[p] = append(requests[p], p.askAll(a))
 		}
 	}
-	if len(requests) == 0 {
-		return true
-	}
 	var next time.Time
-	for round := 0; round < s.cfg.Rounds && sleepUntil(ctx, next); round++ {
+	for round := 0; len(requests) > 0 && round < s.cfg.Rounds && sleepUntil(ctx, next); round++ {
 		next = time.Now().Add(gap)
 		s.send(ctx, requests)
 	}
-	return sleepUntil(ctx, time.Now().Add(window))
+	return ctx.Err() == nil
+}
+
+// await reports whether it listened for the whole window, if anything was asked.
+func (s *session) await(ctx context.Context, window time.Duration) bool {
+	return !slices.ContainsFunc(s.ports, func(p *port) bool { return len(p.asks) > 0 }) || listenUntil(ctx, time.Now().Add(window))
+}
+
+// listenUntil is sleepUntil, with time for the listeners to catch up if the process was held up.
+func listenUntil(ctx context.Context, t time.Time) bool {
+	return sleepUntil(ctx, t) && (time.Since(t) < gap || sleepUntil(ctx, time.Now().Add(2*gap)))
+}
+
+// fitWindow shortens a window that would use up the time to the deadline. Only a proxy replies
+// late, whereas without the tests flux cannot be told from a duplicate.
+func fitWindow(ctx context.Context, window time.Duration) (fitted time.Duration, shortened bool) {
+	const forTests = 8 * gap
+	deadline, ok := ctx.Deadline()
+	if left := time.Until(deadline); ok && left < window+2*gap {
+		return min(window, max(left/2, left-forTests)), true
+	}
+	return window, false
+}
+
+// watchCarrier returns a function that fails the ports whose link has since gone down, however
+// briefly. Frames sent on such a port vanish with no error, and the target would get the blame.
+func (s *session) watchCarrier(sys *system) func() {
+	count := func() (flaps []uint32) {
+		for _, p := range s.ports {
+			if sys.flaps != nil {
+				flaps = append(flaps, sys.flaps(p.index))
+			}
+		}
+		return flaps
+	}
+	before := count()
+	return func() {
+		for i, now := range count() {
+			if now != before[i] {
+				s.fail(s.ports[i], errors.New("its link went down; check its cable and switch port"))
+			}
+		}
+	}
 }
 
 // examine sends the tests that the replies call for, and those that their reactions call for in
@@ -138,14 +194,14 @@ func (s *session) examine(ctx context.Context) {
 			half = time.Now().Add(s.cfg.Window / 2)
 		}
 		end := lastSent.Add(s.cfg.Window)
-		if !waiting || !time.Now().Before(end) || !sleepUntil(ctx, time.Now().Add(min(gap, time.Until(end)))) {
+		if !waiting || !time.Now().Before(end) || !listenUntil(ctx, time.Now().Add(min(gap, time.Until(end)))) {
 			return
 		}
 	}
 }
 
 func cutShort(ctx context.Context) string {
-	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+	if !errors.Is(ctx.Err(), context.Canceled) {
 		return "replies still to come: the deadline ended the probe early; allow it more time with -w"
 	}
 	return "replies still to come: the probe was interrupted"

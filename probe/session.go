@@ -34,7 +34,6 @@ type session struct {
 func newSession(cfg Config, schedule Schedule, sys *system) (*session, error) {
 	s := &session{cfg: cfg, collector: observe.NewProbe("")}
 	s.journal = observe.Journal{Schema: observe.JournalSchema, Labels: cfg.Labels, Notes: slices.Clone(cfg.Notes)}
-	s.journal.Inventory = relevant(cfg.Inventory, cfg.Targets)
 	s.journal.Host = cfg.Self
 	if cfg.Capture != nil {
 		s.capture = pcapng.NewWriter(cfg.Capture, "arpflux", observe.JournalSchema)
@@ -63,19 +62,6 @@ func newSession(cfg Config, schedule Schedule, sys *system) (*session, error) {
 		}
 	}
 	return s, nil
-}
-
-// relevant keeps the hosts that hold a target. A fleet's inventory would dwarf the capture.
-func relevant(inventory []evidence.Host, targets []netip.Addr) []evidence.Host {
-	asked := map[netip.Addr]bool{}
-	for _, t := range targets {
-		asked[t.WithZone("")] = true
-	}
-	return slices.DeleteFunc(slices.Clone(inventory), func(h evidence.Host) bool {
-		return !slices.ContainsFunc(h.Ports, func(p evidence.Port) bool {
-			return slices.ContainsFunc(p.Addresses, func(a evidence.Address) bool { return asked[a.Prefix.Addr()] })
-		})
-	})
 }
 
 func (s *session) listen(p *port) {
@@ -169,7 +155,8 @@ func (s *session) stop(sys *system) int {
 	s.mu.Lock()
 	s.closing = true
 	s.mu.Unlock()
-	drops := sys.close()
-	s.readers.Wait()
+	drops := sys.closeLinks()
+	s.readers.Wait() // they may still write to the neighbour table
+	sys.close()
 	return drops
 }

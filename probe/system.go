@@ -17,6 +17,7 @@ type system struct {
 	ways      []way    // in the same order
 	cm        kernelCM // nil if there is none, or no need
 	route     func(netip.Addr) (index int)
+	flaps     func(index int) uint32 // counts changes of carrier; may be nil
 	neighbors neighborTable
 	locktime  time.Duration // the longest among the ports
 	others    []io.Closer
@@ -63,8 +64,8 @@ type neighbor struct {
 	flags  int
 }
 
-// close closes the links side by side, as each waits out a grace period in the kernel.
-func (s *system) close() (drops int) {
+// closeLinks closes them side by side, as each waits out a grace period in the kernel.
+func (s *system) closeLinks() (drops int) {
 	counts := make(chan int)
 	for _, l := range s.links {
 		go func() { counts <- l.close() }()
@@ -72,8 +73,13 @@ func (s *system) close() (drops int) {
 	for range s.links {
 		drops += <-counts
 	}
+	s.links = nil
+	return drops
+}
+
+func (s *system) close() {
+	s.closeLinks()
 	for _, c := range s.others {
 		c.Close()
 	}
-	return drops
 }

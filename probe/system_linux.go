@@ -23,7 +23,7 @@ func openSystem(s Schedule, mode CMMode) (_ *system, err error) {
 	if err != nil {
 		return nil, fmt.Errorf("opening the neighbour table: %w", err)
 	}
-	sys := &system{neighbors: table, route: table.route, others: []io.Closer{table}}
+	sys := &system{neighbors: table, route: table.route, flaps: carrierChanges, others: []io.Closer{table}}
 	defer func() {
 		if err != nil {
 			sys.close()

@@ -116,6 +116,10 @@ func (c *Collector) reply(p *packet, a wire.ARP) {
 		q.Responders = append(q.Responders, evidence.Responder{HWAddr: a.SenderHW})
 	}
 	r := &q.Responders[i]
+	reply := evidence.Reply{Ref: p.ref, Delay: max(0, p.time.Sub(x.at))}
+	if r.Count >= q.Requests && reply.Delay > wire.SameFrame {
+		return // not a copy of its last reply, but one to this host's kernel; it would pass for a proxy's
+	}
 	order := slices.Index(x.answered, r.HWAddr)
 	if order < 0 {
 		order = len(x.answered)
@@ -132,7 +136,8 @@ func (c *Collector) reply(p *packet, a wire.ARP) {
 	}
 	r.Count++
 	if len(r.Replies) < maxReplies {
-		r.Replies = append(r.Replies, evidence.Reply{Ref: p.ref, Order: order + 1, Delay: max(0, p.time.Sub(x.at))})
+		reply.Order = order + 1
+		r.Replies = append(r.Replies, reply)
 	}
 }
 
