@@ -33,11 +33,8 @@ func (t *trial) advice() []Advice {
 		}
 	}
 	out = foldAdvice(out)
-	if addresses, ports := faulty(DuplicateIP); len(addresses) > 0 {
-		stale = append(stale, addresses...)
-		out = append(out, Advice{Where: "the hosts with " + t.portList(ports), Commands: []string{},
-			Why: "take " + addressList(addresses) + " off all but one of them; no ARP setting cures a duplicate"})
-	}
+	duplicates, _ := faulty(DuplicateIP)
+	stale, out = append(stale, duplicates...), append(out, t.duplicateAdvice()...)
 	if addresses, ports := faulty(ProxyARP); len(addresses) > 0 {
 		stale = append(stale, addresses...)
 		out = append(out, Advice{Where: "the router with " + t.portList(ports), Commands: []string{},
@@ -81,6 +78,26 @@ func (t *trial) advice() []Advice {
 			Why: "then drop the entries that may hold the wrong port, and restart the RDMA connections that used them"})
 	}
 	return out
+}
+
+// duplicateAdvice gives a step for each set of hosts that share addresses.
+func (t *trial) duplicateAdvice() []Advice {
+	var places []string
+	shared := map[string][]netip.Addr{}
+	for _, f := range t.findings {
+		if f.ID != DuplicateIP || f.Severity != SeverityFault {
+			continue
+		}
+		where := "the hosts with " + t.portList(f.HWAddrs)
+		if shared[where] == nil {
+			places = append(places, where)
+		}
+		shared[where] = append(shared[where], f.Address)
+	}
+	return each(places, func(where string) Advice {
+		return Advice{Where: where, Commands: []string{},
+			Why: "take " + addressList(shared[where]) + " off all but one of them; no ARP setting cures a duplicate"}
+	})
 }
 
 // blamedFor names the hosts that have findings of one kind.

@@ -2,12 +2,14 @@ package diagnose
 
 import (
 	"cmp"
+	"fmt"
 	"net/netip"
 	"slices"
 
 	"github.com/arpflux/arpflux/evidence"
 	"github.com/arpflux/arpflux/internal/fix"
 	"github.com/arpflux/arpflux/internal/kernel"
+	"github.com/arpflux/arpflux/internal/safe"
 )
 
 // culprit is a host whose ARP settings are to blame.
@@ -72,28 +74,40 @@ func (t *trial) planAdvice(c *culprit) []Advice {
 	if !ok {
 		return nil
 	}
-	wiring := holder.host.wiring()
+	h := holder.host
+	where := cmp.Or(h.Name, "the host with "+addressList(c.addresses))
+	var out []Advice
+	for _, address := range c.addresses {
+		if at, ok := t.known.holder(address); ok && stateWords[at.port.State] != "" {
+			out = append(out, Advice{Where: where, Commands: []string{"ip -br link show dev " + safe.Shell(at.port.Name)},
+				Why: fmt.Sprintf("%s is %s: bring its link up, or take %s off it", at.port.Name, stateWords[at.port.State], address)})
+		}
+	}
+	if len(out) == len(c.addresses) {
+		return out
+	}
+	wiring := h.wiring()
 	if wiring == nil && c.heard && !c.apart {
 		wiring = kernel.Wiring{holder.port.Name: 0}
 		for _, hw := range c.ports {
-			if p, ok := t.known.portOf(hw); ok && p.host == holder.host {
+			if p, ok := t.known.portOf(hw); ok && p.host == h {
 				wiring[p.port.Name] = 0
 			}
 		}
 	}
-	plan, where := fix.Search(holder.host.Host, fix.Options{Wiring: wiring}), cmp.Or(holder.host.Name, "the host with "+addressList(c.addresses))
-	var out []Advice
+	plan := fix.Search(h.Host, fix.Options{Wiring: wiring})
 	for _, what := range plan.Cautions {
 		out = append(out, Advice{Where: where, Why: "mind this before the next step. " + what, Commands: []string{}})
 	}
 	if !plan.Empty() {
 		out = append(out, Advice{Where: where, Commands: plan.Commands(),
-			Why: "let each port answer for and announce only its own addresses. This lasts until reboot; 'arpflux fix --format' makes it last"})
+			Why: "let each port answer for and announce only its own addresses. This lasts until reboot; 'arpflux fix --help' tells how to make it last"})
 	}
 	for _, what := range plan.Manual {
 		out = append(out, Advice{Where: where, Why: what, Commands: []string{}})
 	}
-	if len(out) == 0 && !plan.Unsure {
+	modelled := slices.ContainsFunc(h.predict(), func(p kernel.Prediction) bool { return slices.Contains(c.addresses, p.Address) })
+	if len(out) == 0 && !plan.Unsure && modelled {
 		out = append(out, Advice{Where: where, Commands: []string{"arpflux check"},
 			Why: "its settings, as they were read, do not explain this: check them again, and look at its cabling and ARP firewall"})
 	}
@@ -126,7 +140,7 @@ func (t *trial) settingsAdvice(c *culprit) []Advice {
 	if c.muted {
 		why += ", and lift the filter that mutes the owner"
 	}
-	why += ". A higher value in net/ipv4/conf/all overrides a port's, these last until reboot, and addresses on lo will no longer be answered"
+	why += ". This lasts until reboot. A higher value in net/ipv4/conf/all overrides it, and addresses on lo will no longer be answered"
 	if c.missing {
 		why += ". The owner was not heard: if it is not on this segment, move the address first, or nothing will answer for it"
 	}

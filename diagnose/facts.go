@@ -22,6 +22,7 @@ type facts struct {
 	holds     map[claim]bool                   // proven by CM
 	holders   map[netip.Addr][]evidence.HWAddr // the same, by address
 	seen      map[sighting]*history
+	answering map[evidence.HWAddr]bool // answered ARP for some address, in any view
 	routers   map[evidence.HWAddr]bool // sent ICMP time exceeded
 	noRoCE    map[evidence.HWAddr]bool // sent ICMP port unreachable for a CM question
 	hosts     hostSets
@@ -65,6 +66,7 @@ func newFacts(ev evidence.Evidence) *facts {
 		ev: ev, byKey: map[queryKey]*query{}, byAddress: map[netip.Addr][]*query{},
 		holds: map[claim]bool{}, holders: map[netip.Addr][]evidence.HWAddr{}, seen: map[sighting]*history{},
 		routers: map[evidence.HWAddr]bool{}, noRoCE: map[evidence.HWAddr]bool{}, hosts: hostSets{},
+		answering:  map[evidence.HWAddr]bool{},
 		spellings:  map[evidence.HWAddr]evidence.HWAddr{},
 		portLabels: map[evidence.HWAddr]evidence.Label{}, addressLabels: map[netip.Addr]evidence.Label{},
 	}
@@ -142,6 +144,7 @@ func (f *facts) addQuery(in evidence.Query) {
 	for i, r := range q.Responders {
 		q.Responders[i].HWAddr, q.Responders[i].Rivals = f.spell(r.HWAddr), f.spellAll(r.Rivals)
 		f.history(q.View, q.Responders[i].HWAddr).addresses++
+		f.answering[q.Responders[i].HWAddr] = true
 	}
 	f.queries, f.byKey[queryKey{q.View, q.Address}] = append(f.queries, q), q
 }

@@ -129,13 +129,24 @@ func (q *query) echoesApart(a, b evidence.HWAddr) bool {
 	if q.Address.Is6() && (reaction(q.cmTests[a]) == evidence.ReactionNone || reaction(q.cmTests[b]) == evidence.ReactionNone) {
 		return false
 	}
-	from := func(hw evidence.HWAddr) evidence.HWAddr {
-		if t := q.echoes[hw]; reaction(t) == evidence.ReactionAnswer {
+	from, _ := q.wayBack(a, b)
+	return !from(a).IsZero() && !from(b).IsZero() && from(a) != from(b)
+}
+
+// wayBack tells by which port the reply to an echo left. If none of the ports' echoes was answered,
+// it goes by the ICMP errors that CM drew, which IPv4 routes alike.
+func (q *query) wayBack(ports ...evidence.HWAddr) (from func(evidence.HWAddr) evidence.HWAddr, byEcho bool) {
+	tests, want := q.cmTests, evidence.ReactionUnreachable
+	byEcho = q.Address.Is6() || slices.ContainsFunc(ports, func(hw evidence.HWAddr) bool { return reaction(q.echoes[hw]) == evidence.ReactionAnswer })
+	if byEcho {
+		tests, want = q.echoes, evidence.ReactionAnswer
+	}
+	return func(hw evidence.HWAddr) evidence.HWAddr {
+		if t := tests[hw]; reaction(t) == want {
 			return t.From
 		}
 		return evidence.HWAddr{}
-	}
-	return !from(a).IsZero() && !from(b).IsZero() && from(a) != from(b)
+	}, byEcho
 }
 
 // hostName is the one name that the ports go by, or else the address's; empty if there is none.

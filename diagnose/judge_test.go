@@ -127,6 +127,12 @@ func TestJudge(t *testing.T) {
 		{"isolated rails", "arp A a; on eth1; arp A", "ok no-answer@A/info"},
 		{"provoked", "arp A a; arp B b; cm B b unreachable a; announce B a", "fault wrong-announce@B wrong-egress@B/warning"},
 		{"provoked, and either port may hold it", "arp B b; cm B b unreachable a; announce B a", "fault wrong-announce@B"},
+		{"duplicate, echoes ignored", "arp A ab; echo A a none; echo A b none; cm A a unreachable a; cm A b unreachable b", "fault duplicate-ip@A"},
+		{"an echo and an error are not compared", "arp A ab; echo A a answer a; echo A b none; cm A b unreachable b", "fault multiple-responders@A"},
+		{"a port on each rail, no RDMA", "arp A a; cm A a unreachable a; on eth1; arp A b; cm A b unreachable a", "inconclusive shared-subnet@A/warning"},
+		{"a port on each rail, no ICMP", "arp A a; echo A a none; on eth1; arp A b; echo A b none", "inconclusive shared-subnet@A/warning"},
+		{"a host on each rail", "arp A a; echo A a answer a; on eth1; arp A b; echo A b answer b", "ok"},
+		{"a hidden port that answers in its own subnet", "arp A a; hidden A b; on eth1; arp B b; hidden B a", "ok"},
 		{"no evidence", "on eth0", "inconclusive"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -167,5 +173,22 @@ func TestMatrixNamesOwnerAndWrongPort(t *testing.T) {
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestLocalPortsThatHeardTheSameShareALine(t *testing.T) {
+	r := diagnose.Judge(build("arp A ab; on eth1; arp A ab; on eth2; arp A ab; echo A a answer a; echo A b answer a"))
+	if lines := strings.Join(r.Findings[0].Evidence, "\n"); strings.Count(lines, "replied") != 1 || !strings.Contains(lines, "on eth0, eth1 and eth2, ") {
+		t.Error(lines)
+	}
+}
+
+func TestEachDuplicateNamesItsOwnHosts(t *testing.T) {
+	r := diagnose.Judge(build("arp A ab; echo A a answer a; echo A b answer b; arp C cd; echo C c answer c; echo C d answer d"))
+	for i, pair := range []string{"Aab", "Ccd"} {
+		a := r.Advice[i]
+		if a.Where != fmt.Sprintf("the hosts with %s and %s", hw(pair[1]), hw(pair[2])) || !strings.Contains(a.Why, "take "+addr(pair[0]).String()+" off") {
+			t.Errorf("step %d: %+v", i+1, a)
+		}
 	}
 }

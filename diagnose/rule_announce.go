@@ -19,7 +19,7 @@ func judgeAnnouncements(t *trial) {
 		lines := []string{fmt.Sprintf("on %s, its request paired %s with %s", t.via(a.View), a.Address, t.port(hw)), t.heard(q)}
 		if a.Provoked {
 			lines = append(lines, "the probe provoked this broadcast: hosts that had an entry for the address may now hold the wrong port",
-				"a second probe soon after will not show it, as the target now knows this host; one of all the target's addresses provokes nothing")
+				"a second probe soon after will not show it, as the target now knows this host. Probing all of its addresses together provokes nothing")
 		}
 		f := Finding{
 			ID: WrongAnnounce, Address: a.Address, Host: host, HWAddrs: []evidence.HWAddr{hw}, Evidence: lines,

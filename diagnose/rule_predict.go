@@ -35,8 +35,12 @@ func judgeSettings(t *trial) {
 			for _, f := range h.leaving(p) {
 				t.report(f)
 			}
+			if f, ok := t.proxying(h, p); ok {
+				t.report(f)
+			}
 			assumed = assumed || h.self == nil
 		}
+		t.judgeUnpredicted(h)
 		for _, p := range h.stranded() {
 			t.report(Finding{
 				ID: WrongPort, Severity: SeverityWarning, Basis: BasisPredicted, Address: p.Address, Host: h.Name, HWAddrs: hwAddrs(p.Rivals...),

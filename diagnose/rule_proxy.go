@@ -2,9 +2,11 @@ package diagnose
 
 import (
 	"fmt"
+	"net/netip"
 	"slices"
 
 	"github.com/arpflux/arpflux/evidence"
+	"github.com/arpflux/arpflux/internal/kernel"
 )
 
 // judgeProxies reports routers that answer for other hosts' addresses.
@@ -35,7 +37,11 @@ func (f *facts) proxyProof(q *query, r evidence.Responder) string {
 	switch {
 	case slices.Contains(reactions, evidence.ReactionExpired):
 		return f.port(r.HWAddr) + " would have forwarded a packet for it: one with a TTL of 1 expired there"
-	case reactions[0] != evidence.ReactionNone || reactions[1] != evidence.ReactionNone || echo == nil || !echo.Complete:
+	case reactions[0] != evidence.ReactionNone || reactions[1] != evidence.ReactionNone:
+		return ""
+	case f.setToProxy(q.Address, r.HWAddr):
+		return f.port(r.HWAddr) + " is set to answer for it as a proxy"
+	case echo == nil || !echo.Complete:
 		return ""
 	case f.routers[r.HWAddr]: // which sends only a few ICMP errors a second
 		return f.port(r.HWAddr) + " is a proxy for other addresses, and does not answer an echo for this one"
@@ -43,4 +49,35 @@ func (f *facts) proxyProof(q *query, r evidence.Responder) string {
 		return f.port(r.HWAddr) + " replies late, answers for several addresses, and does not answer an echo for this one"
 	}
 	return ""
+}
+
+// setToProxy reports whether the configuration of hw's host makes it a proxy for the address.
+func (f *facts) setToProxy(address netip.Addr, hw evidence.HWAddr) bool {
+	at, ok := f.known.portOf(hw)
+	return ok && slices.ContainsFunc(at.host.predict(), func(p kernel.Prediction) bool {
+		return p.Port == at.port && at.host.model.Reply(p.Port.Name, p.Peer, address) == kernel.Proxies
+	})
+}
+
+// proxying predicts that p's port answers for the other hosts of its own segment, as it does with
+// proxy_arp when the route to them leaves by a sibling.
+func (f *facts) proxying(h *host, p kernel.Prediction) (Finding, bool) {
+	if forwarding, _ := h.model.Effective(p.Port.Name, evidence.Forwarding); forwarding == 0 || p.Sharer == nil {
+		return Finding{}, false
+	}
+	asker := p.Peer.Next()
+	for p.Subnet.Contains(asker) && len(f.known.byAddress[asker]) > 0 {
+		asker = asker.Next()
+	}
+	if !p.Subnet.Contains(asker) || h.model.Reply(p.Port.Name, asker, p.Peer) != kernel.Proxies {
+		return Finding{}, false
+	}
+	if wiring := h.wiring(); wiring[p.Port.Name] != wiring[p.Sharer.Name] { // joining two segments is a proxy's job
+		return Finding{}, false
+	}
+	return Finding{
+		ID: ProxyARP, Severity: SeverityWarning, Basis: BasisPredicted, Host: h.Name, HWAddrs: hwAddrs(p.Port),
+		Summary:  fmt.Sprintf("%s answers for other hosts in %s, and so competes with them", p.Port.Name, p.Subnet),
+		Evidence: []string{"predicted: " + h.model.WhyReply(p.Port.Name, asker, p.Peer)},
+	}, true
 }

@@ -2,6 +2,7 @@ package diagnose
 
 import (
 	"fmt"
+	"net/netip"
 	"slices"
 
 	"github.com/arpflux/arpflux/evidence"
@@ -40,7 +41,7 @@ func (h *host) checkOnWire(p kernel.Prediction) (kernel.Prediction, []string) {
 		case !asked || h.model.Reply(port.Name, p.Peer, p.Address) == kernel.Proxies:
 			return false
 		case answered:
-			seen = append(seen, fmt.Sprintf("observed: %s answered for it when another port asked without a sender address", port.Name))
+			seen = append(seen, answeredSelf(port))
 		default:
 			seen = append(seen, fmt.Sprintf("observed: %s heard another port ask for it, and did not answer", port.Name))
 		}
@@ -66,10 +67,18 @@ func (h *host) checkOnWire(p kernel.Prediction) (kernel.Prediction, []string) {
 func (h *host) witnessed(p kernel.Prediction) bool {
 	return slices.ContainsFunc(p.Rivals, func(port *evidence.Port) bool {
 		answered, _ := h.replied(p, port)
-		filter, _ := h.model.Effective(port.Name, evidence.ARPFilter)
-		reverse, _ := h.model.Effective(port.Name, evidence.RPFilter)
-		return answered && filter == 0 && reverse != 1
+		return answered && h.unfiltered(port)
 	})
+}
+
+func (h *host) unfiltered(port *evidence.Port) bool {
+	filter, _ := h.model.Effective(port.Name, evidence.ARPFilter)
+	reverse, _ := h.model.Effective(port.Name, evidence.RPFilter)
+	return filter == 0 && reverse != 1
+}
+
+func answeredSelf(port *evidence.Port) string {
+	return fmt.Sprintf("observed: %s answered for it when another port asked without a sender address", port.Name)
 }
 
 // judgeSelfTests reports strangers that answered for a host's own addresses, and says what the
@@ -82,8 +91,12 @@ func judgeSelfTests(t *trial) {
 		for _, r := range h.self.Requests {
 			for _, hw := range r.Answered {
 				if !slices.ContainsFunc(h.Ports, func(p evidence.Port) bool { return p.HWAddr.Port() == hw.Port() }) {
+					ports := []evidence.HWAddr{hw}
+					if holder, ok := t.known.holder(r.Address); ok {
+						ports = append(ports, hwAddrs(holder.port)...)
+					}
 					t.report(Finding{
-						ID: DuplicateIP, Address: r.Address, HWAddrs: []evidence.HWAddr{hw},
+						ID: DuplicateIP, Address: r.Address, HWAddrs: ports,
 						Summary:  fmt.Sprintf("another host answers for %s", r.Address),
 						Evidence: []string{fmt.Sprintf("observed: on %s, %s replied, which is no port of %s", r.Port, hw, hostOr(h.Name))},
 					})
@@ -102,6 +115,17 @@ func judgeSelfTests(t *trial) {
 				"A switch that isolates its ports looks the same; a probe from a peer tells")
 		case !h.self.Spare.IsValid():
 			t.untested = append(t.untested, "CM, and arp_filter and rp_filter on the wire: those were predicted. --from SPARE-ADDRESS tests them")
+		default:
+			var outside []netip.Addr
+			for _, p := range h.predict() {
+				if p.Sharer != nil && len(t.byAddress[p.Address]) == 0 {
+					outside = append(outside, p.Address)
+				}
+			}
+			if len(outside) > 0 {
+				t.untested = append(t.untested, fmt.Sprintf("asking for %s as a peer would: --from %s reaches only its own subnet, "+
+					"on segments with two ports. Who answers was predicted", addressList(outside), h.self.Spare))
+			}
 		}
 	}
 }

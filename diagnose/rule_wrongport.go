@@ -34,8 +34,18 @@ func judgeWrongPorts(t *trial) {
 				Evidence: []string{
 					t.heard(q),
 					t.portList(muted) + " replied only to a request without a sender address, as under arp_filter or rp_filter",
-					"that port answered for no probed address: if all of the host's addresses were probed, it is muted for its own",
+					"no probed address was answered from there: if the host has one on such a port and it was probed, the wrong port answered for it",
 				},
+			})
+		} else if other, rival := t.rivalElsewhere(q, ports[0]); other != nil {
+			both := []evidence.HWAddr{ports[0], rival}
+			lines := []string{t.heard(q), t.heard(other), "on separate segments, a port of one host answers for the others' addresses; a balance-alb bond looks alike"}
+			if t.hosts.same(ports[0], rival) {
+				lines = append(lines, "what was sent to one of them came back from the other, so they are ports of one host")
+			}
+			t.report(Finding{
+				ID: SharedSubnet, Severity: SeverityWarning, Address: q.Address, Host: t.hostName(q.Address, both...), HWAddrs: both, Evidence: lines,
+				Summary: fmt.Sprintf("the port that answers for %s depends on where it is asked from, and none is proven to hold it", q.Address),
 			})
 		}
 	}
@@ -68,8 +78,34 @@ func (f *facts) elsewhere(q *query) *query {
 // unexplained lists hidden ports that might be the address's owner: CM told nothing, and they
 // answer for no address of their own.
 func (f *facts) unexplained(q *query) []evidence.HWAddr {
-	if len(f.holders[q.Address]) > 0 || f.listedOn(q, q.ports()) {
+	if f.settled(q) {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Clone(q.Hidden), func(hw evidence.HWAddr) bool { return f.history(q.View, hw).addresses > 0 })
+	return slices.DeleteFunc(slices.Clone(q.Hidden), func(hw evidence.HWAddr) bool { return f.answering[hw] })
+}
+
+// settled reports whether CM or a host's configuration shows which port holds the address.
+func (f *facts) settled(q *query) bool {
+	return len(f.holders[q.Address]) > 0 || f.listedOn(q, q.ports())
+}
+
+// rivalElsewhere finds another local port of the same probe, on which a port other than hw answers
+// alone for the address. Only one of the two can hold it, unless they are on different hosts.
+func (f *facts) rivalElsewhere(q *query, hw evidence.HWAddr) (*query, evidence.HWAddr) {
+	if f.settled(q) || virtual(hw) || q.echoes[hw] == nil && q.cmTests[hw] == nil {
+		return nil, evidence.HWAddr{}
+	}
+	views := f.byAddress[q.Address]
+	for _, other := range views[:min(len(views), maxCompared)] {
+		ports := portsOf(f.claimants(other))
+		if other.View.Source != q.View.Source || len(ports) != 1 || ports[0] == hw || virtual(ports[0]) {
+			continue
+		}
+		here, _ := q.wayBack(hw)
+		there, _ := other.wayBack(ports[0])
+		if apart := !here(hw).IsZero() && !there(ports[0]).IsZero() && !f.hosts.same(hw, ports[0]); q.Address.Is4() && !apart {
+			return other, ports[0]
+		}
+	}
+	return nil, evidence.HWAddr{}
 }

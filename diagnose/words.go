@@ -3,6 +3,7 @@ package diagnose
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/arpflux/arpflux/evidence"
@@ -50,10 +51,15 @@ func and(items []string) string {
 
 func hostOr(name string) string { return cmp.Or(name, "one host") }
 
-// heard words who replied to a query.
+// heard words who replied to a query, once for all the local ports that heard the same.
 func (f *facts) heard(q *query) string {
-	line := fmt.Sprintf("on %s, %s replied for %s", f.via(q.View), f.portList(q.ports()), q.Address)
-	if len(q.Responders) > 1 {
+	vias, ports := []string{f.via(q.View)}, q.ports()
+	if views := f.byAddress[q.Address]; len(views) <= maxCompared {
+		alike := slices.DeleteFunc(slices.Clone(views), func(v *query) bool { return !slices.Equal(v.ports(), ports) })
+		vias = each(alike, func(v *query) string { return f.via(v.View) })
+	}
+	line := fmt.Sprintf("on %s, %s replied for %s", and(vias), f.portList(ports), q.Address)
+	if len(ports) > 1 && slices.ContainsFunc(q.Responders, func(r evidence.Responder) bool { return r.First > 0 }) {
 		line += ", in that order"
 	}
 	return line
@@ -83,15 +89,20 @@ func (f *facts) cmProof(q *query, ports []evidence.HWAddr) []string {
 func (f *facts) echoProof(q *query, ports []evidence.HWAddr) []string {
 	var sources []evidence.HWAddr
 	to := map[evidence.HWAddr][]evidence.HWAddr{}
+	back, byEcho := q.wayBack(ports...)
 	for _, hw := range ports {
-		if t := q.echoes[hw]; reaction(t) == evidence.ReactionAnswer && !t.From.IsZero() {
-			sources, to[t.From] = merge(sources, t.From), append(to[t.From], hw)
+		if from := back(hw); !from.IsZero() {
+			sources, to[from] = merge(sources, from), append(to[from], hw)
 		}
+	}
+	what := "an echo"
+	if !byEcho {
+		what = "the ICMP error for a question"
 	}
 	return each(sources, func(from evidence.HWAddr) string {
 		if len(to[from]) == len(ports) {
-			return "an echo sent to each came back from the same port, " + f.port(from)
+			return what + " sent to each came back from the same port, " + f.port(from)
 		}
-		return fmt.Sprintf("an echo sent to %s came back from %s", f.portList(to[from]), f.port(from))
+		return fmt.Sprintf("%s sent to %s came back from %s", what, f.portList(to[from]), f.port(from))
 	})
 }

@@ -42,6 +42,28 @@ func TestSeveralResponders(t *testing.T) {
 			l.host(addrB).ip("address add " + addrA + "/24 dev eth0")
 			prober.probe(addrA, addrB).want("fault", about("duplicate-ip", addrA), about("duplicate-ip", addrB))
 		},
+		"a duplicate whose hosts ignore ping": func(l *lab, prober *host) {
+			for range 2 {
+				l.host(addrA).sysctl("ipv4/icmp_echo_ignore_all", 1)
+			}
+			prober.probe(addrA).want("fault", about("duplicate-ip", addrA))
+		},
+		"one subnet on two rails, with no RDMA to name the owner": func(l *lab, prober *host) {
+			l.host(addrA).plug("rail1", addrB+"/24")
+			prober.plug("rail1", "192.0.2.91/24")
+			for _, way := range []string{"auto", "off"} {
+				r := prober.probe("--cm", way, addrA, addrB)
+				r.oneOf("verdict", r.Verdict, "inconclusive")
+				r.want("warning", about("shared-subnet", addrA), about("shared-subnet", addrB))
+			}
+		},
+		"two subnets on one segment, kept apart by rp_filter": func(l *lab, prober *host) {
+			target := l.host(addrA)
+			target.plug("lan", "198.51.100.10/24")
+			target.conf("all", sysctls{"rp_filter": 1})
+			prober.plug("lan", "198.51.100.90/24")
+			prober.probe(addrA, "198.51.100.10").wantOK()
+		},
 		"flux with ICMP blocked": func(l *lab, prober *host) {
 			l.host(addrA, addrB).ip("rule add ipproto icmp blackhole")
 			prober.probe(addrB).want("fault", about("multiple-responders", addrB))
@@ -82,6 +104,20 @@ func TestProxyARP(t *testing.T) {
 			r := prober.probe("--window", window, addrA)
 			r.wantResponders("eth0", addrA, proxy.ports[0].mac, owner.ports[0].mac)
 			r.want("fault", about("proxy-arp", addrA))
+		},
+		"known by its snapshot, though it sends no ICMP": func(l *lab, prober *host) {
+			proxy := router(l)
+			proxy.ip("rule add ipproto icmp blackhole")
+			l.host(addrA)
+			prober.probe("--window", window, "--inventory", proxy.snapshot("gateway"), addrA).want("fault", about("proxy-arp", addrA))
+		},
+		"predicted for a host with two ports in the subnet": func(l *lab, prober *host) {
+			h := l.host(addrA, addrB)
+			h.conf("all", sysctls{"arp_ignore": 1, "arp_announce": 2, "forwarding": 1, "proxy_arp": 1})
+			h.check().want("warning", about("proxy-arp", ""), about("wrong-egress", addrB))
+			l.host("192.0.2.30")
+			prober.probe("--window", window, "192.0.2.30").want("fault", about("proxy-arp", "192.0.2.30"))
+			router(l).check().want("warning")
 		},
 		// An echo that this proxy passed on would come back from the owner, as under flux.
 		"able to forward to the owner": func(l *lab, prober *host) {
@@ -180,6 +216,21 @@ func TestMultiPortProber(t *testing.T) {
 				r.wantResponders(via.name, addrB, target.ports[1].mac)
 			}
 			r.wantOK()
+		},
+		"a route picks the address to ask from": func(l *lab, prober *host) {
+			l.host().plug("lan", "198.51.100.10/24")
+			l.host().plug("lan", "203.0.113.1/24")
+			prober.ip("address add 198.51.100.90/32 dev eth0", "route add 198.51.100.0/24 dev eth0 src 198.51.100.90",
+				"address add 203.0.113.90/32 dev eth0", "route add 10.0.0.0/8 via 203.0.113.1 dev eth0 onlink src 203.0.113.90")
+			prober.probe("198.51.100.10", "203.0.113.1").wantOK()
+		},
+		"a cable pulled at this end is not the target's fault": func(l *lab, prober *host) {
+			cable := l.tap(prober.ports[0])
+			running := prober.startProbe("--window", stretch(4*time.Second).String(), addrA)
+			cable.await("the probe to start", sent)
+			l.fabric.ip("link set " + prober.ports[0].uplink + " down")
+			r := running.probeReport()
+			r.oneOf("verdict", r.Verdict, "inconclusive")
 		},
 		"-I keeps the other ports quiet": func(l *lab, prober *host) {
 			prober.plug("lan", "192.0.2.91/24")

@@ -55,6 +55,25 @@ func TestAHostTestsItself(t *testing.T) {
 			r.want("fault", about("arp-flux", addrA))
 			r.oneOf("basis", r.Findings[0].Basis, "observed")
 		},
+		"addresses with no subnet": func(l *lab, _ *host) {
+			h := l.host()
+			h.plug("elsewhere", "10.0.0.5/24")
+			for i, addr := range []string{addrA, addrB} {
+				h.ip(fmt.Sprintf("route add %s dev %s metric %d", subnet, h.plug("lan", addr+"/32").name, i))
+			}
+			r := h.probe()
+			r.want("fault", bothFlux...)
+			h.start("sh", "-ec", strings.Join(r.Advice[0].Commands, "\n")).output()
+			h.probe().wantOK()
+		},
+		"a port without carrier": func(l *lab, _ *host) {
+			h := l.host(addrA, addrB)
+			l.fabric.ip("link set " + h.ports[1].uplink + " down")
+			await(l.t, "the carrier to go", func() bool { return strings.Contains(h.ip("link show eth1"), "NO-CARRIER") })
+			r := h.check()
+			r.want("warning", about("wrong-port", addrB))
+			wantWords(l.t, r.Advice[0].Why, "eth1 is without carrier")
+		},
 		"a macvlan in another subnet": func(l *lab, _ *host) {
 			h := l.host(addrA)
 			h.ip("link add name mv link eth0 up type macvlan mode bridge", "address add 10.7.0.1/24 dev mv")

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"fmt"
+
 	"github.com/spf13/cobra"
 
 	"github.com/arpflux/arpflux/diagnose"
@@ -20,7 +22,12 @@ for each address. It sends nothing and needs no privilege. It assumes that one s
 segment; 'arpflux probe' with no target finds the real wiring.
 
 Exit status: 0 no fault predicted, 1 a fault, 2 could not run, 3 inconclusive.`,
-		Args: cobra.NoArgs,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				return fmt.Errorf("check judges this host, and takes no argument such as %q; 'arpflux probe' takes a target, and 'arpflux analyze' a file", args[0])
+			}
+			return nil
+		},
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			h, err := netns.readHost("")
 			if err != nil {

@@ -139,14 +139,19 @@ func portName(r diagnose.Responder, withHost bool) string {
 }
 
 func cell(a diagnose.Answer, r diagnose.Responder) string {
-	s := fmt.Sprintf("ARP %d", r.Replies)
+	s := "ARP "
 	if a.Address.Is6() {
-		s = fmt.Sprintf("ND %d", r.Replies)
+		s = "ND "
 	}
-	if r.Replies == 0 {
+	switch {
+	case r.Replies == 0:
 		s = "cached"
-	} else if a.Requests > 0 { // a capture may hold replies alone
-		s += fmt.Sprintf("/%d", a.Requests)
+	case a.Requests == 0: // a capture may hold replies alone
+		s += strconv.Itoa(r.Replies)
+	case r.Replies > a.Requests: // repeats, or replies to requests that were not seen
+		s += fmt.Sprintf("%d (asked %d)", r.Replies, a.Requests)
+	default:
+		s += fmt.Sprintf("%d/%d", r.Replies, a.Requests)
 	}
 	switch r.CM {
 	case diagnose.CMAnswered:

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
+	"strings"
 
 	"github.com/arpflux/arpflux/diagnose"
 	"github.com/arpflux/arpflux/internal/nodeset"
@@ -24,7 +25,7 @@ func verdictWord(v diagnose.Verdict) string {
 func Headline(r diagnose.Report) (verdict, summary, warning string) {
 	switch r.Verdict {
 	case diagnose.VerdictFault:
-		return verdictWord(r.Verdict), leadFinding(r, diagnose.SeverityFault), ""
+		return verdictWord(r.Verdict), leadFinding(r, diagnose.SeverityFault) + otherFaults(r), ""
 	case diagnose.VerdictOK:
 		basis := shown(tally(r.Answers))
 		if len(r.Answers) == 0 && len(r.Predictions) > 0 {
@@ -33,7 +34,9 @@ func Headline(r diagnose.Report) (verdict, summary, warning string) {
 		summary = established(r.Connections) + basis
 	default:
 		summary = "too little was seen to judge, so a fault is not ruled out"
-		if untested := r.Coverage.Untested; len(untested) > 0 {
+		if slices.ContainsFunc(r.Findings, func(f diagnose.Finding) bool { return f.ID == diagnose.SharedSubnet }) {
+			summary = "several ports of a host may answer, and a wrong one is not ruled out"
+		} else if untested := r.Coverage.Untested; len(untested) > 0 {
 			summary += ". Not tested: " + untested[0]
 			if len(untested) > 1 {
 				summary += fmt.Sprintf(" (and %d more below)", len(untested)-1)
@@ -106,6 +109,20 @@ func leadFinding(r diagnose.Report, severity diagnose.Severity) string {
 		subject = fmt.Sprintf("%d of %d addresses", len(addrs), len(asked))
 	}
 	return fmt.Sprintf("%s: %s %s %s", title, subject, verb[1], k.state)
+}
+
+// otherFaults names the kinds that leadFinding leaves out, as each needs a fix of its own.
+func otherFaults(r diagnose.Report) string {
+	var ids []string
+	for _, f := range r.Findings {
+		if f.Severity == diagnose.SeverityFault && !slices.Contains(ids, string(f.ID)) {
+			ids = append(ids, string(f.ID))
+		}
+	}
+	if len(ids) < 2 {
+		return ""
+	}
+	return ". Also found: " + strings.Join(ids[1:], ", ")
 }
 
 // counts are of addresses, whichever local ports heard them.

@@ -129,6 +129,20 @@ func TestEveryIDHasAHeadline(t *testing.T) {
 	}
 }
 
+func TestTheHeadlineNamesEveryKindOfFault(t *testing.T) {
+	r := fleet{1, 1, 2, 1, 6, "192.0.2.10"}.report()
+	r.Findings = append(r.Findings, diagnose.Finding{ID: diagnose.DuplicateIP, Severity: diagnose.SeverityFault})
+	if _, summary, _ := Headline(r); !strings.HasSuffix(summary, "Also found: duplicate-ip") {
+		t.Error(summary)
+	}
+}
+
+func TestSurplusRepliesAreNoFraction(t *testing.T) {
+	if got := cell(diagnose.Answer{Requests: 3}, diagnose.Responder{Replies: 4}); !strings.HasPrefix(got, "ARP 4 (asked 3) ") {
+		t.Error(got)
+	}
+}
+
 func TestCommandsStayWhole(t *testing.T) {
 	command := "sysctl -w" + strings.Repeat("  a=1", 50)
 	got := text(t, diagnose.Report{Advice: []diagnose.Advice{{Commands: []string{command}}}}, Options{})
