@@ -34,17 +34,20 @@ func TestOwnCaptures(t *testing.T) {
 	checkTable(t, filepath.Join(testenv.Root(t), "testdata", "captures", "expected.tsv"))
 }
 
+func gist(r diagnose.Report) []string {
+	words := []string{string(r.Verdict)}
+	for _, f := range r.Findings {
+		words = append(words, string(f.ID)+"@"+f.Address.String())
+	}
+	for _, c := range r.Connections {
+		words = append(words, string(c.Outcome))
+	}
+	slices.Sort(words)
+	return words
+}
+
 func TestPiecesGiveTheVerdictOfTheWhole(t *testing.T) {
 	editcap, tshark := testenv.Tool(t, "editcap"), testenv.Tool(t, "tshark")
-	gist := func(r diagnose.Report) (words []string) {
-		for _, f := range r.Findings {
-			words = append(words, string(f.ID)+"@"+f.Address.String())
-		}
-		for _, c := range r.Connections {
-			words = append(words, string(c.Outcome))
-		}
-		return words
-	}
 	for name, splits := range map[string][][]string{
 		"rping-flux.pcap":     {{editcap, "-c", "1", "", "a.pcap"}},
 		"server-any.pcap":     {{editcap, "-c", "3", "", "a.pcap"}},

@@ -3,6 +3,7 @@ package diagnose
 import (
 	"net/netip"
 	"slices"
+	"strings"
 
 	"github.com/arpflux/arpflux/evidence"
 	"github.com/arpflux/arpflux/internal/wire"
@@ -25,19 +26,82 @@ func joinSegments(ev evidence.Evidence) evidence.Evidence {
 		}
 		return v
 	}
+	join := func(earlier, v evidence.View) {
+		if earlier, v = root(earlier), root(v); earlier != v {
+			parent[v] = earlier
+		}
+	}
+	type rivalry struct {
+		path string
+		a, b evidence.HWAddr
+	}
+	rivalries, done := map[rivalry]evidence.View{}, map[netip.Addr]int{}
 	for i := range ev.Queries {
 		q := &ev.Queries[i]
-		views := byAddress[q.Address]
-		for _, earlier := range views[:max(0, min(slices.Index(views, q), maxCompared))] {
-			if earlier.View.Path == q.View.Path && sharedRequest(earlier, q) && root(q.View) != root(earlier.View) {
-				parent[root(q.View)] = root(earlier.View)
+		if q.Complete || len(q.Responders) == 0 {
+			continue
+		}
+		for _, earlier := range byAddress[q.Address][:min(done[q.Address], maxCompared)] {
+			if sharedRequest(earlier, q) {
+				join(earlier.View, q.View)
+			}
+		}
+		done[q.Address]++
+		if len(q.Contest) == 0 { // a probe's local ports are listed apart
+			continue
+		}
+		// Where the same two ports answer side by side is one segment, whatever the clocks say.
+		for _, r := range q.Responders {
+			for _, rival := range r.Rivals {
+				key := rivalry{q.View.Path, r.HWAddr.Port(), rival.Port()}
+				if first, ok := rivalries[key]; ok {
+					join(first, q.View)
+				} else {
+					rivalries[key] = q.View
+				}
 			}
 		}
 	}
-	if len(parent) == 0 {
+	ev = doubtAnsweredElsewhere(ev)
+	if len(parent) > 0 {
+		ev = regroup(ev, root)
+	}
+	return placeStrays(ev)
+}
+
+// placeStrays moves CM to the view in which the port that it went to answered for its address. The
+// two are captured apart where RoCE bypasses the interface, and by a tap with a port for each direction.
+func placeStrays(ev evidence.Evidence) evidence.Evidence {
+	if len(ev.Tests)+len(ev.Connections) == 0 {
 		return ev
 	}
-	return regroup(ev, root)
+	asked, heard, homes := map[queryKey]bool{}, map[sighting]bool{}, map[claim][]evidence.View{}
+	for _, q := range ev.Queries {
+		asked[queryKey{q.View, q.Address}] = true
+		for _, r := range q.Responders {
+			heard[sighting{q.View, r.HWAddr.Port()}] = true
+			// A probe's questions stand by themselves.
+			if key := (claim{q.Address, r.HWAddr.Port()}); !q.Complete && len(homes[key]) < maxCompared {
+				homes[key] = append(homes[key], q.View)
+			}
+		}
+	}
+	home := func(v evidence.View, address netip.Addr, to evidence.HWAddr) evidence.View {
+		if asked[queryKey{v, address}] {
+			return v
+		}
+		views := homes[claim{address, to.Port()}]
+		if i := slices.IndexFunc(views, func(o evidence.View) bool { return o.Path == v.Path }); i >= 0 {
+			return views[i]
+		}
+		if len(views) == 1 && !heard[sighting{v, to.Port()}] { // or else the port is on both VLANs
+			return views[0]
+		}
+		return v
+	}
+	ev.Tests = each(ev.Tests, func(t evidence.Test) evidence.Test { t.View = home(t.View, t.Address, t.HWAddr); return t })
+	ev.Connections = each(ev.Connections, func(c evidence.Connection) evidence.Connection { c.View = home(c.View, c.Server, c.To); return c })
+	return ev
 }
 
 // regroup moves every observation to the view that root gives, and merges the queries that meet.
@@ -70,11 +134,13 @@ func sharedRequest(p, q *evidence.Query) bool {
 	for i := range p.Responders {
 		for j := range q.Responders {
 			a, b := &p.Responders[i], &q.Responders[j]
-			if p.View.Source == q.View.Source && slices.Contains(a.Rivals, b.HWAddr) && len(p.Contest)+len(q.Contest) > 0 {
+			if p.View.Source == q.View.Source && slices.Contains(a.Rivals, b.HWAddr) && len(p.Contest)+len(q.Contest) > 0 &&
+				(p.View.Path == q.View.Path || !slices.Contains(portsOf(p.Responders), b.HWAddr)) {
 				shared = true
 				continue
 			}
-			if p.View.Source == q.View.Source && a.HWAddr != b.HWAddr { // the listener has judged those, knowing directions
+			// A host sees one frame both before and after a tag or tunnel comes off.
+			if p.View.Path != q.View.Path && (a.HWAddr != b.HWAddr || !nested(p.View.Path, q.View.Path)) {
 				continue
 			}
 			x, y, ok := coincide(a.Replies, b.Replies)
@@ -85,6 +151,11 @@ func sharedRequest(p, q *evidence.Query) bool {
 		}
 	}
 	return shared
+}
+
+// nested reports whether one path is the inner part of the other.
+func nested(a, b string) bool {
+	return a == "" || b == "" || strings.HasSuffix(a, "/"+b) || strings.HasSuffix(b, "/"+a)
 }
 
 func coincide(as, bs []evidence.Reply) (a, b evidence.Reply, ok bool) {

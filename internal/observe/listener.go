@@ -7,7 +7,6 @@ import (
 	"slices"
 	"sort"
 	"strings"
-	"time"
 
 	"github.com/arpflux/arpflux/evidence"
 	"github.com/arpflux/arpflux/internal/wire"
@@ -27,32 +26,37 @@ type Listener struct {
 	files    []file
 	text     bool
 	coverage evidence.Coverage
-	end      time.Time
+	era      *era
 	full     bool // something was left out for want of room
+	presumed bool // a request is taken to have gone to the first of several ports
 
-	queries       table[queryKey, evidence.Query]
-	announcements table[claimKey, announcement]
-	conflicts     table[claimKey, evidence.Conflict]
-	tests         table[testKey, overheardTest]
+	here     *place // of the packet in hand
+	places   map[evidence.View]*place
+	segments map[string]*segment
+	sites    map[siteKey]*site
+
+	queries       []*evidence.Query
+	announcements []*announcement
+	tests         []*overheardTest
+	conflicts     table[holding, evidence.Conflict]
 	asks          recent[askKey, ask]
-	probes        recent[queryKey, addressProbe]
-	claimants     recent[queryKey, claimant]
+	probes        recent[holding, addressProbe]
 	echoes        recent[flow, echo]
 	senders       map[evidence.HWAddr]*sender
-	ownPorts      map[string]evidence.HWAddr // of the capturing host, by interface
 
 	connections []*connection
 	open        map[connectionKey]*connection
-	omitted     int // established connections that made room for others
+	omitted     int  // established connections that made room for others
+	crowded     bool // too few are left that could
 	lookups     recent[connectionKey, *overheardTest]
-	lastAsked   recent[flow, *overheardTest]
 }
 
 // NewListener starts on the capture with this name.
 func NewListener(source string) *Listener {
 	return &Listener{
-		source: source, files: []file{{source: source}}, senders: map[evidence.HWAddr]*sender{}, ownPorts: map[string]evidence.HWAddr{},
-		open: map[connectionKey]*connection{},
+		source: source, files: []file{{source: source}}, era: &era{},
+		places: map[evidence.View]*place{}, segments: map[string]*segment{}, sites: map[siteKey]*site{},
+		senders: map[evidence.HWAddr]*sender{}, open: map[connectionKey]*connection{},
 	}
 }
 
@@ -63,22 +67,14 @@ func NewTextListener(source string) *Listener {
 	return l
 }
 
-// Until says that the capture went on to t.
-func (l *Listener) Until(t time.Time) {
-	if t.After(l.end) {
-		l.end = t
-	}
-}
-
-func (l *Listener) view(p *Packet) evidence.View {
-	return evidence.View{Source: l.source, Port: p.Interface, Path: p.Path}
-}
-
 func (l *Listener) ref(p *Packet) evidence.Ref { return l.at(p.Frame) }
 
 func (l *Listener) at(n int) evidence.Ref {
 	if l.text {
 		return evidence.Ref{Source: l.source, Line: n}
+	}
+	if last := l.files[len(l.files)-1]; n > last.before {
+		return evidence.Ref{Source: last.source, Frame: n - last.before}
 	}
 	i := sort.Search(len(l.files), func(i int) bool { return l.files[i].before >= n })
 	f := l.files[max(0, i-1)]
@@ -101,9 +97,6 @@ type file struct {
 // on counting from the first.
 func (l *Listener) Continue(source string, after int) { l.files = append(l.files, file{source, after}) }
 
-// End is the time of the latest frame.
-func (l *Listener) End() time.Time { return l.end }
-
 // AddResolution takes an ARP or ND message that is decoded already. SenderHW may be unknown.
 func (l *Listener) AddResolution(p *Packet, a wire.ARP) {
 	if l.Until(p.Time); a.Sender.Is4() {
@@ -111,12 +104,16 @@ func (l *Listener) AddResolution(p *Packet, a wire.ARP) {
 	} else {
 		l.coverage.ND++
 	}
-	l.resolution(p, a)
+	if l.enter(p) {
+		l.resolution(p, a)
+	}
 }
 
 // Add takes the next packet.
 func (l *Listener) Add(p *Packet) {
-	l.Until(p.Time)
+	if l.Until(p.Time); !l.enter(p) {
+		return
+	}
 	switch p.Type {
 	case wire.TypeARP:
 		if a, ok := wire.ParseARP(p.Payload); ok {
@@ -124,30 +121,30 @@ func (l *Listener) Add(p *Packet) {
 			l.resolution(p, a)
 		}
 	case TypeInfiniBand:
-		l.cm(p, wire.IP{Src: lidAddress(p.SrcLID), Dst: lidAddress(p.DstLID), Payload: p.Payload})
+		l.cm(p, &wire.IP{Src: lidAddress(p.SrcLID), Dst: lidAddress(p.DstLID), Payload: p.Payload})
 	case wire.TypeRoCEv1: // a GRH has the shape of an IPv6 header
 		if grh, ok := wire.ParseIP(p.Payload); ok {
 			grh.Src, grh.Dst = grh.Src.Unmap(), grh.Dst.Unmap()
-			l.cm(p, grh)
+			l.cm(p, &grh)
 		}
 	case wire.TypeIPv4, wire.TypeIPv6:
 		if ip, ok := wire.ParseIP(p.Payload); ok {
-			l.ip(p, ip)
+			l.ip(p, &ip)
 		}
 	}
 }
 
-func (l *Listener) ip(p *Packet, ip wire.IP) {
+func (l *Listener) ip(p *Packet, ip *wire.IP) {
 	if ip.Proto == wire.ProtoUDP {
 		if udp, ok := wire.ParseUDP(ip.Payload); ok && udp.DstPort == wire.RoCEPort {
 			ip.Payload = udp.Payload
 			l.cm(p, ip)
 		}
-	} else if a, ok := wire.ParseND(ip); ok {
+	} else if a, ok := wire.ParseND(*ip); ok {
 		l.coverage.ND++
 		a.SenderHW = cmp.Or(a.SenderHW, p.Src)
 		l.resolution(p, a)
-	} else if m, ok := wire.ParseICMP(ip); ok {
+	} else if m, ok := wire.ParseICMP(*ip); ok {
 		l.icmp(p, ip, m)
 	}
 }
@@ -161,17 +158,15 @@ func lidAddress(lid uint16) netip.Addr {
 func (l *Listener) Evidence() evidence.Evidence {
 	ev := evidence.Evidence{Coverage: l.coverage, Siblings: l.siblings(), Tests: l.finishTests(), Connections: l.finishConnections()}
 	answered := false
-	for _, q := range l.queries.rows {
+	for _, q := range l.queries {
 		if len(q.Responders) > 0 {
 			ev.Queries, answered = append(ev.Queries, *q), true
 		}
 	}
-	for _, a := range l.announcements.rows {
+	for _, a := range l.announcements {
 		ev.Announcements = append(ev.Announcements, l.finishAnnouncement(a))
 	}
-	for _, c := range l.conflicts.rows {
-		ev.Conflicts = append(ev.Conflicts, l.finishConflict(*c))
-	}
+	ev.Conflicts = l.finishConflicts()
 
 	c := &ev.Coverage
 	if c.Partial = l.full; l.full {
@@ -182,12 +177,18 @@ func (l *Listener) Evidence() evidence.Evidence {
 		c.Notes = append(c.Notes, fmt.Sprintf("%s has more than the limit of %d connections, so %d established ones are not listed.",
 			l.source, maxConnections, l.omitted))
 	}
+	if l.presumed {
+		c.Notes = append(c.Notes, fmt.Sprintf("%s does not show which port each frame was sent to. A CM request that closely "+
+			"follows ARP is taken to have gone to the port that replied first; capture on one interface to be sure.", l.source))
+	}
 	if ignored := l.ignored(); len(ignored) > 0 && (answered || len(l.connections) > 0) {
 		c.Untested = append(c.Untested, "who has "+strings.Join(ignored, ", ")+": asked for again and again, with no reply in the capture")
 	}
 	switch {
 	case answered:
 		c.Untested = append(c.Untested, "replies that did not pass the place of capture: one port of a server never sees those of its others")
+	case len(l.conflicts.rows) > 0:
+		c.Untested = append(c.Untested, fmt.Sprintf("which ports answer a peer: the only replies in %s are to tests for a free address", l.source))
 	case len(l.connections) == 0:
 		c.Untested = append(c.Untested, fmt.Sprintf("who answers for each address: no ARP reply was read from %s; "+
 			"capture on the client while it resolves the address, after 'ip neigh flush to ADDRESS'", l.source))
@@ -195,36 +196,4 @@ func (l *Listener) Evidence() evidence.Evidence {
 		c.Untested = append(c.Untested, fmt.Sprintf("who answers ARP: no reply was read from %s", l.source))
 	}
 	return ev
-}
-
-// row is t.row, or nil if the key is new and the table is full.
-func row[K comparable, V any](l *Listener, t *table[K, V], key K) (v *V, fresh bool) {
-	if len(t.rows) >= maxAddresses && t.index[key] == nil {
-		l.full = true
-		return nil, false
-	}
-	return t.row(key)
-}
-
-// recent is a map that forgets what was put in longest ago.
-type recent[K comparable, V any] struct{ now, before map[K]*V }
-
-func (r *recent[K, V]) get(key K) *V {
-	if v := r.now[key]; v != nil {
-		return v
-	}
-	return r.before[key]
-}
-
-func (r *recent[K, V]) put(key K, v V) *V {
-	if old := r.now[key]; old != nil {
-		*old = v
-		return old
-	}
-	if r.now == nil || len(r.now) >= maxRecent {
-		r.now, r.before = map[K]*V{}, r.now
-	}
-	fresh := new(V)
-	*fresh, r.now[key] = v, fresh
-	return fresh
 }

@@ -2,6 +2,7 @@ package observe
 
 import (
 	"maps"
+	"net/netip"
 	"slices"
 	"time"
 
@@ -14,35 +15,45 @@ const promptly = 2 * time.Second
 
 type announcement struct {
 	evidence.Announcement
-	gratuitous bool
+	site           *site
+	gratuitous     bool
+	lastGratuitous time.Time
 	// otherTable is the frame in which it broadcast for a peer that another port had answered.
 	otherTable int
 	prompt     bool
 }
 
 func (l *Listener) announce(p *Packet, a wire.ARP) {
-	n, fresh := row(l, &l.announcements, claimKey{queryKey{l.view(p), a.Sender}, a.SenderHW.Port()})
+	s := l.site(a.Sender)
+	n := s.announcement(a.SenderHW)
 	if n == nil {
-		return
+		if len(l.announcements) == maxAddresses || s != nil && len(s.announcements) == maxResponders {
+			l.full = true
+			return
+		}
+		s = l.keep(s, a.Sender)
+		n = &announcement{site: s, Announcement: evidence.Announcement{View: l.here.view, Address: a.Sender, HWAddr: a.SenderHW}}
+		s.announcements, l.announcements = append(s.announcements, n), append(l.announcements, n)
 	}
-	if fresh {
-		n.View, n.Address, n.HWAddr = l.view(p), a.Sender, a.SenderHW
+	if n.Refs = cite(n.Refs, l.ref(p)); a.Target == a.Sender {
+		n.gratuitous, n.lastGratuitous = true, p.Time
 	}
-	n.Refs, n.gratuitous = cite(n.Refs, l.ref(p)), n.gratuitous || a.Target == a.Sender
 	if !p.Broadcast {
 		return
 	}
 	n.Broadcast = true
-	l.noteClaimant(p, a)
-	x := l.asks.get(askKey{p.Path, a.Target, a.Sender})
-	if x == nil || len(x.replies) == 0 || p.Time.Sub(x.at) > neighborMemory ||
-		slices.ContainsFunc(x.replies, func(r askReply) bool { return r.hw.Port() == a.SenderHW.Port() }) {
+	l.noteClaimant(p, a, &s.claimant)
+	if s.query == nil || len(s.query.Responders) == 1 && s.responder(a.SenderHW) != nil {
+		return
+	}
+	x := l.answered(a.Target, a.Sender)
+	if x == nil || p.Time.Sub(x.at).Abs() > neighborMemory || x.replyOf(a.SenderHW) > 0 {
 		return
 	}
 	if n.otherTable == 0 {
 		n.otherTable = p.Frame
 	}
-	n.prompt = n.prompt || p.Time.Sub(x.at) < promptly
+	n.prompt = n.prompt || near(p.Time, x.at, promptly)
 }
 
 // claimant is the port that last broadcast an address as its own.
@@ -54,24 +65,17 @@ type claimant struct {
 
 // noteClaimant records a conflict when ports keep taking an address from each other. A failover
 // and its return are only two turns.
-func (l *Listener) noteClaimant(p *Packet, a wire.ARP) {
+func (l *Listener) noteClaimant(p *Packet, a wire.ARP, c *claimant) {
 	const turns, within = 4, time.Minute
-	key := queryKey{l.view(p), a.Sender}
-	c := l.claimants.get(key)
-	if c == nil {
-		l.claimants.put(key, claimant{hw: a.SenderHW})
-		return
-	}
-	if c.hw.Port() == a.SenderHW.Port() {
+	if c.hw.IsZero() || samePort(c.hw, a.SenderHW) {
+		c.hw = a.SenderHW
 		return
 	}
 	if len(c.turns) == 0 || p.Time.Sub(c.since) > within {
 		c.since, c.turns = p.Time, nil
 	}
 	if c.turns = append(c.turns, l.ref(p)); len(c.turns) == turns {
-		if conflict, fresh := row(l, &l.conflicts, claimKey{queryKey: key}); fresh {
-			*conflict = evidence.Conflict{View: key.view, Address: a.Sender, Prober: a.SenderHW, Holder: c.hw, Alternating: true, Refs: c.turns}
-		}
+		l.conflict(evidence.HWAddr{}, evidence.Conflict{Address: a.Sender, Prober: a.SenderHW, Holder: c.hw, Alternating: true, Refs: c.turns})
 		c.turns = nil
 	}
 	c.hw = a.SenderHW
@@ -81,7 +85,7 @@ func (l *Listener) noteClaimant(p *Packet, a wire.ARP) {
 // announces itself and the old one falls silent.
 func (l *Listener) finishAnnouncement(a *announcement) evidence.Announcement {
 	out := a.Announcement
-	q := l.queries.index[queryKey{a.View, a.Address}]
+	q := a.site.query
 	if a.otherTable == 0 || a.gratuitous || q == nil {
 		return out
 	}
@@ -91,38 +95,79 @@ func (l *Listener) finishAnnouncement(a *announcement) evidence.Announcement {
 	return out
 }
 
-// addressProbe is a request without a sender address: a host making sure that one is free.
+// addressProbe is a host making sure that an address is free: by a request without a sender
+// address, or by announcing it, which a host that has it answers in defence.
 type addressProbe struct {
-	hw  evidence.HWAddr
-	at  time.Time
-	ref evidence.Ref
+	hw        evidence.HWAddr
+	announced bool
+	place     *place
+	at        time.Time
+	ref       evidence.Ref
+}
+
+// holding is an address on a segment, and perhaps a port that uses it.
+type holding struct {
+	segment *segment
+	address netip.Addr
+	hw      evidence.HWAddr
 }
 
 func (l *Listener) noteProbe(p *Packet, a wire.ARP) {
 	if a.SenderHW.IsUnicast() {
-		l.probes.put(queryKey{l.view(p), a.Target}, addressProbe{a.SenderHW, p.Time, l.ref(p)})
+		l.probes.put(holding{segment: l.here.segment, address: a.Target}, addressProbe{a.SenderHW, a.Sender == a.Target, l.here, p.Time, l.ref(p)})
 	}
 }
 
 // answersProbe reports whether a is a reply to such a request, and records the conflict.
 func (l *Listener) answersProbe(p *Packet, a wire.ARP) bool {
-	key := queryKey{l.view(p), a.Sender}
-	probe := l.probes.get(key)
-	if probe == nil || probe.hw.Port() == a.SenderHW.Port() || p.Time.Sub(probe.at).Abs() > replyWindow ||
-		(!a.Target.IsUnspecified() && a.Target != a.Sender) {
+	if !a.Target.IsUnspecified() && a.Target != a.Sender {
 		return false
 	}
-	if c, fresh := row(l, &l.conflicts, claimKey{key, probe.hw.Port()}); fresh {
-		*c = evidence.Conflict{View: key.view, Address: a.Sender, Prober: probe.hw, Holder: a.SenderHW, Refs: []evidence.Ref{probe.ref, l.ref(p)}}
+	probe := l.probes.get(holding{segment: l.here.segment, address: a.Sender})
+	if probe == nil || samePort(probe.hw, a.SenderHW) || p.Time.Sub(probe.at).Abs() > replyWindow {
+		return false
 	}
+	// A failover's announcement is for all. And on another interface, which may be another link,
+	// the reply must name the prober, or be for an address that no two links have.
+	addressed := !p.Broadcast && samePort(a.TargetHW, probe.hw)
+	if !addressed && (probe.announced || probe.place != l.here && (a.Sender.Is4() || a.Sender.IsLinkLocalUnicast())) {
+		return false
+	}
+	l.conflict(probe.hw, evidence.Conflict{Address: a.Sender, Prober: probe.hw, Holder: a.SenderHW, Refs: []evidence.Ref{probe.ref, l.ref(p)}})
 	return true
 }
 
-func (l *Listener) finishConflict(c evidence.Conflict) evidence.Conflict {
-	key := queryKey{c.View, c.Address}
-	q := l.queries.index[key]
-	c.Claimed = l.announcements.index[claimKey{key, c.Prober.Port()}] != nil || q != nil && responderIndex(q, c.Prober) >= 0
-	return c
+// conflict keeps the first of each address and prober.
+func (l *Listener) conflict(prober evidence.HWAddr, c evidence.Conflict) {
+	key := holding{l.here.segment, c.Address, prober.Port()}
+	if len(l.conflicts.rows) == maxAddresses && l.conflicts.index[key] == nil {
+		l.full = true
+	} else if row, fresh := l.conflicts.row(key); fresh {
+		*row = c
+		row.View = l.here.view
+	}
+}
+
+func (l *Listener) finishConflicts() (all []evidence.Conflict) {
+	if len(l.conflicts.rows) == 0 {
+		return nil
+	}
+	used := map[holding]bool{}
+	for key, s := range l.sites {
+		for _, a := range s.announcements {
+			used[holding{key.place.segment, key.address, a.HWAddr.Port()}] = true
+		}
+		if s.query != nil {
+			for _, r := range s.query.Responders {
+				used[holding{key.place.segment, key.address, r.HWAddr.Port()}] = true
+			}
+		}
+	}
+	for _, c := range l.conflicts.rows {
+		c.Claimed = used[holding{l.places[c.View].segment, c.Address, c.Prober.Port()}]
+		all = append(all, *c)
+	}
+	return all
 }
 
 // sender is how a port's replies passed the capturing host.
@@ -132,9 +177,6 @@ type sender struct {
 }
 
 func (l *Listener) noteSender(p *Packet, a wire.ARP) {
-	if p.Direction == DirectionUnknown || !a.Reply || p.Broadcast {
-		return
-	}
 	s := l.senders[a.SenderHW.Port()]
 	if s == nil {
 		if len(l.senders) >= maxAddresses {
@@ -145,13 +187,15 @@ func (l *Listener) noteSender(p *Packet, a wire.ARP) {
 	}
 	if p.Direction != Outbound {
 		s.received = true
-	} else if !slices.Contains(s.out, p.Interface) {
+		return
+	}
+	if !slices.Contains(s.out, p.Interface) && len(s.out) < maxParallel {
 		s.out = append(s.out, p.Interface)
-		if _, taken := l.ownPorts[p.Interface]; taken {
-			l.ownPorts[p.Interface] = evidence.HWAddr{} // an uplink of several
-		} else if p.Interface != "" {
-			l.ownPorts[p.Interface] = a.SenderHW
-		}
+	}
+	if here := l.here; here.own.IsZero() && p.Interface != "" {
+		here.own = a.SenderHW
+	} else if !samePort(here.own, a.SenderHW) {
+		here.shared = true
 	}
 }
 
@@ -159,7 +203,7 @@ func (l *Listener) noteSender(p *Packet, a wire.ARP) {
 // interface may be two of its containers.
 func (l *Listener) siblings() []evidence.Siblings {
 	pairs := map[evidence.Siblings]bool{}
-	for _, q := range l.queries.rows {
+	for _, q := range l.queries {
 		for _, r := range q.Responders {
 			for _, rival := range r.Rivals {
 				a, b := l.senders[r.HWAddr.Port()], l.senders[rival.Port()]

@@ -27,6 +27,9 @@ type Packet struct {
 	Time      time.Time
 	Interface string // of the capture; empty if the file has only one and does not name it
 	Path      string // VLANs and tunnels, outermost first, as in "vxlan 7/vlan 12"; empty for none
+	// Carrier is the length of the start of Path that only carried the frame: a mirror session, or
+	// the network under a tunnel.
+	Carrier int
 	// Direction is unknown inside a tunnel, where the outer frame's says nothing.
 	Direction Direction
 	Src, Dst  evidence.HWAddr // of the innermost link header; zero where it does not tell

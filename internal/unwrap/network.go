@@ -14,10 +14,7 @@ const (
 	ipv6Len = 40
 	udpLen  = 8
 
-	protoHopByHop    = 0
-	protoRouting     = 43
-	protoGRE         = 47
-	protoDestination = 60
+	protoGRE = 47
 
 	ndSolicit   = 135
 	ndAdvertise = 136
@@ -118,12 +115,9 @@ func (u *Unwrapper) ipv6(b []byte) Kind {
 	if cut || end == ipv6Len {
 		end = len(b)
 	}
-	proto, rest := wire.Proto(b[6]), b[ipv6Len:end]
-	for proto == protoHopByHop || proto == protoRouting || proto == protoDestination {
-		if len(rest) < 8 || len(rest) < 8+8*int(rest[1]) {
-			return short
-		}
-		proto, rest = wire.Proto(rest[0]), rest[8+8*int(rest[1]):]
+	proto, rest, whole := wire.SkipExtensions(wire.Proto(b[6]), b[ipv6Len:end])
+	if !whole {
+		return short
 	}
 	return u.overIP(wire.TypeIPv6, proto, b, rest, cut)
 }

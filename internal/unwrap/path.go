@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"net/netip"
-	"strings"
 )
 
 // hop is one VLAN, partition or tunnel around a packet.
@@ -72,24 +71,41 @@ func (h *hop) String() string {
 	return ""
 }
 
-func (u *Unwrapper) path() string {
+// path is Packet's Path and Carrier.
+type path struct {
+	text    string
+	carrier int
+}
+
+func (u *Unwrapper) path() path {
 	if u.depth == 0 {
-		return ""
+		return path{}
 	}
 	clear(u.hops[u.depth:])
-	if text, ok := u.paths[u.hops]; ok {
-		return text
+	p, ok := u.paths[u.hops]
+	if ok {
+		return p
 	}
-	var words []string
 	for _, h := range u.hops[:u.depth] {
-		if h.kind != hopVLAN || h.id != 0 { // VLAN 0 only carries a priority, as RoCE's often does
-			words = append(words, h.String())
+		if h.kind == hopVLAN && h.id == 0 { // which only carries a priority, as RoCE's often does
+			continue
+		}
+		if p.text != "" {
+			if p.carrier == len(p.text) {
+				p.carrier++
+			}
+			p.text += "/"
+		}
+		if h.kind == hopVXLAN || h.kind == hopGeneve {
+			p.carrier = len(p.text)
+		}
+		if p.text += h.String(); h.kind == hopERSPAN {
+			p.carrier = len(p.text)
 		}
 	}
 	if u.paths == nil || len(u.paths) == maxPaths {
-		u.paths = map[[MaxDepth]hop]string{}
+		u.paths = map[[MaxDepth]hop]path{}
 	}
-	text := strings.Join(words, "/")
-	u.paths[u.hops] = text
-	return text
+	u.paths[u.hops] = p
+	return p
 }

@@ -50,7 +50,7 @@ type Unwrapper struct {
 	typ      wire.EtherType
 	payload  []byte
 
-	paths map[[MaxDepth]hop]string
+	paths map[[MaxDepth]hop]path
 }
 
 type headerKind uint8
@@ -95,7 +95,8 @@ func (u *Unwrapper) Tunneled() bool { return u.tunneled }
 
 // Fill describes the last frame's packet, but for its number, time and interface.
 func (u *Unwrapper) Fill(p *observe.Packet) {
-	*p = observe.Packet{Type: u.typ, Payload: u.payload, Path: u.path()}
+	path := u.path()
+	*p = observe.Packet{Type: u.typ, Payload: u.payload, Path: path.text, Carrier: path.carrier}
 	switch u.header {
 	case headerEthernet:
 		p.Dst, p.Src = evidence.HWAddrFrom(u.link[:6]), evidence.HWAddrFrom(u.link[6:12])

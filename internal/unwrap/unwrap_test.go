@@ -104,7 +104,7 @@ func samples() []sample {
 		{"geneve bare", 0, udp(portGeneve, "0000 0806 00000700", arp), ARP, "> geneve 7", isARP},
 		{"gre", 0, gre("0000 6558", frame), ARP, both + " gre " + ends, isARP},
 		{"gre fields", 0, gre("b000 6558 00000000 00000009 00000001", frame), ARP, both + " gre " + ends + " key 9", isARP + " && gre.key==9"},
-		{"gre ipv6", 0, ethernet("86dd", ipv6(protoDestination, x("2f00 040104 010100 0000 6558", frame))), ARP, both + " gre 2001:db8::1-2001:db8::2", isARP},
+		{"gre ipv6", 0, ethernet("86dd", ipv6(60, x("2f00 040104 010100 0000 6558", frame))), ARP, both + " gre 2001:db8::1-2001:db8::2", isARP},
 		{"erspan 1", 0, gre("0000 88be", frame), ARP, both + " erspan 0 from 198.18.0.9", isARP + " && erspan"},
 		{"erspan 2", 0, gre("1000 88be 00000001 100c 1003 00000000", roce), CM, both + " erspan 3 from 198.18.0.9/vlan 12", isREQ + " && erspan.spanid==3 && erspan.vlan==12"},
 		{"erspan 2 tagged", 0, gre("1000 88be 00000001 100c 1803 00000000", ethernet("8100 000c 0806", arp)), ARP, both + " erspan 3 from 198.18.0.9/vlan 12", isARP},

@@ -60,7 +60,7 @@ func ParseCM(b []byte) (CM, bool) {
 	}
 	mad := b[madOffset:]
 	m := CM{Attr: Attr(be.Uint16(b[AttrOffset:])), TID: be.Uint64(mad[8:])}
-	if mad[0] != 1 || mad[1] != classCM || m.Attr < AttrREQ || m.Attr > AttrAPR {
+	if mad[0] != 1 || mad[1] != classCM || mad[3] != methodSend || m.Attr < AttrREQ || m.Attr > AttrAPR {
 		return CM{}, false
 	}
 	body := mad[madHeaderLen:madLen]

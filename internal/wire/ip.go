@@ -55,12 +55,26 @@ func ParseIP(b []byte) (IP, bool) {
 			Proto: Proto(b[9]), TTL: b[8], ID: be.Uint16(b[4:]), Payload: b[start:end],
 		}, true
 	case len(b) >= ipv6Len && b[0]>>4 == 6:
+		proto, payload, _ := SkipExtensions(Proto(b[6]), b[ipv6Len:min(len(b), ipv6Len+int(be.Uint16(b[4:])))])
 		return IP{
 			Src: netip.AddrFrom16([16]byte(b[8:])), Dst: netip.AddrFrom16([16]byte(b[24:])),
-			Proto: Proto(b[6]), TTL: b[7], Payload: b[ipv6Len:min(len(b), ipv6Len+int(be.Uint16(b[4:])))],
+			Proto: proto, TTL: b[7], Payload: payload,
 		}, true
 	}
 	return IP{}, false
+}
+
+// SkipExtensions passes the IPv6 extension headers at the start of b, the first of which is
+// proto. It stops at one that is not whole.
+func SkipExtensions(proto Proto, b []byte) (next Proto, rest []byte, whole bool) {
+	const hopByHop, routing, destination = 0, 43, 60
+	for proto == hopByHop || proto == routing || proto == destination {
+		if len(b) < 8 || len(b) < 8+8*int(b[1]) {
+			return proto, b, false
+		}
+		proto, b = Proto(b[0]), b[8+8*int(b[1]):]
+	}
+	return proto, b, true
 }
 
 // Marshal encodes p. IPv4 has "don't fragment" set, so that Linux leaves an ID of zero alone;

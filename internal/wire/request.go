@@ -1,9 +1,18 @@
 package wire
 
-import "net/netip"
+import (
+	"net/netip"
+
+	"github.com/arpflux/arpflux/evidence"
+)
+
+// RejectTimeout is the reason of a REJ by which a side gives up waiting.
+const RejectTimeout = 4
 
 // Offsets in the body of a REQ.
 const (
+	reqQPN       = 32
+	reqPSN       = 44
 	reqLocalGID  = 56
 	reqRemoteGID = 72
 	reqPrivate   = 140
@@ -25,6 +34,29 @@ func Endpoints(b []byte) (client, server netip.Addr, port uint16) {
 		}
 	}
 	return at(body[reqLocalGID:]), at(body[reqRemoteGID:]), port
+}
+
+// RequestID is what a REQ shares with its retries, and not with a later one that has the same
+// communication ID.
+type RequestID struct {
+	service  uint64
+	qpn, psn uint32
+}
+
+// IdentifyRequest reads the REQ in b, which ParseCM has accepted.
+func IdentifyRequest(b []byte) RequestID {
+	body := b[madOffset+madHeaderLen:]
+	return RequestID{be.Uint64(body[8:]), be.Uint32(body[reqQPN:]) >> 8, be.Uint32(body[reqPSN:]) >> 8}
+}
+
+// RequestedPort is the InfiniBand port that the REQ in b is for, which ParseCM has accepted. It is
+// an IPoIB address without a queue pair.
+func RequestedPort(b []byte) evidence.HWAddr {
+	var hw [20]byte
+	if copy(hw[4:], b[madOffset+madHeaderLen+reqRemoteGID:]); hw == [20]byte{} {
+		return evidence.HWAddr{}
+	}
+	return evidence.HWAddrFrom(hw[:])
 }
 
 // RejectsRequest reports whether the REJ in b, which ParseCM has accepted, is about a REQ.
