@@ -18,7 +18,9 @@ func (p Plan) muted(before, after *kernel.Model, predictions []kernel.Prediction
 		for _, a := range port.Addresses {
 			address := a.Prefix.Addr()
 			answered := func(m *kernel.Model) bool {
-				return slices.ContainsFunc(predictions, func(p kernel.Prediction) bool { return answers(m, p, address) })
+				return slices.ContainsFunc(predictions, func(p kernel.Prediction) bool {
+					return p.Subnet.Contains(address) && m.Reply(p.Port.Name, p.Peer, address) == kernel.Answers
+				})
 			}
 			if (!before.Live(&port) || slices.Contains(p.Remains, address)) && answered(before) && !answered(after) {
 				lost = append(lost, address.String())
@@ -35,14 +37,37 @@ func (p Plan) muted(before, after *kernel.Model, predictions []kernel.Prediction
 		switch {
 		case before.Live(&port):
 			remedy = "If peers use " + them + ", make the change by hand first."
-		case port.State == evidence.StateDown, port.State == evidence.StateNoCarrier:
-			remedy = "That port passes no traffic, and so gets no fix: run arpflux fix again once it is up."
+		case dead(port):
+			remedy = "If peers use " + them + ", bring that port up first."
 		}
 		if lines = append(lines, fmt.Sprintf("After this, no port answers ARP for %s on %s. %s", which, port.Name, remedy)); len(lines) == maxManual {
 			break
 		}
 	}
 	return lines
+}
+
+func dead(p evidence.Port) bool {
+	return p.State == evidence.StateDown || p.State == evidence.StateNoCarrier
+}
+
+// unfixed warns of ports that may bring the fault back when they come up.
+func (p Plan) unfixed(after *kernel.Model, predictions []kernel.Prediction) []string {
+	var ports []string
+	for _, port := range p.Host.Ports {
+		ignore, _ := after.Effective(port.Name, evidence.ARPIgnore)
+		if dead(port) && !port.NoARP && ignore != 1 && ignore != 2 && len(ports) < maxManual && slices.ContainsFunc(port.Addresses, func(a evidence.Address) bool {
+			return slices.ContainsFunc(predictions, func(live kernel.Prediction) bool {
+				return a.Prefix.Contains(live.Address) && live.Subnet.Contains(a.Prefix.Addr())
+			})
+		}) {
+			ports = append(ports, port.Name)
+		}
+	}
+	if len(ports) == 0 || p.Empty() {
+		return nil
+	}
+	return []string{fmt.Sprintf("A port that passes no traffic gets no fix: run arpflux fix again once %s is up.", strings.Join(ports, " or "))}
 }
 
 // unmuted warns of ports that someone may have silenced on purpose.

@@ -254,6 +254,21 @@ func TestCNIPluginsHeal(t *testing.T) {
 	l.wantHealed(rails, true)
 }
 
+// An earlier rule already has the subnet, so the new table has only the gateway.
+func TestEachManagerTakesAGatewayOnLink(t *testing.T) {
+	nmcli := testenv.Tool(t, "nmcli")
+	l, _ := routedLab(t, "")
+	l.run("ip route add 10.0.0.0/24 dev " + dotted + " table 9; ip rule add from 10.0.0.11 table 9 priority 9")
+	root := t.TempDir()
+	save(t, root, "etc/netplan/99-arpflux.yaml", l.render(fix.Netplan, true, false))
+	l.run("PATH=/nonexistent " + needFile(t, "/lib/netplan/generate", "netplan.io") + " --root-dir " + root)
+	wantAll(t, load(t, root+"/run/systemd/network/10-netplan-"+dotted+".network"), "GatewayOnLink=true")
+	wantAll(t, l.render(fix.Networkd, true, false), "GatewayOnLink=yes")
+	const route = "ipv4.routes '0.0.0.0/0 10.0.0.254 onlink=true table=4791'"
+	wantAll(t, l.render(fix.NMCLI, true, false), route)
+	wantAll(t, l.run(nmcli+" --offline connection add type ethernet ifname x "+route), "onlink=true,table=4791")
+}
+
 func TestShellcheck(t *testing.T) {
 	shellcheck := testenv.Tool(t, "shellcheck")
 	l, _ := routedLab(t, "arp_filter: 1")

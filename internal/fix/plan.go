@@ -82,7 +82,7 @@ func Search(h *evidence.Host, o Options) Plan {
 	m := kernel.New(h)
 	before := m.PredictEach(h, o.Wiring)
 	plan.Manual = unroutable(h, m, before)
-	if _, sure := m.Blame(h, o.Wiring); !sure || o.Egress && (!h.Read.Routes || !h.Read.Rules) {
+	if _, sure := m.Blame(h, o.Wiring); !sure || o.Egress && !routingRead(h) {
 		plan.Unsure = true
 		return plan
 	}
@@ -103,7 +103,6 @@ func Search(h *evidence.Host, o Options) Plan {
 			plan.Flush, flushed[p.Address] = append(plan.Flush, p.Address), true
 		}
 	}
-	plan.Flush = append(plan.Flush, floating(h, m, before)...)
 
 	after := plan.Apply()
 	healed := kernel.New(after)
@@ -118,7 +117,7 @@ func Search(h *evidence.Host, o Options) Plan {
 			}
 		}
 	}
-	plan.Cautions = slices.Concat(plan.muted(m, healed, before), plan.unmuted(m, healed), plan.shadows(), overtaken)
+	plan.Cautions = slices.Concat(plan.muted(m, healed, before), plan.unfixed(healed, before), plan.unmuted(m, healed), plan.shadows(), overtaken)
 	return plan
 }
 
@@ -138,6 +137,9 @@ func obstacle(healed *kernel.Model, p kernel.Prediction, detours []kernel.Detour
 		return fmt.Sprintf("No setting makes %s alone answer for %s: %s.", p.Port.Name, p.Address, healed.WhyReply(p.Port.Name, p.Peer, p.Address))
 	case egress && p.Via != nil:
 		return fmt.Sprintf("No new rule can safely come before the one that sends %s out of %s: change %s.", p.Address, p.Via.Name, p.Egress.Words())
+	case egress && p.Tunnel != nil:
+		return fmt.Sprintf("Traffic from %s to %s leaves by %s, which may be a tunnel, and so is left alone. If that is not meant, change %s.",
+			p.Address, p.Subnet, p.Tunnel.Name, p.Egress.Words())
 	case egress && p.Egress.Known && p.Egress.Port == "":
 		return fmt.Sprintf("No route leads from %s to its peers in %s: add one out of %s, or remove what blocks it.", p.Address, p.Subnet, p.Port.Name)
 	case egress && routed >= 0:
@@ -149,26 +151,6 @@ func obstacle(healed *kernel.Model, p kernel.Prediction, detours []kernel.Detour
 	default:
 		return ""
 	}
-}
-
-// floating gives the /32 addresses, such as a failover's, for which a wrong port answers in their port's subnet.
-func floating(h *evidence.Host, m *kernel.Model, predictions []kernel.Prediction) (addresses []netip.Addr) {
-	for _, port := range h.Ports {
-		for _, a := range port.Addresses {
-			vip := a.Prefix.Addr()
-			if a.Prefix.IsSingleIP() && m.Live(&port) && !slices.Contains(addresses, vip) && slices.ContainsFunc(predictions, func(p kernel.Prediction) bool {
-				return p.Port.Name != port.Name && p.Address != vip && answers(m, p, vip)
-			}) {
-				addresses = append(addresses, vip)
-			}
-		}
-	}
-	return addresses
-}
-
-// answers reports whether the port of p answers its peer for another address of the subnet.
-func answers(m *kernel.Model, p kernel.Prediction, address netip.Addr) bool {
-	return p.Subnet.Contains(address) && m.Reply(p.Port.Name, p.Peer, address) == kernel.Answers
 }
 
 // Apply returns a copy of the host as it will be.

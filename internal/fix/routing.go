@@ -62,6 +62,15 @@ func sourceRouting(h *evidence.Host, m *kernel.Model, predictions []kernel.Predi
 	return out, cautions
 }
 
+// routingRead reports whether the rules were read, and each table that they lead to. The addresses
+// tell enough of the local one while its rule is the first.
+func routingRead(h *evidence.Host) bool {
+	return h.Read.Rules && (h.Read.Routes || !slices.ContainsFunc(h.Rules, func(r evidence.Rule) bool {
+		read := slices.Contains(h.Read.Tables, r.Table) || r.Table == evidence.TableDefault || r.Table == evidence.TableLocal && r.Priority == 0
+		return !r.IPv6 && (r.Action == evidence.ActionVRF || r.Action == evidence.ActionLookup && !read)
+	}))
+}
+
 // firstMisled keeps for each address the peer whose traffic goes astray at the earliest rule.
 func firstMisled(predictions []kernel.Prediction) []kernel.Prediction {
 	var out []kernel.Prediction

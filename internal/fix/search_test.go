@@ -172,16 +172,16 @@ func TestAnAddressOfADeadPortGetsACaution(t *testing.T) {
 	h := twoRails("")
 	h.Ports[2].State, h.Ports[2].Addresses[0].Prefix = evidence.StateNoCarrier, netip.MustParsePrefix("10.0.0.12/24")
 	h.Routes[5].To = netip.MustParsePrefix("10.0.0.12/32")
-	if got := fix.Search(h, fix.Options{}).Cautions; len(got) != 1 || !strings.Contains(got[0], "10.0.0.12") || !strings.Contains(got[0], "once it is up") {
+	if got := fix.Search(h, fix.Options{}).Cautions; len(got) != 2 || !strings.Contains(got[0], "10.0.0.12") || !strings.Contains(got[1], "once m is up") {
 		t.Errorf("got %q", got)
 	}
 }
 
-func TestPeersForgetAFloatingAddress(t *testing.T) {
+func TestAFloatingAddressLeavesByItsOwnPort(t *testing.T) {
 	h, vip := twoRails(""), netip.MustParsePrefix("10.0.0.50/32")
 	h.Ports[1].Addresses = append(h.Ports[1].Addresses, evidence.Address{Prefix: vip})
 	h.Routes = append(h.Routes, evidence.Route{Table: evidence.TableLocal, Type: evidence.RouteLocal, To: vip, Scope: evidence.ScopeHost, Hops: []evidence.Hop{{Port: "b"}}})
-	if plan := fix.Search(h, fix.Options{}); !slices.Contains(plan.Flush, vip.Addr()) || len(plan.Cautions) > 0 {
+	if plan := fix.Search(h, fix.Options{Egress: true}); !slices.Contains(plan.Flush, vip.Addr()) || !strings.Contains(plan.Script(), "add from 10.0.0.50 ") {
 		t.Error(plan.Script())
 	}
 }
@@ -215,6 +215,44 @@ func TestATableNeverHidesThePodsOfItsSubnet(t *testing.T) {
 			To: netip.PrefixFrom(netip.AddrFrom4([4]byte{10, 0, 0, byte(100 + i)}), 32)})
 	}
 	if plan := fix.Search(h, fix.Options{Egress: true}); len(plan.Tables) > 0 || plan.Status() != fix.ByHand {
+		t.Error(plan.Script())
+	}
+}
+
+func TestAFilterOverSeveralHopsIsLifted(t *testing.T) {
+	h := twoRails("all.arp_announce=2 a.arp_filter=1 b.arp_filter=1")
+	h.Routes[0].Hops = []evidence.Hop{{Port: "a"}, {Port: "b"}}
+	if plan := fix.Search(h, fix.Options{}); plan.Status() != fix.Fixable || len(plan.Settings) != 4 {
+		t.Error(plan.Script())
+	}
+}
+
+func TestEgressThroughATunnelIsSaidAndLeftAlone(t *testing.T) {
+	h := twoRails("all.arp_ignore=1 all.arp_announce=2")
+	h.Ports[2].NoARP, h.Routes[0].Hops = true, []evidence.Hop{{Port: "m"}}
+	if plan := fix.Search(h, fix.Options{Egress: true}); !plan.Empty() || len(plan.Manual) != 2 || !strings.Contains(plan.Manual[0], "tunnel") {
+		t.Error(plan.Script())
+	}
+}
+
+func TestAGatewayOnAnotherNetworkKeepsItsTraffic(t *testing.T) {
+	h := twoRails("")
+	h.Ports[1].Link = evidence.LinkInfiniBand
+	h.Routes = append(h.Routes, evidence.Route{Table: evidence.TableMain, Type: evidence.RouteUnicast, To: netip.MustParsePrefix("0.0.0.0/0"),
+		Hops: []evidence.Hop{{Port: "a", Via: netip.MustParseAddr("10.0.0.254")}}})
+	if plan := fix.Search(h, fix.Options{Egress: true}); len(plan.Tables) != 1 || len(plan.Tables[0].Routes) != 1 {
+		t.Error(plan.Script())
+	}
+}
+
+func TestEgressNeedsOnlyTheTablesThatRulesLeadTo(t *testing.T) {
+	h := twoRails("")
+	h.Read.Routes, h.Read.Tables = false, []uint32{evidence.TableMain}
+	if plan := fix.Search(h, fix.Options{Egress: true}); len(plan.Tables) != 1 {
+		t.Error(plan.Script())
+	}
+	h.Rules = slices.Insert(h.Rules, 1, evidence.Rule{Priority: 5, Mark: 1, Mask: 1, Action: evidence.ActionLookup, Table: 7})
+	if plan := fix.Search(h, fix.Options{Egress: true}); plan.Status() != fix.Unknown {
 		t.Error(plan.Script())
 	}
 }

@@ -32,7 +32,15 @@ func (m *Model) Blame(h *evidence.Host, wiring Wiring) (ports map[string]Faults,
 	for _, own := range s.holdings {
 		for peers := s.askers(own); len(peers) > 0; {
 			p := s.predict(own, peers[0])
-			sure = sure && len(p.Unsure) == 0 && (p.Own != Unknown || p.Sharer == nil)
+			for _, port := range p.Unsure {
+				if m.byChance(port, p) {
+					blame(answersOthers, port)
+				} else {
+					sure = false
+				}
+			}
+			mute := p.Own == Ignores || p.Own == Unknown && m.byChance(p.Port, p)
+			sure = sure && (p.Own != Unknown || mute || p.Sharer == nil)
 			wrong := slices.Concat(p.Rivals, p.Strays)
 			// A full list may hide more. Blamed ports need not be asked again, which keeps this linear.
 			if max(len(p.Rivals), len(p.Strays)) == maxOthers {
@@ -44,7 +52,7 @@ func (m *Model) Blame(h *evidence.Host, wiring Wiring) (ports map[string]Faults,
 			}
 			blame(answersOthers, wrong...)
 			blame(announcesOthers, p.announcers...)
-			if p.Own == Ignores {
+			if mute {
 				blame(ignoresOwn, p.Port)
 			}
 			// With the routes unread, any port of the subnet may be the one that they choose.
@@ -59,4 +67,12 @@ func (m *Model) Blame(h *evidence.Host, wiring Wiring) (ports map[string]Faults,
 		}
 	}
 	return ports, sure
+}
+
+// byChance reports whether an unknown answer is left to arp_filter over a route with several hops.
+// No further reading would settle that.
+func (m *Model) byChance(port *evidence.Port, p Prediction) bool {
+	d := m.decide(request{m.byName[port.Name], p.Peer, p.Address})
+	_, known := m.Effective(port.Name, evidence.ARPFilter)
+	return known && d.step == stepARPFilter && d.result.gap == noGap && len(m.Egress(p.Address, p.Peer).Others) > 0
 }

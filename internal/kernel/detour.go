@@ -14,7 +14,7 @@ const maxDestinations = 64
 // its segment. Only Egress, Via and Misannounced are predicted.
 type Detour struct {
 	Prediction
-	Gateway netip.Addr // set if it is in the address's subnet, so that its own port could be used
+	Gateway netip.Addr // set if it is in the address's subnet and segment, so that its own port could be used
 }
 
 // Detours gives them by address. h must be m's host.
@@ -51,7 +51,11 @@ func (s *survey) detours(h *evidence.Host) map[netip.Addr][]Detour {
 			}
 			hops := p.Egress.Route.Hops
 			if i := slices.IndexFunc(hops, func(hop evidence.Hop) bool { return hop.Port == p.Via.Name && subnet.Contains(hop.Via) }); i >= 0 {
-				out[p.Address] = append(out[p.Address], Detour{p, hops[i].Via})
+				d := Detour{Prediction: p}
+				if !s.apart(own.port, p.Via) { // or the gateway is out of its own port's reach
+					d.Gateway = hops[i].Via
+				}
+				out[p.Address] = append(out[p.Address], d)
 			} else if segment != nil && s.segmentOf(p.Via) == segment && !subnet.Contains(far) {
 				out[p.Address] = append(out[p.Address], Detour{Prediction: p})
 			}

@@ -34,6 +34,8 @@ type Prediction struct {
 	Egress Path
 	// Via is the port that traffic from the address leaves by, if that is a wrong one.
 	Via *evidence.Port
+	// Tunnel is that port instead if it uses no ARP, as a VPN's: then the route may well be meant.
+	Tunnel *evidence.Port
 	// Misannounced means that Via's own requests carry the address.
 	Misannounced bool
 	// announcers are all the ports that would, where the kernel may choose among several.
@@ -229,8 +231,9 @@ func (s *survey) addPort(p *evidence.Port) {
 		s.special[netip.PrefixFrom(address, address.BitLen())] = true
 		// Link-local subnets repeat on unrelated ports, such as that of a management controller.
 		if live && address.Is4() && a.Scope != evidence.ScopeHost && (!address.IsLinkLocalUnicast() || p.RDMA != "") {
-			s.holdings = append(s.holdings, holding{p, a.Prefix})
-			groupAt(s.subnets, a.Prefix.Masked()).add(holding{p, a.Prefix}, open)
+			own := holding{p, Reach(p, a)}
+			s.holdings = append(s.holdings, own)
+			groupAt(s.subnets, own.prefix.Masked()).add(own, open)
 			if len(s.holders[address]) <= maxOthers {
 				s.holders[address] = append(s.holders[address], p)
 			}
@@ -238,6 +241,19 @@ func (s *survey) addPort(p *evidence.Port) {
 			s.dead = append(s.dead, holding{p, a.Prefix})
 		}
 	}
+}
+
+// Reach gives an address with the length of the subnet from which peers ask for it. For a /32, such
+// as a failover's, that is the subnet of its port that it lies in.
+func Reach(p *evidence.Port, a evidence.Address) netip.Prefix {
+	if address := a.Prefix.Addr(); a.Prefix.IsSingleIP() && address.Is4() && !a.Peer.IsValid() {
+		for _, other := range p.Addresses {
+			if !other.Prefix.IsSingleIP() && other.Scope != evidence.ScopeHost && other.Prefix.Contains(address) {
+				return netip.PrefixFrom(address, other.Prefix.Bits())
+			}
+		}
+	}
+	return a.Prefix
 }
 
 // open reports whether p may answer for other ports' addresses.
@@ -343,7 +359,10 @@ func (s *survey) egress(p *Prediction) {
 	}
 	for _, way := range p.Egress.hops {
 		via := s.ports[way.Port]
-		if via == nil || p.standsFor(via) || via.NoARP {
+		if via == nil || p.standsFor(via) {
+			continue
+		} else if via.NoARP {
+			p.Tunnel = via
 			continue
 		}
 		hop := way.Via

@@ -324,7 +324,7 @@ func TestVerifyAgreesWithTheFixBeyondOneSubnet(t *testing.T) {
 			host: "ports: [{name: a, addresses: [10.0.0.10/24]}, {name: b, subnet_routes: false, addresses: [10.0.0.11/24]}], " +
 				"rules: [{from: 10.0.0.11, table: 9, priority: 100}], routes: [{to: 10.0.0.0/24, port: b, table: 9}, {to: default, via: 10.0.0.254, port: a}]"},
 		{name: "no room after the local rule", outcome: Healed, egress: true, host: "local_priority: 32765, " + two},
-		{name: "a floating address", outcome: Healed, host: strings.Replace(two, "10.0.0.11/24", "10.0.0.11/24, 10.0.0.99/32", 1)},
+		{name: "a floating address", outcome: Healed, egress: true, host: strings.Replace(two, "10.0.0.11/24", "10.0.0.11/24, 10.0.0.99/32", 1)},
 		{name: "an address on two ports", outcome: Partly, host: "ports: [{name: a, addresses: [10.0.0.10/24]}, {name: b, addresses: [10.0.0.11/24]}, " +
 			"{name: c, addresses: [10.0.0.11/24]}]"},
 		{name: "a script that forgets the gateway", host: strings.Replace(gateway, ", rules: [{from: 10.0.0.11, table: 9}]", "", 1),

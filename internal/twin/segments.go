@@ -50,8 +50,8 @@ func (r *replica) subnets(p *port) []netip.Prefix {
 	var all []netip.Prefix
 	for _, a := range p.Addresses {
 		// As in the model: link-local subnets repeat on unrelated ports.
-		if !p.NoARP && !a.Prefix.IsSingleIP() && a.Scope != evidence.ScopeHost && (!a.Prefix.Addr().IsLinkLocalUnicast() || p.RDMA != "") {
-			all = append(all, a.Prefix)
+		if reach := kernel.Reach(&p.Port, a); !p.NoARP && !reach.IsSingleIP() && a.Scope != evidence.ScopeHost && (!a.Prefix.Addr().IsLinkLocalUnicast() || p.RDMA != "") {
+			all = append(all, reach)
 		}
 	}
 	return all

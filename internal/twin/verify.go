@@ -86,7 +86,7 @@ func (p Proof) conclude(plan fix.Plan) Proof {
 	}
 	was, is := p.Before.faulty(), last.faulty()
 	cured := without(was, is)
-	unseen := slices.DeleteFunc(without(plan.Flush, was), func(a netip.Addr) bool { return !hasSubnet(plan.Host, a) })
+	unseen := without(plan.Flush, was)
 	unprobed := slices.ContainsFunc(unseen, func(a netip.Addr) bool {
 		return !slices.ContainsFunc(last.Rows, func(row Row) bool { return row.Address == a })
 	})
@@ -114,13 +114,6 @@ func (p Proof) conclude(plan fix.Plan) Proof {
 
 func without(all, some []netip.Addr) []netip.Addr {
 	return slices.DeleteFunc(slices.Clone(all), func(a netip.Addr) bool { return slices.Contains(some, a) })
-}
-
-// hasSubnet is false for a /32, which no prober can be beside.
-func hasSubnet(h *evidence.Host, address netip.Addr) bool {
-	return slices.ContainsFunc(h.Ports, func(p evidence.Port) bool {
-		return slices.ContainsFunc(p.Addresses, func(a evidence.Address) bool { return a.Prefix.Addr() == address && !a.Prefix.IsSingleIP() })
-	})
 }
 
 // snapshot reads the twin. Its RDMA devices are emulated, so only their names are filled in.
