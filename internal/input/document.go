@@ -10,29 +10,60 @@ import (
 
 	"github.com/arpflux/arpflux/diagnose"
 	"github.com/arpflux/arpflux/evidence"
+	"github.com/arpflux/arpflux/internal/nodeset"
 	"github.com/arpflux/arpflux/internal/snapshot"
 )
 
 // document decodes a snapshot or a report that the nodes printed; there are none for a file's.
 func (s *session) document(source string, nodes []string, data []byte) {
+	s.parallel(func() func() {
+		take, err := s.decode(source, nodes, data)
+		if err != nil && !json.Valid(data) {
+			take, err = s.decodeAll(source, nodes, salvage(data), err)
+		}
+		if err != nil {
+			return func() { s.fail(err); s.files[source].failed = s.files[source].failed || len(nodes) == 0 }
+		}
+		return take
+	})
+}
+
+// decode runs beside others, so it leaves all changes to the function that it returns.
+func (s *session) decode(source string, nodes []string, data []byte) (take func(), err error) {
 	where := source
 	if len(nodes) > 0 {
 		where = fmt.Sprintf("%s (%s)", source, nodes[0])
 	}
-	s.parallel(func() func() {
-		if isReport(data) {
-			r, err := parseReport(data)
-			if err != nil {
-				return func() { s.unreadable(source, nodes, fmt.Errorf("cannot read the report in %q: %w", where, err)) }
-			}
-			return func() { s.report(source, nodes, r) }
-		}
-		h, err := snapshot.Parse(data)
+	if isReport(data) {
+		r, err := parseReport(data)
 		if err != nil {
-			return func() { s.unreadable(source, nodes, fmt.Errorf("cannot read %q: %w", where, err)) }
+			return nil, fmt.Errorf("cannot read the report in %q: %w", where, err)
 		}
-		return func() { s.host(source, nodes, h) }
-	})
+		return func() { s.report(source, nodes, r) }, nil
+	}
+	h, err := snapshot.Parse(data)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read %q: %w", where, err)
+	}
+	return func() { s.host(source, nodes, h) }, nil
+}
+
+// decodeAll takes all the documents, or gives the error of their file, whose line numbers are right.
+func (s *session) decodeAll(source string, nodes []string, documents [][]byte, ofFile error) (take func(), err error) {
+	takes := make([]func(), len(documents))
+	for i, document := range documents {
+		if takes[i], err = s.decode(source, nodes, document); err != nil {
+			break
+		}
+	}
+	if err != nil || len(takes) == 0 {
+		return nil, ofFile
+	}
+	return func() {
+		for _, take := range takes {
+			take()
+		}
+	}, nil
 }
 
 func isReport(data []byte) bool {
@@ -62,18 +93,12 @@ func parseReport(data []byte) (diagnose.Report, error) {
 	return r, nil
 }
 
-// unreadable notes a document that could not be decoded. The node of a fleet's file is then missing.
-func (s *session) unreadable(source string, nodes []string, err error) {
-	if s.fail(err); len(nodes) == 0 && s.ofNode[source] {
-		s.fleet.Expect(stem(source), "")
-	}
-}
-
 // report files r under the name that the fleet's own tool gave, or else under its own.
 func (s *session) report(source string, nodes []string, r diagnose.Report) {
 	s.read++
 	s.reports++
-	if len(nodes) == 0 {
+	s.gave(source, nodes, r.Node, true)
+	if nodes = s.expectedAs(source, nodes, r.Node); len(nodes) == 0 {
 		nodes = []string{""}
 	}
 	for _, node := range nodes {
@@ -92,6 +117,14 @@ func (s *session) report(source string, nodes []string, r diagnose.Report) {
 	}
 }
 
+// expectedAs gives a file's name as the prefix, if that is expected and the node's own name is not.
+func (s *session) expectedAs(source string, prefixes []string, own string) []string {
+	if len(prefixes) == 0 && own != "" && s.expected[stem(source)] && !s.expected[nodeset.Short(own)] {
+		return []string{stem(source)}
+	}
+	return prefixes
+}
+
 // labelOf is what to call a node if its own name will not do. It is empty if the prefix names it.
 func labelOf(source, prefix string) string {
 	switch {
@@ -106,8 +139,9 @@ func labelOf(source, prefix string) string {
 func (s *session) host(source string, nodes []string, h evidence.Host) {
 	s.read++
 	h.Source = source
+	s.gave(source, nodes, h.Name, false)
 	label := stem(source)
-	if len(nodes) > 0 {
+	if nodes = s.expectedAs(source, nodes, h.Name); len(nodes) > 0 {
 		if label = labelOf(source, nodes[0]); label == "" {
 			h.Name = nodes[0]
 		}
@@ -138,5 +172,5 @@ func (s *session) brief(source string, nodes []string, line string) {
 	if r.Verdict == diagnose.VerdictFault && !slices.ContainsFunc(r.Findings, func(f diagnose.Finding) bool { return f.Severity == diagnose.SeverityFault }) {
 		r.Verdict = diagnose.VerdictInconclusive
 	}
-	s.later(func() { s.report(source, nodes, r) })
+	s.report(source, nodes, r)
 }

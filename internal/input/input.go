@@ -2,6 +2,7 @@
 package input
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -9,7 +10,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+
+	"golang.org/x/text/encoding/unicode"
 
 	"github.com/arpflux/arpflux/capture"
 	"github.com/arpflux/arpflux/diagnose"
@@ -27,7 +31,7 @@ type Reader struct {
 // Read merges the evidence in files and folders. A file that cannot be read leaves the evidence
 // partial; it is an error if a path does not exist, or if nothing can be read.
 func (r Reader) Read(ctx context.Context, paths []string) (evidence.Evidence, error) {
-	s, err := r.read(ctx, paths, false)
+	s, err := r.read(ctx, paths, newSession(false, nil))
 	if err != nil {
 		return evidence.Evidence{}, err
 	}
@@ -39,12 +43,9 @@ func (r Reader) Read(ctx context.Context, paths []string) (evidence.Evidence, er
 
 // Judge reaches one verdict on the same, and on saved reports. Each of nodes should have one, or a snapshot.
 func (r Reader) Judge(ctx context.Context, paths, nodes []string) (diagnose.Report, error) {
-	s, err := r.read(ctx, paths, true)
+	s, err := r.read(ctx, paths, newSession(true, nodes))
 	if err != nil {
 		return diagnose.Report{}, err
-	}
-	for _, node := range nodes {
-		s.fleet.Expect(node, "")
 	}
 	return s.fleet.Judge(s.evidence()), nil
 }
@@ -54,20 +55,18 @@ type entry struct {
 	inFolder bool
 }
 
-func (r Reader) read(ctx context.Context, paths []string, judging bool) (*session, error) {
+func (r Reader) read(ctx context.Context, paths []string, s *session) (*session, error) {
 	files, err := list(paths)
 	if err != nil {
 		return nil, err
 	}
-	s := &session{namesakes: map[string]bool{}, ofNode: map[string]bool{}, judging: judging}
 	for i, f := range files {
 		if i > 0 && ctx.Err() != nil {
 			s.later(func() { s.gap(fmt.Errorf("%d files, as reading was interrupted", len(files)-i)) })
 			break
 		}
 		// A shell's glob stands for a folder.
-		s.ofNode[f.path] = f.inFolder || len(files) > 2 && filepath.Ext(f.path) == ".json"
-		if err := r.file(ctx, s, f); err != nil {
+		if err := r.file(ctx, s, f.path, f.inFolder || len(files) > 2 && filepath.Ext(f.path) == ".json"); err != nil {
 			s.later(func() { s.fail(err) })
 		}
 	}
@@ -75,6 +74,7 @@ func (r Reader) read(ctx context.Context, paths []string, judging bool) (*sessio
 		return nil, errors.Join(s.failures...)
 	}
 	s.nameAll()
+	s.callRoll()
 	return s, nil
 }
 
@@ -123,33 +123,53 @@ func list(paths []string) ([]entry, error) {
 	return files, nil
 }
 
-func (r Reader) file(ctx context.Context, s *session, e entry) error {
-	name, in, size := "stdin", r.Stdin, int64(0)
-	if e.path != "-" {
-		f, err := os.Open(e.path)
-		if err != nil {
-			return cannotRead(e.path, err)
-		}
-		defer f.Close()
-		if info, err := f.Stat(); err == nil && info.Mode().IsRegular() {
-			size = info.Size()
-		}
-		name, in = e.path, f
+func (r Reader) file(ctx context.Context, s *session, path string, ofNode bool) error {
+	if path == "-" {
+		return r.content(ctx, s, s.open("stdin", false), r.Stdin, 0, true)
 	}
+	f := s.open(path, ofNode)
+	in, err := os.Open(path)
+	if err != nil {
+		f.said = "its file cannot be opened"
+		return cannotRead(path, err)
+	}
+	defer in.Close()
+	size := int64(0)
+	if info, err := in.Stat(); err == nil && info.Mode().IsRegular() {
+		size = info.Size()
+	}
+	return r.content(ctx, s, f, in, size, true)
+}
+
+// content reads a file by its kind. An archive is opened only if it is outermost.
+func (r Reader) content(ctx context.Context, s *session, f *file, in io.Reader, size int64, outermost bool) error {
+	name := f.path
 	stream, err := unpack.Open(ctx, in)
 	if err != nil {
+		f.said = "its file is damaged or cut short"
 		return cannotRead(name, err)
 	}
 	defer stream.Close()
-	switch head := stream.Head(); {
-	case s.ofNode[name] && leftByFailure(name, head):
-		said := firstLine(head)
-		s.later(func() { s.fleet.Expect(stem(name), strings.ReplaceAll(said, stem(name), "NODE")) })
+	head := stream.Head()
+	switch f.said = saidIn(head); {
+	case f.ofNode && leftByFailure(name, head):
+		f.failed = true
 		return nil
 	case len(head) == 0:
 		return fmt.Errorf("%q is empty; check the command that made it", name)
+	case isTar(head) && outermost:
+		return r.archive(ctx, s, name, stream)
+	case isTar(head):
+		return fmt.Errorf("%q is an archive inside an archive; unpack it first", name)
 	case !capture.Is(head):
-		return s.readText(ctx, name, stream, size)
+		var text io.Reader = stream
+		if bytes.HasPrefix(head, []byte{0xff, 0xfe}) || bytes.HasPrefix(head, []byte{0xfe, 0xff}) { // as PowerShell's ">" writes
+			text = unicode.UTF16(unicode.LittleEndian, unicode.ExpectBOM).NewDecoder().Reader(stream)
+		}
+		before := len(s.parts)
+		err := s.readText(ctx, name, text, size)
+		f.gave = f.gave || slices.ContainsFunc(s.parts[before:], hasEvidence)
+		return err
 	}
 	options := capture.Options{Name: name}
 	if r.Progress != nil {
@@ -158,7 +178,7 @@ func (r Reader) file(ctx context.Context, s *session, e entry) error {
 	if err := s.captures.Read(ctx, stream, options); err != nil {
 		return fmt.Errorf("cannot read %q: %w", name, err)
 	}
-	s.later(func() { s.read++ })
+	s.later(func() { s.read, f.gave = s.read+1, true })
 	return nil
 }
 

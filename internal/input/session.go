@@ -7,6 +7,7 @@ import (
 	"github.com/arpflux/arpflux/capture"
 	"github.com/arpflux/arpflux/diagnose"
 	"github.com/arpflux/arpflux/evidence"
+	"github.com/arpflux/arpflux/internal/nodeset"
 )
 
 // maxGaps keeps a folder of unreadable files from burying the report.
@@ -26,11 +27,31 @@ type session struct {
 	labels    []string // of each host, should its name be another's too
 	held      []heldReport
 	namesakes map[string]bool // names that several nodes have
-	ofNode    map[string]bool // files that each stand for one node of a fleet
+	expected  map[string]bool // the nodes that should report, with and without their domains
+	files     map[string]*file
+	inOrder   []*file
+	series    map[string]series // by their paths, with every number as 0
 	reports   int
 	read      int // inputs that gave something
 	failures  []error
 	gaps      []string
+}
+
+func newSession(judging bool, nodes []string) *session {
+	s := &session{judging: judging, namesakes: map[string]bool{}, expected: map[string]bool{}, files: map[string]*file{}, series: map[string]series{}}
+	for _, node := range nodes {
+		s.fleet.Expect(node, "")
+		s.expected[node], s.expected[nodeset.Short(node)] = true, true
+	}
+	return s
+}
+
+func (s *session) open(path string, ofNode bool) *file {
+	if s.files[path] == nil {
+		s.files[path] = &file{path: path, ofNode: ofNode}
+		s.inOrder = append(s.inOrder, s.files[path])
+	}
+	return s.files[path]
 }
 
 // parallel runs work in the background, and then, in turn, the function that it returns.

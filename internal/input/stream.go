@@ -3,6 +3,7 @@ package input
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -17,26 +18,26 @@ import (
 const maxPending = 1 << 30
 
 var (
-	// What clush, pdsh and srun say of a node that failed.
-	failure   = regexp.MustCompile(`^(?:clush|pdsh@\S+|srun: error): (\S+?)(?: \(\d+\))?: (.+)`)
 	colour    = regexp.MustCompile("\x1b\\[[0-9;]*m")
-	ownStart  = regexp.MustCompile(`^\{?\s*"schema": ?"arpflux\.(?:snapshot|report)/`)
-	heading   = regexp.MustCompile(`^(\S+?)(?: \(\d+\))?$`)
+	heading   = regexp.MustCompile(`^(\w[\w.,:@\[\]-]*)(?: \(\d+\))?$`)
 	briefLine = regexp.MustCompile(`(?m)^(?:clush: .*\r)?(?: *[\w.,\[\]-]+: +)?(FAULT [a-z]+-[a-z-]+|OK (?:nothing wrong in|no address proven|some addresses proven|every address proven|no fault predicted)|INCONCLUSIVE too little was seen)`)
 )
 
 // isStream reports whether head has our own output, with or without the names of nodes before it.
 func isStream(head []byte) bool {
 	return everyNodeFailed(head) || bytes.Contains(head, []byte(`"arpflux.snapshot/`)) || bytes.Contains(head, []byte(`"arpflux.report/`)) ||
-		len(briefLine.FindAllIndex(head, 2)) == 2 || briefLine.Match(head) && bytes.Count(head, []byte("\n")) < 8
+		len(briefLine.FindAllIndex(head, 2)) == 2 || briefLine.Match(head) && bytes.Count(head, []byte("\n")) < 8 || hasTextReports(head)
 }
 
 // channel is the output of one node, or of a set whose output clush has folded.
 type channel struct {
-	nodes    []string // none if it has no name
-	document []byte
-	depth    int
-	said     string // its first line that was not ours
+	splitter
+	name    string   // empty for lines that no node is known for
+	nodes   []string // that name stands for
+	certain bool     // a heading or the runner named it, so it is no word of a banner
+	found   bool     // a document
+	briefs  []string
+	said    remark
 }
 
 // demux parts the lines of many nodes, and hands on each document as soon as it is whole.
@@ -45,74 +46,87 @@ type demux struct {
 	source   string
 	channels map[string]*channel
 	order    []*channel
-	current  *channel // for lines without a prefix
-	rule     bool     // the line before was dashes
+	tasks    map[string]string // the nodes of srun's failed tasks; empty where it does not say which
 	pending  int
-	found    int
+	prefixed bool // some document came with a prefix on each line
+
+	current *channel // for lines without a prefix
+	dashes  int      // in the line before, if it was a rule that may open a heading
+	title   string   // the line after that rule
+	width   int      // of the rules around the headings so far
 }
 
 func (s *session) readStream(ctx context.Context, source string, r io.Reader) error {
-	d := &demux{session: s, source: source, channels: map[string]*channel{}}
+	d := &demux{session: s, source: source, channels: map[string]*channel{}, tasks: map[string]string{}}
 	d.current = d.channel("")
 	lines := bufio.NewScanner(r)
 	lines.Buffer(make([]byte, 1<<16), snapshot.MaxSize)
 	for ctx.Err() == nil && d.pending < maxPending && len(d.order) < nodeset.MaxNodes && lines.Scan() {
 		d.line(lines.Bytes())
 	}
-	if lines.Scan() || lines.Err() != nil {
-		s.later(func() { s.gap(fmt.Errorf("the rest of %s: it was interrupted, unreadable or beyond a limit", source)) })
+	if s.drain(0); lines.Scan() || lines.Err() != nil {
+		s.gap(fmt.Errorf("the rest of %s: it was interrupted, unreadable or beyond a limit", source))
 	}
-	cut := false
+	some := false
 	for _, c := range d.order {
-		if cut = cut || c.depth > 0; c.depth > 0 {
-			d.cutShort(c)
-		}
-		if c.depth == 0 && c.document != nil {
-			c.said = "" // only a banner
-		}
-		s.later(func() {
-			for _, node := range c.nodes {
-				if !isRank(node) || c.said != "" {
-					s.fleet.Expect(rankName(node), strings.ReplaceAll(c.said, node, "NODE"))
-				}
-			}
-		})
+		some = d.finish(c) || some
 	}
-	if d.found == 0 && len(d.order) == 1 && !cut {
+	if !some {
 		return fmt.Errorf("%q mentions a snapshot or report, but holds no whole one; save it again", source)
 	}
 	return nil
 }
 
-// cutShort drops an unfinished document.
-func (d *demux) cutShort(c *channel) {
-	d.pending -= len(c.document)
-	c.said, c.document, c.depth = "its output was cut short", nil, 0
-	d.later(func() { d.gap(fmt.Errorf("part of %s: the output of %s is cut short", d.source, c.name())) })
-}
-
-func (c *channel) name() string {
-	if len(c.nodes) == 0 {
-		return "a node"
+// finish accounts for a channel's nodes, and reports whether it had anything to tell.
+func (d *demux) finish(c *channel) bool {
+	if c.abandon(); c.found || len(c.briefs) > 0 {
+		c.said = remark{} // only a banner, or the exit status of a fault
 	}
-	return nodeset.Fold(c.nodes)
-}
-
-// isRank reports whether a prefix is srun's task number, which names no host.
-func isRank(node string) bool { return strings.Trim(node, "0123456789") == "" }
-
-func rankName(node string) string {
-	if isRank(node) {
-		return "task" + node
+	if c.cut {
+		c.said = remark{"its output was cut short", byNode}
 	}
-	return node
+	nodes := c.nodes
+	switch node, failed := d.tasks[c.name]; {
+	case len(nodes) == 0:
+	case node != "":
+		nodes = []string{node}
+	case failed && !c.found && len(c.briefs) == 0: // srun has named it among others
+		return true
+	case isRank(c.name):
+		if c.said.text != "" && len(d.expected) == 0 {
+			d.fleet.Expect(rankName(c.name), c.said.text)
+		} else if c.said.text != "" { // it is one of those expected, and would count twice
+			d.gap(fmt.Errorf("task %s of %s: %s", c.name, d.source, c.said.text))
+		}
+	case !c.certain && !c.found && len(c.briefs) == 0 && c.said.weight == byBanner && isWord(c.name) && (!d.prefixed || c.name != strings.ToLower(c.name)):
+		return false
+	}
+	for _, line := range c.briefs {
+		d.brief(d.source, nodes, line)
+	}
+	for _, node := range nodes {
+		if !isRank(node) {
+			d.fleet.Expect(node, anonymous(c.said.text, node))
+		}
+	}
+	if c.cut && (c.found || len(nodes) == 0) { // otherwise it is listed as missing
+		d.gap(fmt.Errorf("part of %s: the output of %s is cut short", d.source, cmp.Or(nodeset.Fold(nodes), "a node")))
+	}
+	return c.found || c.cut || len(nodes)+len(c.briefs) > 0
 }
 
 func (d *demux) channel(set string) *channel {
+	if _, host, withUser := strings.Cut(set, "@"); withUser {
+		set = host
+	}
 	c := d.channels[set]
 	if c == nil {
-		c = &channel{}
+		c = &channel{name: set}
 		c.nodes, _ = nodeset.Expand(set)
+		c.whole = func(document []byte) {
+			c.found, d.prefixed = true, d.prefixed || c != d.current
+			d.document(d.source, c.nodes, document)
+		}
 		d.channels[set], d.order = c, append(d.order, c)
 	}
 	return c
@@ -126,44 +140,89 @@ func (d *demux) line(text []byte) {
 	if bytes.HasPrefix(text, []byte("clush: ")) { // its progress meter, which ends no line
 		text = text[bytes.LastIndexByte(text, '\r')+1:]
 	}
-	afterRule := d.rule
-	if d.rule = len(text) >= 8 && text[0] == '-' && len(bytes.Trim(text, "-")) == 0; d.rule {
+	if d.heading(text) {
 		return
 	}
 	name, rest, prefixed := cutPrefix(text)
-	if afterRule && !prefixed && !bytes.HasPrefix(text, []byte("{")) {
-		if m := heading.FindSubmatch(text); m != nil {
-			d.current = d.channel(string(m[1]))
-			return
+	c := d.channels[string(name)]
+	switch {
+	case !prefixed:
+		d.take(d.current, text)
+		return
+	case bytes.ContainsAny(name, "[,"):
+		if !d.spread(string(name), rest) { // as in "sshd[412]: "
+			d.take(d.current, text)
 		}
-	}
-	c := d.current
-	if prefixed && bytes.ContainsAny(name, "[,") {
-		if d.spread(string(name), rest) {
-			return
+		return
+	case c != nil:
+	case isRunner(string(name)):
+		d.failure(text)
+		return
+	case isProgram(string(name)):
+		if m := unreachable.FindSubmatch(text); m != nil && d.current.name == "" {
+			d.take(d.channel(string(m[1])), text)
+		} else {
+			d.take(d.current, text)
 		}
-		prefixed = false // as in "sshd[412]: "
+		return
+	default:
+		c = d.channel(string(name))
 	}
-	if prefixed {
-		if c = d.channels[string(name)]; c == nil {
-			if m := failure.FindSubmatch(text); m != nil {
-				failed := d.channel(string(m[1]))
-				if failed.said == "" {
-					failed.said = string(m[2])
-				}
-				return
+	if !d.take(c, rest) && !isRank(c.name) {
+		d.unglue(rest)
+	}
+}
+
+// heading follows the name between two rules that clush -b and dshbak put above each output, and
+// reports whether the line is a rule. A banner's rules seldom have the same width.
+func (d *demux) heading(text []byte) bool {
+	const shortest, ofClush, ofDshbak = 8, 15, 16
+	if len(text) < shortest || text[0] != '-' || len(bytes.Trim(text, "-")) > 0 {
+		if d.dashes > 0 && d.title == "" {
+			if m := heading.FindSubmatch(text); m != nil {
+				d.title = string(m[1])
+				return false
 			}
-			if tool := string(name); tool == "clush" || tool == "srun" || tool == "slurmstepd" || strings.HasPrefix(tool, "pdsh@") {
-				return
-			} else if tool == "arpflux" || tool == "ssh" || tool == "bash" || tool == "sh" || tool == "sudo" || tool == "Warning" {
-				c, rest = d.current, text // a message with no node before it
-			} else {
-				c = d.channel(tool)
+		}
+		d.dashes, d.title = 0, ""
+		return false
+	}
+	title, width := d.title, len(text)
+	usual := func(width int) bool { return width == ofClush || width == ofDshbak }
+	if title == "" || width != d.dashes || !usual(width) && width != d.width && (usual(d.width) || isWord(title)) {
+		d.dashes, d.title = width, ""
+		return true
+	}
+	if d.dashes, d.title, d.width = 0, "", width; isRunner(title) {
+		title = ""
+	}
+	d.current = d.channel(title)
+	d.current.certain = true
+	return true
+}
+
+// failure notes what the runner says of nodes that failed.
+func (d *demux) failure(text []byte) {
+	m := failure.FindSubmatch(text)
+	if m == nil {
+		return
+	}
+	nodes, _ := nodeset.Expand(string(m[1]))
+	why := m[2]
+	if t := failedTasks.FindSubmatch(why); t != nil {
+		ranks, _ := nodeset.Expand("[" + string(t[1]) + "]")
+		for _, rank := range ranks {
+			if d.tasks[rank] = ""; len(nodes) == 1 {
+				d.tasks[rank] = nodes[0]
 			}
 		}
-		text = rest
+		why = t[2]
 	}
-	d.take(c, text)
+	for _, node := range nodes {
+		c := d.channel(node)
+		c.certain = true
+		c.said.hear(why, byRunner)
+	}
 }
 
 // spread gives a line to each node of a set. clush -bL folds line by line, so the lines of one
@@ -181,63 +240,39 @@ func (d *demux) spread(set string, text []byte) (isSet bool) {
 	return true
 }
 
-// cutPrefix splits "gpu07: text". srun pads its task numbers.
-func cutPrefix(text []byte) (name, rest []byte, ok bool) {
-	trimmed := bytes.TrimLeft(text, " ")
-	for i, b := range trimmed {
-		switch {
-		case b == ':' && i > 0 && (i+1 == len(trimmed) || trimmed[i+1] == ' '):
-			return trimmed[:i], trimmed[i+1:], true
-		case b >= 'a' && b <= 'z', b >= 'A' && b <= 'Z', b >= '0' && b <= '9', b == '.', b == '-', b == '_', b == '@':
-		case i > 0 && (b == '[' || b == ']' || b == ','):
-		default:
-			return nil, nil, false
+// unglue recovers another node's line from the end of this one. pdsh does not end the last line of
+// a node that was cut off.
+func (d *demux) unglue(text []byte) {
+	const maxName = 64
+	colon := bytes.LastIndex(text, []byte(`: `))
+	for tries := 0; colon > 0 && tries < 8; tries++ {
+		start := colon
+		for start > max(0, colon-maxName) && inName(text[start-1]) {
+			start--
 		}
-	}
-	return nil, nil, false
-}
-
-func (d *demux) take(c *channel, text []byte) {
-	text = bytes.TrimSpace(text)
-	// The start of a document inside another means that the other will never end.
-	if c.depth > 0 && bytes.Contains(text[:min(len(text), 16)], []byte(`"schema"`)) && ownStart.Match(text) && ownStart.Match(c.document) {
-		if d.cutShort(c); text[0] != '{' {
-			d.take(c, []byte("{"))
+		for ; start < colon; start++ {
+			if c := d.channels[string(text[start:colon])]; c != nil && c.depth > 0 {
+				if _, _, ok := scan(text[colon+1:], c.depth); ok {
+					d.take(c, text[colon+1:])
+					return
+				}
+			}
 		}
-	}
-	switch {
-	case len(text) == 0:
-	case text[0] == '{' || c.depth > 0 && bytes.IndexByte([]byte(`"}]-0123456789[`), text[0]) >= 0:
-		c.document, c.depth, d.pending = append(c.document, text...), c.depth+nesting(text), d.pending+len(text)
-		if c.depth <= 0 {
-			d.found++
-			d.document(d.source, c.nodes, bytes.TrimSuffix(c.document, []byte(","))) // as in a JSON list
-			d.pending -= len(c.document)
-			c.document, c.depth = []byte{}, 0
-		}
-	case briefLine.Match(text):
-		d.found++
-		c.document = append([]byte{}, c.document...)
-		d.brief(d.source, c.nodes, string(text))
-	case c.said == "": // a banner, or the standard error that came between
-		c.said = string(text[:min(len(text), 200)])
+		colon = bytes.LastIndex(text[:colon], []byte(`: `))
 	}
 }
 
-// nesting is how many more objects a line of JSON opens than it closes.
-func nesting(text []byte) (depth int) {
-	quoted := false
-	for i := 0; i < len(text); i++ {
-		switch b := text[i]; {
-		case b == '"':
-			quoted = !quoted
-		case b == '\\':
-			i++
-		case b == '{' && !quoted:
-			depth++
-		case b == '}' && !quoted:
-			depth--
-		}
+// take reports whether the line was ours.
+func (d *demux) take(c *channel, text []byte) bool {
+	before := len(c.document)
+	ours := c.take(text)
+	if d.pending += len(c.document) - before; ours {
+		return true
 	}
-	return depth
+	if text = bytes.TrimSpace(text); briefLine.Match(text) {
+		c.briefs, d.pending = append(c.briefs, string(text)), d.pending+len(text)
+		return true
+	}
+	c.said.hear(text, weigh(text))
+	return false
 }
