@@ -26,7 +26,7 @@ func toolOf(word string) tool {
 	switch name := path.Base(word); {
 	case name == "cmatose":
 		return ucmatose
-	case strings.HasPrefix(name, "ib_") && (strings.HasSuffix(name, "_bw") || strings.HasSuffix(name, "_lat")):
+	case (strings.HasPrefix(name, "ib_") || strings.HasPrefix(name, "rdma_")) && (strings.HasSuffix(name, "_bw") || strings.HasSuffix(name, "_lat")):
 		return perftest
 	case slices.Contains([]tool{rping, ucmatose, udaddy, ibACME}, tool(name)):
 		return tool(name)

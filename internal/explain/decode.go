@@ -122,14 +122,14 @@ func decodeACM(text string) (id, words string) {
 	return acmStatuses[n].id, fmt.Sprintf("status %d, %s", n, acmStatuses[n].words)
 }
 
-// number reads decimal, or hexadecimal after 0x. A leading zero is not octal.
+// number reads decimal, or hexadecimal after 0x, where 0xffffffed is -19. A leading zero is not octal.
 func number(text string) (int32, bool) {
 	base := 10
 	if digits, ok := strings.CutPrefix(strings.ToLower(text), "0x"); ok {
 		text, base = digits, 16
 	}
-	n, err := strconv.ParseInt(text, base, 32)
-	if err != nil {
+	n, err := strconv.ParseInt(text, base, 33)
+	if err != nil || base == 10 && n != int64(int32(n)) {
 		return 0, false
 	}
 	return int32(n), true

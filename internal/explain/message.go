@@ -123,10 +123,10 @@ var (
 		`^[-+]? ?[A-Z_]+(?: ?= ?\w+,?|,)$`,   // an enumeration
 		`^[-+]? ?(?:\[\w+\] ?= ?)?"[^"]*",$`, // a table of strings
 	}, "|"))
-	definition = line.Pattern(`^s?\W? (?:usually |typically )?(?:means|indicates|is when|can |would )`)
+	definition = line.Pattern(`^s?\W? (?:usually |typically |normally )?(?:means|indicates|is when|is (?:\w+ )?(?:returned|generated|raised) (?:when|if)|happens when|can |would )`)
 	// work is how patches and their descriptions speak of an error.
 	work  = line.Pattern(`(?i)\[PATCH|\b(?:handl(?:e|es|ing)|maps?|mapping|documents?|renames?|translates?|converts?|treats?|adds?|adding|defines?)\b[^.:;!?]{0,60}$`)
-	doubt = line.Pattern(`(?i)(?:\b(?:no|not|never|without|if|unless|whether|would|should|might|may|could|will|do you|did you)|n't)\b[^.,:;!?]{0,40}$`)
+	doubt = line.Pattern(`(?i)(?:\b(?:no|nor|not|neither|never|unlike|instead of|rather than|have you|are you|does it|did it|is it|without|if|unless|whether|would|should|might|may|could|will|do you|did you)|n't)\b[^.,:;!?]{0,40}$`)
 )
 
 // mentioned reports whether the text only names the error: in source code, or to deny, suppose

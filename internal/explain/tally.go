@@ -49,6 +49,8 @@ func (t *tally) list() []sighting {
 		if key := s.repeat(); s.address.IsValid() {
 			key.address = netip.Addr{}
 			addressed[key] = true
+			key.host = ""
+			addressed[key] = true
 		}
 	}
 	list := slices.DeleteFunc(slices.Clone(t.kept), func(s sighting) bool { return addressed[s.repeat()] })

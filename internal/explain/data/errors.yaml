@@ -116,8 +116,8 @@
     - ibacm is not running on the peer.
     - The peer's ibacm does not know its own address.
     - The peer is in another partition, or the subnet manager does not answer.
-  next: ib_acme -e
-  tells: Run it on the peer. It must list the destination address.
+  next: ssh ADDRESS ib_acme -e
+  tells: It lists the endpoints of the peer's ibacm. The destination address must be among them.
   see: [ibacm-unknown-source]
 - id: ibacm-error
   title: ibacm could not resolve

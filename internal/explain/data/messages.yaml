@@ -24,13 +24,13 @@
 - from: ucmatose
   tool: ucmatose
   words: ["cmatose:"]
-  match: 'cmatose: event: (?P<event>\w+), error: (?P<status>-?\d+)'
+  match: 'cmatose: event: (?P<event>\w+), error: (?P<status>0x[0-9a-f]+|-?\d+)'
   example: "cmatose: event: 8, error: 0"
   is: rejected
 - from: udaddy
   tool: udaddy
   words: ["udaddy:"]
-  match: 'udaddy: event: (?P<event>\w+), error: (?P<status>-?\d+)'
+  match: 'udaddy: event: (?P<event>\w+), error: (?P<status>0x[0-9a-f]+|-?\d+)'
   example: "udaddy: event: RDMA_CM_EVENT_ADDR_ERROR, error: -110"
   is: unresolved
 - from: perftest
@@ -89,6 +89,21 @@
   match: 'ARP_ERR, retries ?\(\d+\) exhausted(?: -> DST (?P<addr>[\d.]+))?'
   error: address-error
   example: "dapl_cma_active: ARP_ERR, retries(15) exhausted -> DST 192.0.2.11,7001"
+- from: uDAPL # as Intel MPI prints NON_PEER_REJECTED
+  words: [nexpected]
+  match: 'unexpected DAPL (?:connection )?event (?:0x)?4003\b'
+  error: rejected
+  example: "[3:n2] unexpected DAPL event 0x4003"
+- from: uDAPL
+  words: [nexpected]
+  match: 'unexpected DAPL (?:connection )?event (?:0x)?400[78]\b'
+  error: connect-error
+  example: "[3:n2] unexpected DAPL connection event 0x4008 from 7"
+- from: uDAPL
+  words: [PATH_RECORD_ERR]
+  match: 'PATH_RECORD_ERR, retries ?\(\d+\) exhausted(?:,? (?:-> )?DST (?P<addr>[\d.]+))?'
+  error: route-error
+  example: "dapl_cma_active: PATH_RECORD_ERR, retries(15) exhausted, DST 192.0.2.11,7001"
 - from: uDAPL
   role: prose
   words: [NON_PEER_REJECTED]
@@ -190,10 +205,27 @@
   match: 'rdma_(?:create_qp|connect)(?: failed)?: (?:Invalid argument|Cannot allocate memory|Connection timed out|No such device)'
   error: connect-error
   example: "rdma_connect: Invalid argument (22)"
-- from: verbs
+- from: librdmacm
+  tool: rping
+  words: [rdma_resolve_route]
+  match: 'rdma_resolve_route(?: failed)?: (?:No such device|Connection timed out|No data available|Invalid argument)'
+  error: route-error
+  example: "rdma_resolve_route: No such device"
+- from: NVMe over RDMA
+  words: ["rejected: status", "Connect rejected"]
+  match: 'Connect rejected: status (?P<status>\d+)\b'
+  event: REJECTED
+  example: "nvme nvme1: Connect rejected: status 8 (invalid service ID)."
+  is: rejected
+- from: Open MPI
+  words: ["status number", "ERROR status"]
+  match: 'ERROR status number (?P<wc>\d+) for'
+  example: error polling LP CQ with status RETRY EXCEEDED ERROR status number 12 for wr_id 7
+  is: retry-exceeded
+- from: verbs # only after words that report it
   role: prose
   words: [exceeded, rotection]
-  match: '\b(?P<wc>(?:transport|RNR) retry count(?:er)? exceeded|local protection error)'
+  match: '(?:^|[:="''`(\[]|\d\)?|\b(?:got|gets?|getting|see[ns]?|seeing|saw|hits?|with|status|error|reports?|prints?|shows?|gives?|failed))\W{0,2}(?:an? |the )?\W?(?P<wc>(?:transport|RNR) retry count(?:er)? exceeded|local protection error)'
   example: "send completion with error: local protection error"
   is: protection
 - from: verbs
@@ -226,6 +258,9 @@
   match: '\b(?:ibacm|ib_acme) status:? (?P<acm>0x[0-9a-f]+|\d+)'
   example: ibacm status 7
   is: unknown-source
+- {from: RDMA CM, role: alone, match: '^(?:error:? |status:? )?(?P<status>-19)$', event: ADDR_ERROR, example: error -19, is: no-device}
+- {from: ibacm, role: alone, match: '^status:? (?P<acm>0x[0-9a-f])$', example: status 0x7, is: unknown-source}
+- {from: mlx5, role: alone, match: '\bvendor[ _]err(?:or)?[ =:]+(?:129|0x81)\b', error: retry-exceeded, example: vendor err 129}
 - {from: ibacm, role: alone, match: 'unknown local end ?point', error: unknown-source, example: unknown local end point}
 - {from: uDAPL, role: alone, match: 'port mismatch', error: port-mismatch, example: port mismatch}
 - {from: verbs, role: alone, match: '(?:ibv_modify_qp|ibv_create_ah)\S* failed', error: qp-setup, example: ibv_modify_qp failed}
