@@ -66,12 +66,16 @@ func judgeNeighbors(t *trial) {
 			holders := t.known.byAddress[n.Address]
 			holder := holders[slices.IndexFunc(holders, func(p place) bool { return p.host == wrong.host })]
 			t.stale[h.Name] = append(t.stale[h.Name], n.Address)
-			t.report(Finding{
+			f := Finding{
 				ID: WrongNeighbor, Address: n.Address, Host: wrong.host.Name, HWAddrs: []evidence.HWAddr{n.HWAddr},
 				Summary: fmt.Sprintf("%s is on %s, but is cached with the hardware address of %s", n.Address, holder.port.Name, wrong.port.Name),
 				Evidence: []string{fmt.Sprintf("%s has it at %s%s, which is %s of %s%s",
 					hostOr(h.Name), n.HWAddr, at(n.Line), wrong.port.Name, hostOr(wrong.host.Name), at(wrong.port.Line))},
-			})
+			}
+			if _, open := t.index[findingKey{SharedSubnet, n.Address}]; open && n.State != "permanent" {
+				f.Evidence = append(f.Evidence, "that is the mark of ARP flux: "+wrong.port.Name+" answered for the address, or announced it")
+			}
+			t.report(f)
 		}
 	}
 }

@@ -74,7 +74,10 @@ func judgeRDMARoutes(t *trial) {
 				if served[p.Subnet] || len(peers[p.Subnet]) == 0 {
 					continue
 				}
-				to = peers[p.Subnet][0]
+				// In pasted text, that peer may be on somebody else's network.
+				if to = peers[p.Subnet][0]; p.Port.Line > 0 && !slices.ContainsFunc(h.Neighbors, func(n evidence.Neighbor) bool { return n.Address == to }) {
+					continue
+				}
 			}
 			path := h.model.Egress(netip.Addr{}, to)
 			i := slices.IndexFunc(h.Ports, func(o evidence.Port) bool { return o.Name == path.Port })

@@ -1,12 +1,14 @@
 package diagnose
 
 import (
+	"cmp"
 	"fmt"
+	"math"
 	"net/netip"
 	"slices"
+	"strings"
 
 	"github.com/arpflux/arpflux/evidence"
-	"github.com/arpflux/arpflux/internal/kernel"
 )
 
 // judgeSymptoms reports what RDMA stacks complained of. None of it proves flux.
@@ -25,7 +27,7 @@ func judgeSymptoms(t *trial) {
 			subject = s.Address.String()
 		}
 		f := Finding{Address: s.Address, Host: s.Host, Evidence: []string{s.Detail + at(s.Ref.Line)}}
-		holder, held := t.known.holder(s.Address)
+		holder, held := t.holderFor(s)
 		if s.Kind == evidence.SymptomRejected || s.Kind == evidence.SymptomUnanswered || s.Kind == evidence.SymptomUnresolved {
 			if f.Host = ""; held { // these are about the other end
 				f.Host = holder.host.Name
@@ -33,12 +35,7 @@ func judgeSymptoms(t *trial) {
 		}
 		switch s.Kind {
 		case evidence.SymptomNoDevice:
-			port, why := t.routeOut(s)
-			f.ID, f.Evidence = NonRDMARoute, append(f.Evidence, why...)
-			f.Summary = fmt.Sprintf("the route to %s leaves by %s, which has no RDMA device", subject, port)
-			if port == "" {
-				f.Summary = "the route to " + subject + " probably leaves by a port with no RDMA device"
-			}
+			t.blameRoute(&f, s, subject)
 		case evidence.SymptomUnresolved:
 			f.ID, f.Summary = NoAnswer, "nothing answered ARP for "+subject
 			if _, said := t.index[findingKey{SilentPort, s.Address}]; said {
@@ -46,17 +43,16 @@ func judgeSymptoms(t *trial) {
 			}
 		case evidence.SymptomRejected:
 			f.ID, f.Summary = CMRejected, "a connection to "+subject+" was rejected"
-			f.Evidence = append(f.Evidence, t.suspicion(s.Address, "with no listener on that port, or one bound to another address, it looks the same")...)
+			f.Evidence = append(f.Evidence, t.suspicion(s, "with no listener on that port, or one bound to another address, it looks the same")...)
 		case evidence.SymptomUnanswered:
 			f.ID, f.Summary = CMUnanswered, "a connection request to "+subject+" got no reply"
-			f.Evidence = append(f.Evidence, t.suspicion(s.Address, "a firewall on UDP 4791 or a missing GID looks the same")...)
+			f.Evidence = append(f.Evidence, t.suspicion(s, "a firewall on UDP 4791 or a missing GID looks the same")...)
 		case evidence.SymptomPortMismatch:
 			f.ID, f.Summary = CMPortMismatch, "a connection arrived on one port of an adapter, and was accepted on another"
 			f.Evidence = append(f.Evidence, "on InfiniBand that happens when the other port answered ARP, so flux is likely but unproven")
 		case evidence.SymptomProtection:
 			f.ID, f.Summary = LocalProtectionError, "a completion failed on a local memory key"
-			f.Evidence = append(f.Evidence, "the memory was probably registered on another device than the connection's. "+
-				"That is not ARP flux, and no ARP setting cures it")
+			f.Evidence = append(f.Evidence, t.protectionCause())
 		case evidence.SymptomUnknownSource:
 			f.ID, f.Summary = IBACMUnknownSource, "ibacm has no endpoint for its own source address"
 			if s.Address.IsValid() {
@@ -70,12 +66,17 @@ func judgeSymptoms(t *trial) {
 			}
 			f.Evidence = append(f.Evidence, "this is ibacm's own table, and not ARP flux")
 		default:
-			t.unsettled = true
-			t.untested = merge(t.untested[:min(len(t.untested), maxUntested)], "the cause of "+f.Evidence[0])
+			if t.unknownToItsPeer(s) {
+				effect := Finding{ID: IBACMUnknownSource, Address: s.Address, Evidence: []string{"so nothing answers a peer that asks for it: " + f.Evidence[0]}}
+				vague = append(vague, func() { t.report(effect, s.Ref) })
+			} else if !t.reportDetour(s) {
+				t.unsettled = true
+				t.untested = merge(t.untested[:min(len(t.untested), maxUntested)], "the cause of "+f.Evidence[0])
+			}
 			continue
 		}
 		if other := addressed[s.Kind]; !s.Address.IsValid() && len(other) == 1 { // the same failure, told twice
-			f.Address = other[0]
+			f.Address, f.Evidence = other[0], f.Evidence[:1]
 			vague = append(vague, func() { t.report(f, s.Ref) })
 			continue
 		}
@@ -86,88 +87,75 @@ func judgeSymptoms(t *trial) {
 	}
 }
 
-// suspicion words whether the address's host could have answered from the wrong port.
-func (t *trial) suspicion(address netip.Addr, otherwise string) []string {
-	if _, open := t.index[findingKey{SharedSubnet, address}]; !open {
-		return nil
+// holderFor is the port that has a symptom's address. Unrelated posts may show one private address
+// on several hosts; then the one shown nearest to the error is meant.
+func (t *trial) holderFor(s evidence.Symptom) (place, bool) {
+	places := t.known.byAddress[s.Address]
+	if p, ok := t.known.holder(s.Address); ok || s.Ref.Line == 0 || len(places) == 0 {
+		return p, ok
 	}
-	return []string{"that host has several ports in the subnet, so flux is likely but unproven: " + otherwise}
+	distance := func(p place) int {
+		if p.host.Source != s.Ref.Source {
+			return math.MaxInt
+		}
+		if s.Kind == evidence.SymptomUnknownSource && p.host.Name == s.Host {
+			return 0
+		}
+		return max(p.port.Line-s.Ref.Line, s.Ref.Line-p.port.Line)
+	}
+	nearest := slices.MinFunc(places, func(a, b place) int { return cmp.Compare(distance(a), distance(b)) })
+	return nearest, distance(nearest) < math.MaxInt
 }
 
-// routeOut finds the port by which a complaining host reaches the address. If the text does not say
-// which host complained, all that could have must agree.
-func (t *trial) routeOut(s evidence.Symptom) (port string, why []string) {
-	if s.Port != "" || s.Address.Is6() {
-		return s.Port, nil
+// suspicion words whether a port that does not hold the address could have answered for it.
+func (t *trial) suspicion(s evidence.Symptom, otherwise string) []string {
+	holder, held := t.holderFor(s)
+	_, open := t.index[findingKey{SharedSubnet, s.Address}]
+	switch {
+	case s.Kind == evidence.SymptomRejected && slices.ContainsFunc(t.ev.Symptoms, func(o evidence.Symptom) bool { return o.Kind == evidence.SymptomPortMismatch }):
+		return []string{"a listener that finds a port mismatch rejects the request, so this may be the same failure seen from the client"}
+	case open && s.Address.IsValid():
+		return []string{"that host has several ports in the subnet, so flux is likely but unproven: " + otherwise}
+	case held && len(holder.host.openIPoIB()) > 1:
+		return []string{fmt.Sprintf("that host has %s on InfiniBand, where ports hear each other's ARP whatever their subnets, so flux is possible but unproven: %s",
+			and(portNames(holder.host.openIPoIB())), otherwise)}
+	case !held && slices.ContainsFunc(t.findings, func(f Finding) bool { return f.ID == SharedSubnet && t.mayBePeer(f.Address, s.Address) }):
+		return []string{"a host that is shown has several ports in one subnet; if the server does too, flux is likely but unproven: " + otherwise}
 	}
-	hosts := t.known.all
-	if i := slices.IndexFunc(hosts, func(h *host) bool { return h.Name == s.Host }); i >= 0 {
-		hosts = hosts[i : i+1]
-	} else if s.Host != "" || len(hosts) > maxSuspects {
-		return "", nil
-	}
-	holder, held := t.known.holder(s.Address)
-	for _, h := range hosts {
-		if held && holder.host == h {
-			continue
-		}
-		path := mainRoute(h, s.Address)
-		if !path.Known || path.Route == nil {
-			continue
-		}
-		route := fmt.Sprintf("%s reaches it by %s%s", hostOr(h.Name), path.Words(), at(path.Route.Line))
-		if i := slices.IndexFunc(h.Ports, func(p evidence.Port) bool { return p.Name == path.Port }); i >= 0 && hasRDMA(&h.Ports[i]) {
-			return "", []string{route + ", an RDMA port; if that was so when the error came, look for a missing GID or driver instead"}
-		}
-		if port != "" && port != path.Port {
-			return "", nil
-		}
-		port, why = path.Port, append(why, route)
-	}
-	return port, why
+	return nil
 }
 
-const maxSuspects = 8
-
-// mainRoute is the host's way to the address, or else to the peers of its first RDMA port. It goes
-// by the main table if the rules were not read.
-func mainRoute(of *host, to netip.Addr) kernel.Path {
-	for _, p := range of.predict() {
-		if !to.IsValid() && hasRDMA(p.Port) {
-			to = p.Peer
-		}
-	}
-	if !to.IsValid() {
-		return kernel.Path{}
-	}
-	h := *of.Host
-	if !h.Read.Rules {
-		h.Read.Rules, h.Rules = true, []evidence.Rule{{Action: evidence.ActionLookup, Table: evidence.TableMain}}
-	}
-	return kernel.New(&h).Egress(netip.Addr{}, to)
+// mayBePeer reports whether nothing shows that two addresses are in different subnets.
+func (t *trial) mayBePeer(shown, other netip.Addr) bool {
+	holder, held := t.known.holder(shown)
+	return !held || !other.IsValid() || slices.ContainsFunc(holder.port.Addresses, func(a evidence.Address) bool { return a.Prefix.Contains(other) })
 }
 
-// judgeBareRoutes reports ports that share a subnet on hosts whose routes are shown, but no address.
-func judgeBareRoutes(t *trial) {
-	for _, h := range t.known.all {
-		if !h.judged || h.Read.Ports || slices.ContainsFunc(h.Ports, func(p evidence.Port) bool { return len(p.Addresses) > 0 }) {
-			continue
-		}
-		first := map[netip.Prefix]string{}
-		for _, r := range h.Routes {
-			if r.Table != evidence.TableMain || r.Scope != evidence.ScopeLink || len(r.Hops) != 1 || r.Hops[0].LinkDown ||
-				r.To.IsSingleIP() || !r.To.Addr().IsGlobalUnicast() {
-				continue
-			}
-			if port, other := r.Hops[0].Port, first[r.To]; other == "" {
-				first[r.To] = port
-			} else if other != port {
-				t.report(Finding{
-					ID: SharedSubnet, Severity: SeverityWarning, Basis: BasisPredicted, Host: h.Name,
-					Summary:  fmt.Sprintf("%s shares %s with %s, and their addresses are not shown", other, r.To, port),
-					Evidence: []string{fmt.Sprintf("%s has a route to it on each%s", hostOr(h.Name), at(r.Line))},
-				})
-			}
+// openIPoIB lists the addressed IPoIB ports that are not known to answer only for themselves.
+func (h *host) openIPoIB() []*evidence.Port {
+	var ports []*evidence.Port
+	for _, p := range h.predict() {
+		if p.Port.Link == evidence.LinkInfiniBand && p.Port.Parent == "" && max(h.All[evidence.ARPIgnore], p.Port.Settings[evidence.ARPIgnore]) == 0 {
+			ports = merge(ports, p.Port)
 		}
 	}
+	return ports
+}
+
+// protectionCause words how far the hosts bear out memory on the wrong device.
+func (t *trial) protectionCause() string {
+	const cure = "That is not ARP flux, and no ARP setting cures it"
+	if !slices.ContainsFunc(t.known.all, func(h *host) bool { return len(h.RDMA) > 1 || len(h.predict()) > 1 }) {
+		return "the memory may be registered on another device than the connection's, but no host is shown with two. " +
+			"A wrong length or access right, or GPU memory that the adapter cannot reach, gives the same error. " + cure
+	}
+	return "the memory was probably registered on another device than the connection's: between two ports of one host, " +
+		"a connection with no source address takes the destination's device. " + cure
+}
+
+// unknownToItsPeer reports whether ibacm failed to resolve an address that its own host's ibacm lacks.
+func (t *trial) unknownToItsPeer(s evidence.Symptom) bool {
+	return s.Address.IsValid() && strings.Contains(s.Detail, "ibacm") && slices.ContainsFunc(t.ev.Symptoms, func(o evidence.Symptom) bool {
+		return o.Kind == evidence.SymptomUnknownSource && o.Address == s.Address
+	})
 }

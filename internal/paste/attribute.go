@@ -1,6 +1,7 @@
 package paste
 
 import (
+	"cmp"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -22,10 +23,20 @@ type fleet struct {
 	changes  []change
 	frozen   map[machineKey]int // the line from which a machine's listings are left out
 
+	*scene
+	scenes   map[postID]*scene
+	authored map[string][]*machine // a few of each author's
+	called   map[calling]*machine
+}
+
+// scene is the machines that one post shows.
+type scene struct {
 	current *machine
-	post    int
 	inPost  []*machine
 }
+
+// calling is an author's name for a machine.
+type calling struct{ author, name string }
 
 // mark is something that few machines share.
 type mark struct {
@@ -39,7 +50,10 @@ const (
 )
 
 func newFleet(n *names, source string) *fleet {
-	return &fleet{names: n, source: source, named: map[string]*machine{}, marked: map[mark][]*machine{}, repeats: map[string]*machine{}, moved: map[netip.Addr]int{}}
+	return &fleet{
+		names: n, source: source, named: map[string]*machine{}, marked: map[mark][]*machine{}, repeats: map[string]*machine{}, moved: map[netip.Addr]int{},
+		scenes: map[postID]*scene{}, authored: map[string][]*machine{}, called: map[calling]*machine{},
+	}
 }
 
 func (f *fleet) note(format string, args ...any) {
@@ -56,6 +70,9 @@ func private(name string) bool {
 
 func (f *fleet) marks(l *listing) []mark {
 	var marks []mark
+	if a, err := netip.ParseAddr(l.label); err == nil {
+		marks = append(marks, mark{address: a})
+	}
 	for _, p := range l.ports {
 		if private(p.Name) {
 			continue
@@ -124,9 +141,7 @@ func (f *fleet) add(l *listing) {
 		(l.command == nil || !l.command.changes && (l.command.table == "" || l.command.table == "?" || l.command.ipv6)) {
 		return
 	}
-	if l.post != f.post {
-		f.post, f.current, f.inPost = l.post, nil, nil
-	}
+	f.enter(l)
 	marks, content := f.marks(l), l.content()
 	hosts := l.hosts
 	if hosts == nil {
@@ -138,6 +153,9 @@ func (f *fleet) add(l *listing) {
 			f.fold(m, l)
 		}
 		f.current, f.repeats[content], m.has[l.kind], m.last = m, m, true, l.last
+		if l.author != "" {
+			f.credit(m, l.author)
+		}
 		if len(f.inPost) <= maxSharer && !slices.Contains(f.inPost, m) {
 			f.inPost = append(f.inPost, m)
 		}
@@ -147,6 +165,36 @@ func (f *fleet) add(l *listing) {
 			}
 		}
 	}
+}
+
+// enter finds the listing's scene. An author who has shown one machine goes on with it.
+func (f *fleet) enter(l *listing) {
+	if f.scene = f.scenes[l.post]; f.scene != nil {
+		return
+	}
+	f.scene = &scene{}
+	f.scenes[l.post] = f.scene
+	if own := f.authored[l.author]; len(own) == 1 && !l.addressed() {
+		f.current, f.inPost = own[0], slices.Clone(own)
+	}
+}
+
+func (f *fleet) credit(m *machine, author string) {
+	if m.author = cmp.Or(m.author, author); m.author != author {
+		return
+	}
+	if own := f.authored[author]; len(own) < maxSharer && !slices.Contains(own, m) {
+		f.authored[author] = append(own, m)
+	}
+	if m.name != "" {
+		f.called[calling{author, m.name}] = m
+	}
+}
+
+// strangers reports whether different people show the two, and no hardware proves them one.
+// Private addresses and names like node1 are alike everywhere.
+func (f *fleet) strangers(m *machine, l *listing, content string) bool {
+	return m.author != "" && l.author != "" && m.author != l.author && !m.sameHardware(l) && !m.sharesLinkLocal(l) && f.repeats[content] != m
 }
 
 func (f *fleet) noteProviders(l *listing) {
@@ -182,20 +230,27 @@ func (f *fleet) recognise(l *listing, marks []mark, eligible func(*machine) bool
 }
 
 func (f *fleet) whose(l *listing, name string, marks []mark, content string) *machine {
+	if name == "" && l.named {
+		name = l.label
+	}
 	if name != "" {
-		if m := f.byName(l, name, marks); m != nil {
+		if m := f.byName(l, name, marks, content); m != nil {
 			return m
 		}
 	}
 	label := ""
-	if l.label != "" {
-		label = fmt.Sprint(l.label, " ", l.post)
+	if l.label != "" && !l.named {
+		label = l.label + " " + cmp.Or(l.author, fmt.Sprint(l.post))
 	}
-	m := f.recognise(l, marks, func(m *machine) bool { return label == "" || m.label == "" || m.label == l.label || m.post != l.post })
-	if labelled := f.named[label]; m == nil && labelled != nil && !labelled.otherHardware(l) && !labelled.otherAddresses(l, f.names) {
+	m := f.recognise(l, marks, func(m *machine) bool {
+		return (label == "" || m.label == "" || m.label == l.label || m.post != l.post) && !f.strangers(m, l, content)
+	})
+	if labelled := f.named[label]; m == nil && labelled != nil && labelled.isLeftBy(l) {
+		label = ""
+	} else if m == nil && labelled != nil && !labelled.otherHardware(l) && !labelled.otherAddresses(l, f.names) {
 		m = labelled
 	}
-	if m == nil && f.named[l.label] != nil && !f.named[l.label].otherHardware(l) {
+	if m == nil && label != "" && f.named[l.label] != nil && !f.named[l.label].otherHardware(l) {
 		m = f.named[l.label] // a heading that gives a prompt's name
 	}
 	second := m == nil && f.current != nil && f.current.showedRoutes(l)
@@ -220,15 +275,21 @@ func (f *fleet) whose(l *listing, name string, marks []mark, content string) *ma
 }
 
 // byName is nil if the listing only follows that host's output, and does not fit it.
-func (f *fleet) byName(l *listing, name string, marks []mark) *machine {
-	if m := f.recognise(l, marks, func(m *machine) bool { return m.name == name || m.name == "" && f.named[name] == nil }); m != nil {
+func (f *fleet) byName(l *listing, name string, marks []mark, content string) *machine {
+	stock := stockNames[strings.TrimRight(name, "0123456789-_")]
+	if own := f.called[calling{l.author, name}]; own != nil {
+		f.named[name] = own
+	}
+	if m := f.recognise(l, marks, func(m *machine) bool {
+		return m.name == name && !stock || (m.name == name || m.name == "" && f.named[name] == nil) && !f.strangers(m, l, content)
+	}); m != nil {
 		m.name, f.named[name] = name, m
 		return m
 	}
 	m := f.named[name]
 	switch {
-	case m == nil:
-	case !l.sure && (m.otherHardware(l) || m.otherAddresses(l, f.names) || m.otherValues(l)):
+	case m == nil, stock && f.strangers(m, l, content):
+	case !l.sure && (m.otherHardware(l) || m.otherAddresses(l, f.names) || m.otherValues(l) || l.hosts == nil && m.isLeftBy(l)):
 		return nil
 	case m.otherHardware(l), stockNames[name] && m.otherAddresses(l, f.names) && !m.sameHardware(l):
 		f.note("two machines seem to be called %s (lines %d and %d); they are kept apart, and each prompt is taken for the one shown last.", name, m.line, l.first)
@@ -239,7 +300,12 @@ func (f *fleet) byName(l *listing, name string, marks []mark) *machine {
 	return f.named[name]
 }
 
-var stockNames = set(`localhost ubuntu debian linux fedora centos host server node`)
+var stockNames = set(`localhost ubuntu debian linux fedora centos host server node client master worker head compute vm pc test`)
+
+// isLeftBy reports whether prose has led from the machine's heading to other addresses.
+func (m *machine) isLeftBy(l *listing) bool {
+	return l.drifted && l.prose && m.addressed && l.addressed() && !m.isSibling(l)
+}
 
 // follows reports whether a listing with no name can only be of the machine before it.
 func (f *fleet) follows(l *listing) bool {
@@ -254,7 +320,7 @@ func (f *fleet) follows(l *listing) bool {
 		return false
 	}
 	if l.kind == kindPorts {
-		return !l.prose || len(f.inPost) == 1 && (!m.addressed || !slices.ContainsFunc(l.ports, func(p *port) bool { return len(p.Addresses) > 0 }))
+		return !l.prose || len(f.inPost) == 1 && (!m.addressed || !l.addressed()) || m.isSibling(l)
 	}
 	// After the ports of two hosts, a listing may be the first one's.
 	return len(f.inPost) == 1 || len(f.inPost) <= maxSharer && !slices.ContainsFunc(f.inPost, func(o *machine) bool { return o != m && !o.has[l.kind] && !o.endsBefore(m) })

@@ -20,10 +20,11 @@ type row struct {
 
 var (
 	colours = line.Pattern(`(?:\x1b|\^\[|␛|\\e|\\033|\\x1b|\x{fffd})\[[0-9;?]*[A-Za-z]|\x1b\][^\a\x1b]*(?:\a|\x1b\\)?|\x1b[()].|\x1b.?`)
-	tags    = line.Pattern(`</?(?:pre|code|br|p|div|span|b|i|tt|blockquote|details|summary)(?: [^<>]*)?/?>`)
+	tags    = line.Pattern(`</?(?:pre|code|br|p|div|span|a|b|i|em|strong|font|li|tt|blockquote|details|summary)(?: [^<>]*)?/?>|<(?:mailto:|https?://)[^<>]*>`)
 	// portHead finds where a port begins in output that a web page ran together.
 	portHead = line.Pattern(`\s((?:\d+: )?[\w.@-]+: (?:flags=\d+)?<[A-Z_,-]*(?:CAST|LOOPBACK)|[\w.:-]+ +Link encap:)`)
-	qp       = strings.NewReplacer("=3D", "=", "=20", " ", "=09", "\t", "=C2=A0", " ", "=A0", " ")
+	markdown = strings.NewReplacer(`\_`, "_", `\<`, "<", `\>`, ">", `\~`, "~", `\#`, "#", `\[`, "[", `\]`, "]")
+	qp       = strings.NewReplacer("=3D", "=", "=20", " ", "=09", "\t", "=C2=A0", " ", "=A0", " ", "=E2=94=82", "│")
 )
 
 // plain takes out what terminals, browsers and mailers put in.
@@ -36,12 +37,15 @@ func plain(s string) string {
 			odd = true
 		case c == '&', c == '<':
 			markup = true
-		case c == '=' && i+2 < len(s) && (s[i+1] == '3' && s[i+2] == 'D' || s[i+1] == 'C' && s[i+2] == '2' || s[i+1:] == "20"):
+		case c == '=' && i+2 < len(s) && (s[i+1:i+3] == "3D" || s[i+1:i+3] == "C2" || s[i+1:i+3] == "A0" || s[i+1:] == "20" || strings.HasPrefix(s[i:], "=E2=") || strings.HasPrefix(s, "=09")):
 			encoded = true
 		}
 	}
 	if encoded {
 		s = qp.Replace(s)
+	}
+	if odd && strings.Contains(s, `\`) {
+		s = markdown.Replace(s)
 	}
 	if markup {
 		s = html.UnescapeString(tags().ReplaceAllString(s, ""))
@@ -63,7 +67,7 @@ func plainRune(r rune) rune {
 		return '\''
 	case r == '“', r == '”':
 		return '"'
-	case r >= 0x2010 && r <= 0x2014:
+	case r >= 0x2010 && r <= 0x2014, r == '−':
 		return '-'
 	}
 	return r
@@ -71,12 +75,39 @@ func plainRune(r rune) rune {
 
 func unquote(s string) (text string, depth int) {
 	for {
-		rest := strings.TrimLeft(s, " \t")
-		if rest == "" || rest[0] != '>' {
+		n := quoteMark(s)
+		if n == 0 {
 			return s, depth
 		}
-		s, depth = strings.TrimPrefix(rest[1:], " "), depth+1
+		s, depth = strings.TrimPrefix(s[n:], " "), depth+1
 	}
+}
+
+// quoteMark gives the length of a leading ">", "|" or indented "Name>".
+func quoteMark(s string) int {
+	rest := strings.TrimLeft(s, " \t")
+	indent := len(s) - len(rest)
+	switch {
+	case rest == "":
+	case rest[0] == '>', s[0] == '|' && !isCommand(s[1:min(len(s), 40)]): // or it is the rest of a pipeline
+		return indent + 1
+	case indent == 4 && rest[0] >= 'A' && rest[0] <= 'Z':
+		if name := 1 + len(rest[1:]) - len(strings.TrimLeft(rest[1:], "abcdefghijklmnopqrstuvwxyz")); name > 1 && strings.HasPrefix(rest[name:], ">") {
+			return indent + name + 1
+		}
+	}
+	return 0
+}
+
+// unstamp takes off the time that CI services and container logs put before every line.
+func unstamp(s string) string {
+	if len(s) < 20 || s[10] != 'T' || s[4] != '-' || s[13] != ':' {
+		return s
+	}
+	if stamp, rest, _ := strings.Cut(s, " "); strings.HasSuffix(stamp, "Z") {
+		return rest
+	}
+	return s
 }
 
 // unfence takes off code fences and the marks of inline code and bold text.
@@ -114,7 +145,7 @@ const (
 )
 
 func (c *cleaner) line(number int, s string) {
-	wraps := len(s) >= 73 && len(s) <= 76 && s[len(s)-1] == '=' && s[len(s)-2] != '='
+	wraps := len(s) >= 69 && len(s) <= 77 && s[len(s)-1] == '=' && s[len(s)-2] != '='
 	if c.soft.text != "" {
 		number, s, c.soft = c.soft.number, c.soft.text+s, row{}
 	}
@@ -122,7 +153,7 @@ func (c *cleaner) line(number int, s string) {
 		c.soft = row{number: number, text: s[:len(s)-1]}
 		return
 	}
-	s, depth := unquote(plain(s))
+	s, depth := unquote(unstamp(plain(s)))
 	if strings.TrimSpace(s) == "" {
 		return
 	}

@@ -31,6 +31,7 @@ type command struct {
 	ipv6     bool   // it shows no IPv4
 	links    bool   // it shows no addresses
 	proxy    bool   // ip neigh show proxy
+	lookup   bool   // ip route get
 	table    string // of ip route; "?" if the output is no table
 	dev      string // that ip leaves out of each line
 	file     string // that it prints
@@ -136,7 +137,7 @@ func parseCommand(w []string) *command {
 		c.kind, c.changes = kindRoutes, name == "route" && (slices.Contains(args, "add") || slices.Contains(args, "del"))
 	case "arp":
 		c.kind, c.filtered = kindNeighbors, c.filtered || len(args) > 0
-	case "ibstat", "ibv_devinfo", "ibdev2netdev", "show_gids", "show_gids.sh":
+	case "ibstat", "ibstatus", "ibv_devinfo", "ibdev2netdev", "show_gids", "show_gids.sh":
 		c.kind, c.filtered = kindRDMA, c.filtered || len(args) > 0
 	case "rdma":
 		c.kind, c.filtered = kindRDMA, c.filtered || len(args) > 2
@@ -154,6 +155,8 @@ func parseCommand(w []string) *command {
 		switch all := strings.Join(args, " "); {
 		case strings.Contains(all, "/proc/sys"):
 			c.kind = kindSettings
+		case strings.Contains(all, "/proc/net/arp"):
+			c.kind, c.filtered = kindNeighbors, c.filtered || name != "cat"
 		case strings.Contains(all, "acm_addr"):
 			c.kind = kindEndpoints
 		case strings.Contains(all, "sysctl") || strings.HasSuffix(all, ".conf"):
@@ -187,7 +190,10 @@ func (c *command) ip(args []string) {
 		c.changes = true
 	case abbreviates(verb, "show"), abbreviates(verb, "list"), verb == "ls", verb == "lst":
 	case abbreviates(verb, "get"):
-		c.table, c.filtered = "?", true
+		// With more than a destination, the answer may come from any table.
+		if c.filtered, c.lookup = true, len(args) == 2; !c.lookup {
+			c.table = "?"
+		}
 		return
 	default:
 		c.changes = true
@@ -207,7 +213,7 @@ func (c *command) ip(args []string) {
 	}
 }
 
-// bareCommand reports whether a line with no prompt is a command that lists something.
+// bareCommand reports whether a line with no prompt is a command whose output we read.
 func bareCommand(w []string) bool {
 	if w[0] == "sudo" && len(w) > 1 {
 		w = w[1:]
@@ -217,6 +223,8 @@ func bareCommand(w []string) bool {
 		return false
 	}
 	switch name {
+	case "rping", "ucmatose", "udaddy", "ib_acme", "tcpdump", "arping": // with options and values, and no words of prose
+		return len(w) > 2 && w[1][0] == '-' && !slices.ContainsFunc(w[2:], func(a string) bool { return a[0] != '-' && !hasDigit(a) && len(a) > 1 && a != "arp" })
 	case "ip":
 		return len(w) > 1 && parseCommand(strings.Fields(strings.TrimSuffix(strings.Join(w, " "), ":"))).kind != kindNone && (len(w) < 7 || slices.Contains(w, "|"))
 	case "sysctl", "cat", "grep", "echo":

@@ -27,6 +27,9 @@ func (f *fleet) hosts() []evidence.Host {
 		m.fillPorts(&h)
 		f.fillRoutes(m, &h)
 		m.addressesFromRoutes(&h)
+		if f.names.masked == 0 {
+			m.hiddenAddresses(&h)
+		}
 		f.fillNeighbors(m, &h)
 		f.fillRDMA(m, &h)
 		if m.rules != nil && m.rules.rulesWhole() {
@@ -42,6 +45,8 @@ func (f *fleet) hosts() []evidence.Host {
 	if f.names.masked > 0 {
 		f.standIn(hosts)
 	}
+	f.partSites(hosts)
+	restoreIPoIB(hosts)
 	return hosts
 }
 
@@ -151,6 +156,32 @@ func (m *machine) addressesFromRoutes(h *evidence.Host) {
 			p.State = evidence.StateNoCarrier
 		}
 		p.Addresses = append(p.Addresses, evidence.Address{Prefix: netip.PrefixFrom(r.Source, r.To.Bits())})
+	}
+}
+
+// hiddenAddresses adds those that ifconfig leaves out, and the local routing table shows.
+func (m *machine) hiddenAddresses(h *evidence.Host) {
+	local, main := m.tables[evidence.TableLocal], m.tables[evidence.TableMain]
+	if local == nil || main == nil || len(local.routes)+len(main.routes) > maxNodes || len(h.Ports) > maxNodes {
+		return
+	}
+	for _, r := range local.routes {
+		if r.Type != evidence.RouteLocal || !r.To.IsSingleIP() || len(r.Hops) != 1 || !local.from.seen["kernel "+routeKey(r)] {
+			continue
+		}
+		name, address := r.Hops[0].Port, r.To.Addr()
+		i := slices.IndexFunc(h.Ports, func(p evidence.Port) bool { return p.Name == name })
+		if held := m.ports[name]; held == nil || !held.first ||
+			slices.ContainsFunc(h.Ports[i].Addresses, func(a evidence.Address) bool { return a.Prefix.Addr() == address }) {
+			continue
+		}
+		a := evidence.Address{Prefix: r.To, Secondary: r.Source != address}
+		for _, own := range main.routes {
+			if own.Source == r.Source && own.To.Contains(address) && own.Scope == evidence.ScopeLink && len(own.Hops) == 1 && own.Hops[0].Port == name {
+				a.Prefix = netip.PrefixFrom(address, own.To.Bits())
+			}
+		}
+		h.Ports[i].Addresses = append(h.Ports[i].Addresses, a)
 	}
 }
 

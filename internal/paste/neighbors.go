@@ -34,7 +34,12 @@ func neighborShapes() []*shape {
 				s.again()
 			}
 			return true
-		}, starts: func(w []string) bool { return begins(w, "Address", "HWtype") }},
+		}, starts: func(w []string) bool {
+			return begins(w, "Address", "HWtype") || begins(w, "IP", "address", "HW", "type")
+		}},
+		{kind: kindNeighbors, form: formARP, read: readProcARP, goesOn: columns(6), starts: func(w []string) bool {
+			return len(w) > 3 && (w[1] == "0x1" || w[1] == "0x20") && strings.HasPrefix(w[2], "0x") && isAddress(w[0])
+		}},
 		{kind: kindNeighbors, form: formARP, read: readARPRow, starts: func(w []string) bool {
 			return len(w) > 1 && (w[1] == "ether" || w[1] == "infiniband" || w[1] == "(incomplete)") && (isAddress(w[0]) || len(w) == 5 && w[3][0] == 'C')
 		}, goesOn: func(w, next []string) bool {
@@ -93,6 +98,23 @@ func readARPRow(s *session, w []string) bool {
 		n.State = "permanent"
 	}
 	return s.addNeighbor(w[0], n)
+}
+
+// readProcARP reads /proc/net/arp, which cuts an IPoIB address short too.
+func readProcARP(s *session, w []string) bool {
+	const complete, permanent, published = 2, 4, 8
+	flags, ok := number(w[2])
+	n := evidence.Neighbor{Port: w[len(w)-1], Proxy: flags&published != 0}
+	switch {
+	case flags&complete == 0:
+		n.State = "incomplete"
+	case w[1] == "0x1":
+		n.HWAddr = hwAddr(w[3])
+	}
+	if flags&permanent != 0 {
+		n.State = "permanent"
+	}
+	return ok && len(w) == 6 && s.addNeighbor(w[0], n)
 }
 
 // readARPSentence reads arp -a.

@@ -52,6 +52,7 @@ func read(ctx context.Context, source string, r io.Reader, limit int64, readers 
 		names:    &names{masks: map[string]byte{}, tables: map[string]uint32{}, standIns: map[netip.Addr]bool{}},
 		others:   &offers{readers: readers, runs: map[runStart][]string{}},
 		prefixes: map[string]*session{},
+		prompted: map[string]bool{},
 	}
 	c, last := cleaner{emit: sc.row}, 0
 	err = eachLine(ctx, text, limit, func(number int, s string) {
@@ -89,7 +90,7 @@ func (sc *scanner) usable() []*listing {
 			}
 		}
 		l.joinBonds()
-		if l.kind == kindSettings && !l.running() && !l.fromFile() {
+		if l.kind == kindSettings && !l.running() && !l.fromFile() || l.kind == kindEndpoints && l.command == nil && l.advised {
 			sc.proposals.add(l.first, l.last)
 			continue
 		}
@@ -122,6 +123,9 @@ func (sc *scanner) evidence(f *fleet) evidence.Evidence {
 	}
 	if proposals := sc.proposals.without(used); !proposals.empty() {
 		note("the settings in %s read as a proposal or a file, and were not taken for running values.", &proposals)
+	}
+	if !sc.patches.empty() && sc.lastEvent == 0 {
+		note("errors in the description of a patch (%s) are taken to be cured, and were not read.", &sc.patches)
 	}
 	if sc.names.masked > 0 {
 		note("addresses are masked, first at line %d. Those in this report are stand-ins; octets masked alike were taken to be equal.", sc.names.masked)

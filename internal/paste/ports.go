@@ -48,11 +48,11 @@ func portShapes() []*shape {
 			return len(w) > 1 && w[1][0] == '<' && strings.HasSuffix(w[0], ":") && isFlags(w[1])
 		}},
 		{kind: kindPorts, form: formIfconfig, read: readIfconfigHead, starts: func(w []string) bool {
-			return len(w) > 1 && strings.HasPrefix(w[1], "flags=") && strings.Contains(w[1], "<") && strings.HasSuffix(w[0], ":") ||
+			return len(w) > 1 && strings.HasPrefix(w[1], "flags=") && (strings.Contains(w[1], "<") || len(w) > 2 && w[2] == "mtu") && strings.HasSuffix(w[0], ":") ||
 				len(w) > 2 && w[1] == "Link" && strings.HasPrefix(w[2], "encap:")
 		}},
 		{kind: kindPorts, form: formBrief, read: readBrief, starts: func(w []string) bool {
-			if len(w) < 2 || w[1][0] > 'U' || operStates[w[1]] == "" || w[0][0] < 'a' || strings.HasSuffix(w[0], ":") {
+			if len(w) < 2 || w[1][0] > 'U' || operStates[w[1]] == "" || w[0][0] < 'a' || strings.HasSuffix(w[0], ":") || w[0] == "state" {
 				return false
 			}
 			return len(w) == 2 || briefWords(w[2:])
@@ -153,6 +153,8 @@ func (p *port) isDetail(w []string) bool {
 		return false
 	case isInet(first) && len(w) > 1:
 		return hasDigit(w[1]) || w[1] == "addr:" || strings.ContainsAny(w[1], ".:")
+	case len(w) == 1 && strings.HasSuffix(last, "-") && strings.Trim(first, "0123456789ABCDEF-") == "":
+		return true // a hardware address may break at any hyphen
 	case len(w) == 1 && (valuedDetails[last] || strings.HasPrefix(first, p.Name) && slices.Contains(p.words[max(0, len(p.words)-5):], "scope") || isNumber(first)):
 		return true
 	case valuedDetails[last] && (detailStarts[w[1]] || addressFlags[first] || hasDigit(first) && shapeOf(w) == nil):
@@ -233,6 +235,23 @@ func (l *listing) joinBonds() {
 	}
 }
 
+// numberedFlags names the bits of ifconfig's flags=N, for when a web page took <...> for a tag.
+func numberedFlags(word string) string {
+	bits, ok := number(strings.TrimPrefix(word, "flags="))
+	if !ok {
+		return word
+	}
+	var names []string
+	for name, bit := range map[string]uint32{"UP": 0x1, "RUNNING": 0x40, "NOARP": 0x80, "MASTER": 0x400, "SLAVE": 0x800} {
+		if bits&bit != 0 {
+			names = append(names, name)
+		}
+	}
+	return strings.Join(names, ",")
+}
+
+// flags needs the flag that shows a carrier. For ip that is UP itself: it says NO-CARRIER where
+// there is none, and old versions have no LOWER_UP.
 func (p *port) flags(list, carrier string) {
 	flags := strings.FieldsFunc(list, func(r rune) bool { return strings.ContainsRune("<,> ", r) })
 	p.bond, p.bonded = slices.Contains(flags, "MASTER"), slices.Contains(flags, "SLAVE")

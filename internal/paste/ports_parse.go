@@ -12,7 +12,7 @@ func linkOf(word string) evidence.Link {
 	switch strings.ToLower(word) {
 	case "ether", "ethernet":
 		return evidence.LinkEthernet
-	case "infiniband":
+	case "infiniband", "[32]":
 		return evidence.LinkInfiniBand
 	case "loopback", "loop", "local":
 		return evidence.LinkLoopback
@@ -30,7 +30,7 @@ func (p *port) parseIP(n *names) {
 	for i, word := range w {
 		switch next := at(i + 1); {
 		case i == 0 && isFlags(word):
-			p.flags(word, "LOWER_UP")
+			p.flags(word, "UP")
 		case isInet(word) && at(i+2) == "peer":
 			last = p.add(n.prefix(next))
 			if last.Peer = n.prefix(at(i + 3)); last.Prefix.IsValid() && last.Peer.IsValid() {
@@ -78,7 +78,7 @@ func (p *port) parseBrief(n *names) {
 	for i := 1; i < len(p.words); i++ {
 		switch word := p.words[i]; {
 		case isFlags(word):
-			p.flags(word, "LOWER_UP")
+			p.flags(word, "UP")
 			p.partial = true // ip link
 		case looksLikeHWAddr(word):
 			if p.HWAddr = hwAddr(word); len(word) == len("00:")*20-1 {
@@ -107,7 +107,7 @@ func (p *port) parseIfconfig(n *names) {
 		key, value, _ := strings.Cut(word, ":")
 		switch next := at(i + 1); {
 		case strings.HasPrefix(word, "flags="):
-			p.flags(word, "RUNNING")
+			p.flags(numberedFlags(word), "RUNNING")
 		case key == "encap", word == "ether", word == "infiniband":
 			if value == "" {
 				value, p.HWAddr, ended = word, hwAddr(next), true

@@ -2,7 +2,6 @@ package paste
 
 import (
 	"path"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -34,7 +33,7 @@ var (
 )
 
 var programs = set(`ip ifconfig route netstat arp arping arp-scan tcpdump tshark sysctl cat grep egrep echo tail head more less for
-	ibstat ibstatus ibv_devinfo ibv_devices ibdev2netdev show_gids show_gids.sh rdma rping ucmatose udaddy ib_acme ping ping6 ssh pdsh clush srun
+	ibstat ibstatus ibv_devinfo ibv_devices ibdev2netdev show_gids show_gids.sh rdma rping ucmatose udaddy ib_acme rdma_bw rdma_lat ping ping6 ssh pdsh clush srun
 	ansible pssh parallel-ssh kubectl oc docker podman nsenter hostname uname dmesg ethtool mpirun mpiexec lspci ls dapltest dtest exit
 	ifup ifdown nmcli netplan systemctl service reboot journalctl sed awk find ofed_info qperf ucx_info fi_info`)
 
@@ -134,13 +133,6 @@ var (
 	nodePart = line.Pattern(`([\w.-]+)(?:\[([\d,-]+)\]([\w.-]*))?`)
 	// Ansible and parallel-ssh.
 	resultHeader = line.Pattern(`^(?:` + hostPattern + ` \| (?:CHANGED|SUCCESS) \| rc=0 >>|\[\d+\] [\d:]+ \[SUCCESS\] (?:\w+@)?` + hostPattern + `)$`)
-	heading      = line.Pattern(`(?i)^[-=#*\[( ]*(?:(?:and|on|from|for|at|the) )*((?:(?:first|second|third|other|local|remote) )?` +
-		`(?:server|client|host|node|machine|box|peer|worker|target|initiator|sender|receiver|vm|pod)(?:[ _-]?(?:\d+|[a-z]\b)|))` +
-		`(?: side| node| machine| host)?(?: ?\([^()]*\))?[-=#*:\]) ]*$`)
-	otherPort = line.Pattern(`(?i)\b(?:other|second|2nd) (?:port|interface|nic|card|rail|hca|adapter)\b`)
-	otherHost = line.Pattern(`(?i)\b(?:other|another|second|peer|remote|client|server|both|mine|ours|my own|for (?:reference|comparison)|(?:host|node|machine|box) ?(?:\d+|[ab]))\b`)
-	advice    = line.Pattern(`(?i)\b(?:try|tried|trying|set|setting|add|added|adding|put|should|could|would|need|needs|must|use|suggest\w*|recommend\w*|` +
-		`apply|fix|cures?|solves?|solution|defaults? (?:is|are)|workaround|example|e\.g|says?|if|expected)\b|sysctl\.(?:conf|d)`)
 )
 
 const maxNodes = 1024
@@ -164,11 +156,4 @@ func expand(nodes string) []string {
 		}
 	}
 	return names
-}
-
-// startsPost reports whether the line shows that someone else may be writing.
-func startsPost(s string, w []string) bool {
-	return slices.Contains([]string{"From:", "Subject:", "Message-ID:", "Sent:", "-----Original"}, w[0]) ||
-		begins(w, "Post", "by") && len(w) < 7 || strings.HasSuffix(s, "wrote:") || strings.HasSuffix(s, "writes:") ||
-		len(w) > 1 && len(w) < 12 && (w[1] == "commented" || w[1] == "·")
 }

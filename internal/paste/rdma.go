@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	formDevice = "ibstat" // or ibv_devinfo
+	formDevice = "ibstat" // or ibstatus, or ibv_devinfo
 	formGIDs   = "show_gids"
 	formNetdev = "ibdev2netdev"
 	formRDMA   = "rdma link"
@@ -26,6 +26,14 @@ func rdmaShapes() []*shape {
 			}
 			s.listing.seen[w[1]], s.device = true, &device{name: strings.Trim(w[1], "'")}
 			return true
+		}},
+		{kind: kindRDMA, form: formDevice, starts: func(w []string) bool { // ibstatus
+			return len(w) == 6 && begins(w, "Infiniband", "device") && w[3] == "port"
+		}, read: func(s *session, w []string) bool {
+			name := strings.Trim(w[2], "'")
+			ok := s.addRDMA(evidence.RDMAPort{Device: name}, w[4])
+			s.device = &device{name: name, ported: ok}
+			return ok
 		}},
 		{kind: kindRDMA, form: formNetdev, read: readNetdev, starts: func(w []string) bool {
 			return len(w) > 3 && (w[1] == "port" && w[3] == "==>" || len(w) > 8 && w[len(w)-3] == "==>" && slices.Contains(w, "port"))
@@ -168,12 +176,15 @@ type device struct {
 	ported bool
 }
 
-var deviceKeys = set(`ca number firmware hardware node system port state physical rate base lmc sm capability link transport`)
+var deviceKeys = set(`ca number firmware hardware node system port state physical rate base lmc sm capability link transport default phys`)
 
 // deviceDetail reads a line under an adapter's heading.
 func (s *session) deviceDetail(r row, w []string) bool {
 	key, value, ok := strings.Cut(strings.ToLower(r.text), ":")
 	value, _, _ = strings.Cut(strings.TrimSpace(value), " ")
+	if isIndex(value) { // ibstatus numbers its states
+		value = w[len(w)-1]
+	}
 	if !ok || !deviceKeys[strings.ToLower(strings.TrimSuffix(w[0], ":"))] && (!strings.Contains(key, "_") || strings.Contains(key, " ") || len(w) > 4) &&
 		!strings.HasPrefix(key, "gid[") {
 		return len(w) == 1 && (strings.Contains(w[0], "_") && w[0] == strings.ToUpper(w[0]) || w[0][0] == '(')

@@ -73,7 +73,7 @@ func readRoute(s *session, w []string) bool {
 	if c == nil {
 		c = &command{}
 	}
-	if c.table == "?" || c.ipv6 || strings.Contains(to, ":") || slices.Contains(rest, "pref") || slices.Contains(rest, "uid") {
+	if c.table == "?" || c.ipv6 || strings.Contains(to, ":") || slices.Contains(rest, "pref") || slices.Contains(rest, "uid") && !c.lookup {
 		return c.table != "?" || len(c.words) > 0 && c.filtered // no table of IPv4 routes
 	}
 	r := evidence.Route{Type: evidence.RouteType(kind), To: s.names.prefix(to), Line: s.line, Table: evidence.TableMain}

@@ -17,8 +17,9 @@ type session struct {
 	keys        []string // whose bare values are awaited
 	unconfirmed *listing // settings written without a word of output so far
 
-	recent [2]string // lines of prose
-	said   int       // how many came since they were last weighed
+	recent   [2]string // lines of prose
+	chatting bool      // the latest row was a tool's warning
+	said     int       // how many came since they were last weighed
 
 	listing *listing
 	port    *port
@@ -131,7 +132,7 @@ func (s *session) prefixed() bool { return s.prefixes[s.host] == s }
 func (s *session) record(l *listing, number int) *listing {
 	s.weighProse()
 	l.origin, l.first, l.last, l.seen = s.origin, number, number, map[string]bool{}
-	l.post = s.scanner.post
+	l.post, l.author = s.scanner.post, s.writer()
 	s.listings = append(s.listings, l)
 	s.spent += listingCost * max(1, len(l.hosts))
 	return l
@@ -176,7 +177,7 @@ func (s *session) prompt(p prompt, r row) {
 	s.start(p.command, r.number)
 	if t := s.typed; t.remote != "" && hostName().MatchString(t.remote) {
 		if p.host = t.remote; len(t.commands) == 0 {
-			s.label = t.remote
+			s.label, s.named, s.drifted = t.remote, false, false
 		}
 	} else if t.remote != "" || t.fanOut || t.folded {
 		p.host, s.label, s.prose, s.foreign = "", "", true, true
@@ -188,6 +189,9 @@ func (s *session) prompt(p prompt, r row) {
 	}
 	if s.host, s.hosts, s.sure = p.host, nil, p.host != ""; s.sure {
 		s.hosts = []string{p.host}
+	}
+	if !s.sure && s.named && s.typed.space == "" {
+		s.host = s.label
 	}
 	s.recordChanges(r.number)
 }

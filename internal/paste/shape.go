@@ -32,7 +32,10 @@ type origin struct {
 	hosts   []string // from a prompt, prefix or header
 	sure    bool     // and it is the output that they stand for
 	label   string   // from a heading, such as "server"
-	post    int
+	named   bool     // the label is a host's name
+	drifted bool     // prose came after the heading
+	post    postID
+	author  string // empty if unknown, as in a quote
 	depth   int
 	prose   bool // lies between it and the listing before
 	foreign bool // which speaks of another host
@@ -40,6 +43,10 @@ type origin struct {
 }
 
 func (l *listing) complete() bool { return !l.cut && (l.command == nil || !l.command.filtered) }
+
+func (l *listing) addressed() bool {
+	return slices.ContainsFunc(l.ports, func(p *port) bool { return len(p.Addresses) > 0 })
+}
 
 // shape is one sort of line that a tool prints.
 type shape struct {

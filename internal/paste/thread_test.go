@@ -2,6 +2,7 @@ package paste
 
 import (
 	"errors"
+	"fmt"
 	"regexp"
 	"strings"
 	"testing"
@@ -9,6 +10,29 @@ import (
 	"github.com/arpflux/arpflux/diagnose"
 	"github.com/arpflux/arpflux/internal/testenv"
 )
+
+// threadCase is a text, the findings that it must and must not give, and words that the report says and omits.
+type threadCase struct{ name, text, must, never, says, omits string }
+
+func checkCases(t *testing.T, cases []threadCase) {
+	for _, c := range cases {
+		t.Run(c.name, func(t *testing.T) {
+			ev := mustRead(t, c.text)
+			testenv.CheckFindings(t, findings(ev), c.must, c.never)
+			r := diagnose.Judge(ev)
+			words := append([]string{}, ev.Coverage.Notes...)
+			for _, f := range r.Findings {
+				words = append(append(words, f.Host, f.Summary), f.Evidence...)
+			}
+			for _, a := range r.Advice {
+				words = append(append(words, a.Where+": "+a.Why), a.Commands...)
+			}
+			if all := strings.Join(words, "\n"); !strings.Contains(all, c.says) || c.omits != "" && strings.Contains(all, c.omits) {
+				t.Errorf("want %q and not %q in:\n%s", c.says, c.omits, all)
+			}
+		})
+	}
+}
 
 // TestThreads has what long threads, and the archives that keep them, do to a report.
 func TestThreads(t *testing.T) {
@@ -19,17 +43,12 @@ func TestThreads(t *testing.T) {
 		link  = "10.0.0.0/24 dev eth0 proto kernel scope link src 10.0.0.1\n10.0.0.0/24 dev eth1 proto kernel scope link src 10.0.0.2\n"
 		rules = "0: from all lookup local\n32766: from all lookup main\n32767: from all lookup default\n"
 	)
-	zeros := ""
-	for _, port := range []string{"all", "eth0", "eth1"} {
-		for _, name := range []string{"arp_announce", "arp_filter", "arp_ignore", "rp_filter"} {
-			zeros += "net.ipv4.conf." + port + "." + name + " = 0\n"
-		}
-	}
+	zeros := arpSettings(0)
 	host := show + "[root@a ~]# ip r; ip rule\n" + link + rules
 	fluxing := host + "[root@a ~]# sysctl -a\n" + zeros
 	mixed := fileText(t, fixtures+"ethernet-and-ipoib-one-subnet.txt")
 	unheaded := regexp.MustCompile(`(?m)^\w+ box$`).ReplaceAllString(mixed, "")
-	for _, c := range []struct{ name, text, must, never, says, omits string }{
+	checkCases(t, []threadCase{
 		{"repeat cut in a route", fluxing + "From: me\n[root@a ~]# ip r\n10.0.0.0/24 dev et", "arp-flux wrong-egress", "-", "", "change"},
 		{"a peer's port changes", mixed + "ops@blade2:~$ ip -br a show ib0\nib0 UP 10.45.0.2/16\n", "wrong-neighbor@10.44.8.101", "-", "", ""},
 		{"file with a long head", host + "[root@a ~]# cat /etc/sysctl.conf\n" + strings.Repeat("# A remark\nvm.swappiness = 1\n", 5) + zeros, "shared-subnet", "arp-flux", "", ""},
@@ -58,23 +77,7 @@ func TestThreads(t *testing.T) {
 			"1.0: acm_svr_resolve_dest: notice - unknown local\nend point\n", "ibacm-unknown-source@10.0.0.5", "-", "", ""},
 		{"ibacm's only live port", fileText(t, fixtures+"ibacm-unknown-source.txt") + "io5 ~ $ ibstat\nCA 'mlx4_0'\nPort 1:\nState: Down\nPort 2:\nState: Active\n",
 			"ibacm-unknown-source@10.7.1.5", "-", "10.7.1.5 mlx4_0 2 default", "DEVICE"},
-	} {
-		t.Run(c.name, func(t *testing.T) {
-			ev := mustRead(t, c.text)
-			testenv.CheckFindings(t, findings(ev), c.must, c.never)
-			r := diagnose.Judge(ev)
-			words := append([]string{}, ev.Coverage.Notes...)
-			for _, f := range r.Findings {
-				words = append(append(words, f.Host, f.Summary), f.Evidence...)
-			}
-			for _, a := range r.Advice {
-				words = append(words, a.Why)
-			}
-			if all := strings.Join(words, "\n"); !strings.Contains(all, c.says) || c.omits != "" && strings.Contains(all, c.omits) {
-				t.Errorf("want %q and not %q in:\n%s", c.says, c.omits, all)
-			}
-		})
-	}
+	})
 	if h := mustRead(t, link+"local 10.0.0.1 dev eth0 table local proto kernel scope host src 10.0.0.1\n").Hosts[0]; !h.Read.Routes {
 		t.Errorf("all tables, with no prompt: %+v", h.Read)
 	}
@@ -84,4 +87,15 @@ func TestCheckSize(t *testing.T) {
 	if CheckSize(maxBytes) != nil || !errors.Is(CheckSize(maxBytes+1), errTooLong) {
 		t.Error("the limit is not at maxBytes")
 	}
+}
+
+// arpSettings is what sysctl prints for eth0 and eth1, with defaults but for arp_ignore.
+func arpSettings(ignore int) (text string) {
+	for _, port := range []string{"all", "eth0", "eth1"} {
+		text += fmt.Sprintf("net.ipv4.conf.%s.arp_ignore = %d\n", port, ignore)
+		for _, name := range []string{"arp_announce", "arp_filter", "rp_filter"} {
+			text += "net.ipv4.conf." + port + "." + name + " = 0\n"
+		}
+	}
+	return text
 }

@@ -19,7 +19,8 @@ const (
 	hwPattern = `((?:[[:xdigit:]]{1,2}:){19}[[:xdigit:]]{1,2}|(?:[[:xdigit:]]{1,2}:){5}[[:xdigit:]]{1,2})`
 	ipPattern = `(\d{1,3}(?:\.\d{1,3}){3})`
 	// maxRecord is more than tcpdump prints before the words that matter.
-	maxRecord = 600
+	maxRecord      = 600
+	maxRecordLines = 8
 )
 
 var (
@@ -61,8 +62,11 @@ func (t *tcpdump) Take(l line.Line) bool {
 		t.record = "" // a line of some log
 		return false
 	case stamped && stamp().MatchString(l.Text), mentions && !t.open:
+		if l.CommandNumber != t.start.CommandNumber || l.Number > t.start.Number+maxRecordLines { // another run
+			t.clock = t.clock.Add(time.Minute)
+		}
 		t.record, t.start, t.open = strings.Clone(l.Text), l, true
-	case t.record == "" || len(t.record) > maxRecord || l.Number > t.start.Number+8:
+	case t.record == "" || len(t.record) > maxRecord || l.Number > t.start.Number+maxRecordLines:
 		t.record, t.open = "", false
 		return false
 	case !t.open:
