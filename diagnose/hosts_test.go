@@ -113,6 +113,21 @@ func TestBootChanges(t *testing.T) {
 	}
 }
 
+func TestTheDefaultAtBootReachesPortsWithNoLineOfTheirOwn(t *testing.T) {
+	h := healedHost("gpu07", "ab")
+	h.Boot = []evidence.BootSetting{{Port: "default", Name: evidence.RPFilter, Value: 1, File: "/etc/sysctl.d/x.conf", Line: 3}}
+	for _, c := range []struct {
+		ownLine string
+		warns   bool
+	}{{"etha", true}, {"ethb", false}} {
+		h.Boot = append(h.Boot, evidence.BootSetting{Port: c.ownLine, Name: evidence.RPFilter})
+		r := diagnose.Judge(evidence.Evidence{Hosts: []evidence.Host{h}})
+		if got := strings.Contains(fmt.Sprint(r.Findings), "ethb has rp_filter=0, but /etc/sysctl.d/x.conf, line 3, sets 1 as the default"); got != c.warns {
+			t.Errorf("with a line for %s: %+v", c.ownLine, r.Findings)
+		}
+	}
+}
+
 func TestOneAddressInTwoSnapshots(t *testing.T) {
 	a, b, c := healedHost("gpu01", "a"), healedHost("gpu02", "a"), healedHost("gpu03", "c")
 	b.Ports[0].HWAddr = hw('b')

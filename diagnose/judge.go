@@ -22,6 +22,7 @@ var rules = []func(*trial){
 	judgeEgress,
 	judgeConnections,
 	noteUnproven,
+	noteDisplaced,
 	judgeReports,
 	judgeSelfTests,
 	judgeSettings,

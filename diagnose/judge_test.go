@@ -192,3 +192,11 @@ func TestEachDuplicateNamesItsOwnHosts(t *testing.T) {
 		}
 	}
 }
+
+func TestALateAndMuteResponderMayBeAProxy(t *testing.T) {
+	for script, want := range map[string]bool{"arp A a~; cm A a none; echo A a none": true, "arp A a~; echo A a answer a": false} {
+		if notes := strings.Join(diagnose.Judge(build(script)).Notes, " "); strings.Contains(notes, "proxy") != want {
+			t.Errorf("%s: notes are %q", script, notes)
+		}
+	}
+}

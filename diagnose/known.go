@@ -196,6 +196,24 @@ func at(line int) string {
 	return fmt.Sprintf(" (line %d)", line)
 }
 
+// displaced reports whether only strangers answer for an address that a known host was read to have.
+func (f *facts) displaced(address netip.Addr) bool {
+	holder, ok := f.known.holder(address)
+	if !ok || !holder.host.Read.Ports || holder.port.HWAddr.IsZero() {
+		return false
+	}
+	strangers := false
+	for _, q := range f.byAddress[address] {
+		for _, r := range q.Responders {
+			if slices.ContainsFunc(f.known.byHWAddr[r.HWAddr.Port()], func(p place) bool { return p.host == holder.host }) {
+				return false
+			}
+			strangers = strangers || !f.routers[r.HWAddr]
+		}
+	}
+	return strangers
+}
+
 // learn names what was observed after the known hosts, and groups their ports.
 func (f *facts) learn() {
 	first := map[*host]evidence.HWAddr{}
@@ -209,7 +227,7 @@ func (f *facts) learn() {
 		}
 	}
 	name := func(address netip.Addr) {
-		if p, ok := f.known.holder(address); ok {
+		if p, ok := f.known.holder(address); ok && !f.displaced(address) {
 			f.addressLabels[address] = evidence.Label{Address: address, Host: p.host.Name, Port: p.port.Name}
 		}
 	}

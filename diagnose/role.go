@@ -43,7 +43,7 @@ func (f *facts) owner(q *query) evidence.HWAddr {
 	if len(owners) == 0 {
 		owners = f.holders[q.Address]
 	}
-	if holder, ok := f.known.holder(q.Address); ok && len(owners) == 0 {
+	if holder, ok := f.known.holder(q.Address); ok && len(owners) == 0 && !f.displaced(q.Address) {
 		return f.spell(holder.port.HWAddr)
 	}
 	if len(owners) != 1 {

@@ -21,8 +21,13 @@ func judgeBoot(t *trial) {
 			continue
 		}
 		effect := "with no harm"
-		for i, p := range kernel.New(&after).Predict(&after, h.wiring()) {
-			was := h.predictions[i]
+		key := func(p kernel.Prediction) string { return p.Port.Name + " " + p.Address.String() }
+		running := map[string]kernel.Prediction{}
+		for _, p := range h.predictions {
+			running[key(p)] = p
+		}
+		for _, p := range kernel.New(&after).Predict(&after, h.wiring()) {
+			was := running[key(p)]
 			before, then := was.Right() && !was.Misannounced, p.Right() && !p.Misannounced
 			if was.Right() && !p.Right() || before && !then {
 				t.report(Finding{
@@ -57,10 +62,25 @@ func (h *host) afterBoot() (evidence.Host, []string) {
 		settings[p.Name] = after.Ports[i].Settings
 	}
 	var lines []string
+	apply := func(port string, b evidence.BootSetting, how string) {
+		if now, known := settings[port][b.Name]; known && now != b.Value && shared[port] {
+			settings[port][b.Name] = b.Value
+			lines = append(lines, fmt.Sprintf("%s has %s=%d, but %s, line %d, sets %d%s", port, b.Name, now, b.File, b.Line, b.Value, how))
+		}
+	}
+	own := map[evidence.BootSetting]bool{}
 	for _, b := range h.Boot {
-		if now, known := settings[b.Port][b.Name]; known && now != b.Value && shared[b.Port] {
-			settings[b.Port][b.Name] = b.Value
-			lines = append(lines, fmt.Sprintf("%s has %s=%d, but %s, line %d, sets %d", b.Port, b.Name, now, b.File, b.Line, b.Value))
+		own[evidence.BootSetting{Port: b.Port, Name: b.Name}] = true
+		apply(b.Port, b, "")
+	}
+	for _, b := range h.Boot {
+		if b.Port != "default" {
+			continue
+		}
+		for _, p := range h.Ports { // at boot, every port is new
+			if !own[evidence.BootSetting{Port: p.Name, Name: b.Name}] {
+				apply(p.Name, b, " as the default")
+			}
 		}
 	}
 	return after, lines

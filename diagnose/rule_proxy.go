@@ -11,10 +11,15 @@ import (
 
 // judgeProxies reports routers that answer for other hosts' addresses.
 func judgeProxies(t *trial) {
+	var late []string
 	for _, q := range t.queries {
 		owners := t.claimants(q)
 		for _, r := range q.Responders {
 			if t.role(q, r) != RoleProxy {
+				if echo := q.echoes[r.HWAddr]; r.Late() && echo != nil && echo.Complete && echo.Reaction == evidence.ReactionNone &&
+					reaction(q.cmTests[r.HWAddr]) == evidence.ReactionNone && len(late) < maxUntested {
+					late = merge(late, t.port(r.HWAddr))
+				}
 				continue
 			}
 			f := Finding{
@@ -27,6 +32,9 @@ func judgeProxies(t *trial) {
 			}
 			t.report(f)
 		}
+	}
+	if len(late) > 0 {
+		t.notes = append(t.notes, and(late)+" replied late, and then ignored an echo. A proxy that sends no ICMP does that, and so may a busy host.")
 	}
 }
 
@@ -62,7 +70,7 @@ func (f *facts) setToProxy(address netip.Addr, hw evidence.HWAddr) bool {
 // proxying predicts that p's port answers for the other hosts of its own segment, as it does with
 // proxy_arp when the route to them leaves by a sibling.
 func (f *facts) proxying(h *host, p kernel.Prediction) (Finding, bool) {
-	if forwarding, _ := h.model.Effective(p.Port.Name, evidence.Forwarding); forwarding == 0 || p.Sharer == nil {
+	if proxy, _ := h.model.Effective(p.Port.Name, evidence.ProxyARP); proxy == 0 || p.Sharer == nil {
 		return Finding{}, false
 	}
 	asker := p.Peer.Next()
@@ -77,7 +85,7 @@ func (f *facts) proxying(h *host, p kernel.Prediction) (Finding, bool) {
 	}
 	return Finding{
 		ID: ProxyARP, Severity: SeverityWarning, Basis: BasisPredicted, Host: h.Name, HWAddrs: hwAddrs(p.Port),
-		Summary:  fmt.Sprintf("%s answers for other hosts in %s, and so competes with them", p.Port.Name, p.Subnet),
+		Summary:  fmt.Sprintf("%s answers for addresses in %s that are not its host's, and so competes with any peer there", p.Port.Name, p.Subnet),
 		Evidence: []string{"predicted: " + h.model.WhyReply(p.Port.Name, asker, p.Peer)},
 	}, true
 }

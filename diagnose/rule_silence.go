@@ -47,6 +47,21 @@ func judgeSilence(t *trial) {
 	}
 }
 
+// noteDisplaced lists the addresses that are not where their host's configuration has them.
+func noteDisplaced(t *trial) {
+	var moved []string
+	for _, q := range t.queries {
+		if q == t.byAddress[q.Address][0] && t.displaced(q.Address) {
+			holder, _ := t.known.holder(q.Address)
+			moved = append(moved, fmt.Sprintf("%s (%s of %s)", q.Address, holder.port.Name, hostOr(holder.host.Name)))
+		}
+	}
+	if len(moved) > 0 {
+		t.notes = append(t.notes, "No port of the host that should have it answers for "+and(moved)+
+			", but a stranger does. Either the snapshot is out of date, or another host has the address and the right one is silent.")
+	}
+}
+
 // noteUnproven lists the addresses whose CM questions told nothing.
 func noteUnproven(t *trial) {
 	var noRoCE, unheard, infiniBand []netip.Addr

@@ -3,6 +3,7 @@ package diagnose
 import (
 	"fmt"
 	"net/netip"
+	"slices"
 
 	"github.com/arpflux/arpflux/evidence"
 	"github.com/arpflux/arpflux/internal/kernel"
@@ -36,11 +37,18 @@ func (t *trial) judgeUnpredicted(h *host) {
 
 // witnessRivals reports the other ports that the self-test saw answer for an address, if there are any.
 func (t *trial) witnessRivals(h *host, p kernel.Prediction) bool {
+	segment := slices.IndexFunc(h.self.Segments, func(s []string) bool { return slices.Contains(s, p.Port.Name) })
+	if segment < 0 {
+		return false
+	}
 	f := Finding{ID: SharedSubnet, Severity: SeverityWarning, Address: p.Address, Host: h.Name}
 	ports := []*evidence.Port{p.Port}
 	own, _ := h.replied(p, p.Port)
 	for i := range h.Ports {
 		port := &h.Ports[i]
+		if !slices.Contains(h.self.Segments[segment], port.Name) {
+			continue
+		}
 		if answered, _ := h.replied(p, port); answered && port.HWAddr != p.Port.HWAddr && !h.carries(port, p.Port) {
 			ports = append(ports, port)
 			f.Evidence = append(f.Evidence, answeredSelf(port))

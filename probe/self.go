@@ -79,13 +79,14 @@ func isHostIn(subnet netip.Prefix, a netip.Addr) bool {
 	return a.Is4() && subnet.Contains(a) && (!broad || a != last && a != subnet.Masked().Addr())
 }
 
-// overhear notes which port sent a request that p has heard.
+// overhear notes which port sent a request that p has heard. Ports with one hardware address cannot
+// test each other: a switch sends the reply back the way it came, or nowhere.
 func (s *session) overhear(p *port, c observe.Claim) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, from := range s.ports {
 		own := slices.ContainsFunc(from.addresses, func(a netip.Prefix) bool { return a.Addr() == c.Asking })
-		if own && from != p && from.hw.Port() == c.HWAddr.Port() {
+		if own && from.hw.Port() != p.hw.Port() && from.hw.Port() == c.HWAddr.Port() {
 			s.wire(from.segment, p.segment)
 		}
 	}
@@ -138,7 +139,7 @@ func (s *session) testSelf(ctx context.Context) error {
 		}
 	}
 	eachAddress(segments, func(owner *port, a netip.Prefix, askers []*port) {
-		asker := askers[slices.IndexFunc(askers, func(p *port) bool { return p != owner })]
+		asker := askers[slices.IndexFunc(askers, func(p *port) bool { return p.hw.Port() != owner.hw.Port() })]
 		asker.asks = append(asker.asks, Ask{a.Addr(), netip.IPv4Unspecified()})
 	})
 	if len(segments) > 0 && !s.resolve(ctx, min(s.cfg.Window, replyWait)) {
@@ -180,10 +181,11 @@ func (s *session) stacked(p *port) bool {
 // eachAddress visits the IPv4 addresses of the segments, with the two ports that ask there.
 func eachAddress(segments [][]*port, visit func(owner *port, a netip.Prefix, askers []*port)) {
 	for _, members := range segments {
+		second := slices.IndexFunc(members, func(p *port) bool { return p.hw.Port() != members[0].hw.Port() })
 		for _, owner := range members {
 			for _, a := range owner.addresses {
 				if a.Addr().Is4() {
-					visit(owner, a, members[:2])
+					visit(owner, a, []*port{members[0], members[second]})
 				}
 			}
 		}

@@ -63,8 +63,16 @@ func TestAHostTestsItself(t *testing.T) {
 			}
 			r := h.probe()
 			r.want("fault", bothFlux...)
-			h.start("sh", "-ec", strings.Join(r.Advice[0].Commands, "\n")).output()
+			for _, step := range r.Advice {
+				h.start("sh", "-ec", strings.Join(step.Commands, "\n")).output()
+			}
 			h.probe().wantOK()
+		},
+		"ports with one hardware address": func(l *lab, _ *host) {
+			h := l.host(addrA, addrB)
+			h.ip("link set eth1 address " + h.ports[0].mac)
+			h.probe().want("fault")
+			h.probe("--from", addrSpare).want("fault")
 		},
 		"a port without carrier": func(l *lab, _ *host) {
 			h := l.host(addrA, addrB)
@@ -72,7 +80,7 @@ func TestAHostTestsItself(t *testing.T) {
 			await(l.t, "the carrier to go", func() bool { return strings.Contains(h.ip("link show eth1"), "NO-CARRIER") })
 			r := h.check()
 			r.want("warning", about("wrong-port", addrB))
-			wantWords(l.t, r.Advice[0].Why, "eth1 is without carrier")
+			wantWords(l.t, fmt.Sprint(r.Advice), "eth1 is without carrier")
 		},
 		"a macvlan in another subnet": func(l *lab, _ *host) {
 			h := l.host(addrA)
@@ -127,6 +135,17 @@ func TestAHostTestsItself(t *testing.T) {
 			if r := h.check(); r.Verdict != "ok" || len(r.Findings) > 0 {
 				l.t.Errorf("got %s with %v", r.Verdict, r.Findings)
 			}
+		},
+		"a stranger is not named after the host whose address it took": func(l *lab, prober *host) {
+			h := l.host(addrA)
+			inventory := h.snapshot("gpu07")
+			h.ip("address flush dev eth0")
+			l.host(addrA)
+			r := prober.probe("--inventory", inventory, addrA)
+			if r.Answers[0].Owner != "" || strings.Contains(r.run.stdout, `"host": "gpu07"`) {
+				l.t.Error("the answer is credited to gpu07")
+			}
+			wantWords(l.t, r.run.stdout, "snapshot is out of date")
 		},
 		"both ends": func(l *lab, prober *host) {
 			h := l.host(addrA, addrB)
