@@ -25,13 +25,17 @@ func outcome(c evidence.Connection) Outcome {
 }
 
 func (f *facts) listConnections() []Connection {
-	return list(each(slices.DeleteFunc(slices.Clone(f.connections), func(c evidence.Connection) bool { return c.Requests == 0 }), func(c evidence.Connection) Connection {
+	listed := make([]Connection, 0, len(f.connections))
+	for _, c := range f.connections {
 		out := Connection{Client: c.Client, Server: c.Server, Port: c.Port, Outcome: outcome(c), Requests: c.Requests}
 		if c.Rejected {
 			out.Reason, out.ReasonText = c.Reason, rdma.RejectReason(c.Reason)
 		}
-		return out
-	}))
+		if c.Requests > 0 {
+			listed = append(listed, out)
+		}
+	}
+	return listed
 }
 
 // judgeConnections reports the requests that failed, and ties each to the ARP reply behind it.

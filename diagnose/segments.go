@@ -16,6 +16,7 @@ func joinSegments(ev evidence.Evidence) evidence.Evidence {
 	byAddress := map[netip.Addr][]*evidence.Query{}
 	for i := range ev.Queries {
 		if q := &ev.Queries[i]; !q.Complete && len(q.Responders) > 0 {
+			q.Responders = slices.Clone(q.Responders) // which gain rivals
 			byAddress[q.Address] = append(byAddress[q.Address], q)
 		}
 	}
@@ -99,8 +100,12 @@ func placeStrays(ev evidence.Evidence) evidence.Evidence {
 		}
 		return v
 	}
-	ev.Tests = each(ev.Tests, func(t evidence.Test) evidence.Test { t.View = home(t.View, t.Address, t.HWAddr); return t })
-	ev.Connections = each(ev.Connections, func(c evidence.Connection) evidence.Connection { c.View = home(c.View, c.Server, c.To); return c })
+	stray := slices.ContainsFunc(ev.Tests, func(t evidence.Test) bool { return home(t.View, t.Address, t.HWAddr) != t.View }) ||
+		slices.ContainsFunc(ev.Connections, func(c evidence.Connection) bool { return home(c.View, c.Server, c.To) != c.View })
+	if stray { // or the copies would double the memory for nothing
+		ev.Tests = each(ev.Tests, func(t evidence.Test) evidence.Test { t.View = home(t.View, t.Address, t.HWAddr); return t })
+		ev.Connections = each(ev.Connections, func(c evidence.Connection) evidence.Connection { c.View = home(c.View, c.Server, c.To); return c })
+	}
 	return ev
 }
 
@@ -130,12 +135,13 @@ const maxCompared = 64
 // that did so.
 func sharedRequest(p, q *evidence.Query) bool {
 	shared := false
-	p.Responders, q.Responders = slices.Clone(p.Responders), slices.Clone(q.Responders)
 	for i := range p.Responders {
 		for j := range q.Responders {
 			a, b := &p.Responders[i], &q.Responders[j]
-			if p.View.Source == q.View.Source && slices.Contains(a.Rivals, b.HWAddr) && len(p.Contest)+len(q.Contest) > 0 &&
-				(p.View.Path == q.View.Path || !slices.Contains(portsOf(p.Responders), b.HWAddr)) {
+			// The listener pairs ports across paths too, where those only carried the frames. Then
+			// one of them is not in the other's view, unlike the same two ports on two VLANs.
+			if p.View.Source == q.View.Source && len(p.Contest)+len(q.Contest) > 0 && slices.Contains(a.Rivals, b.HWAddr) &&
+				(p.View.Path == q.View.Path || !slices.ContainsFunc(p.Responders, func(r evidence.Responder) bool { return r.HWAddr == b.HWAddr })) {
 				shared = true
 				continue
 			}

@@ -14,7 +14,8 @@ import (
 
 // What a Listener keeps, which bounds its memory whatever the length of the capture.
 const (
-	maxAddresses   = 16384 // of each kind of observation
+	maxAddresses   = 16384            // of each kind of observation
+	maxAnswers     = 4 * maxAddresses // pairs of an address and a port that replies for it
 	maxConnections = 16384
 	maxRecent      = 8192 // requests awaiting replies, in each of two generations
 )
@@ -36,6 +37,7 @@ type Listener struct {
 	sites    map[siteKey]*site
 
 	queries       []*evidence.Query
+	responders    int // in all queries
 	announcements []*announcement
 	tests         []*overheardTest
 	conflicts     table[holding, evidence.Conflict]
@@ -46,8 +48,9 @@ type Listener struct {
 
 	connections []*connection
 	open        map[connectionKey]*connection
-	omitted     int  // established connections that made room for others
-	crowded     bool // too few are left that could
+	spare       []*connection // forgotten ones, whose memory is used again
+	omitted     int           // established connections that made room for others
+	crowded     bool          // too few are left that could
 	lookups     recent[connectionKey, *overheardTest]
 }
 
@@ -170,8 +173,8 @@ func (l *Listener) Evidence() evidence.Evidence {
 
 	c := &ev.Coverage
 	if c.Partial = l.full; l.full {
-		c.Untested = append(c.Untested, fmt.Sprintf("part of %s: it has more than the limit of %d addresses, or of %d failed connections; "+
-			"filter or split it", l.source, maxAddresses, maxConnections))
+		c.Untested = append(c.Untested, fmt.Sprintf("part of %s: it has more than the limit of %d addresses, of %d ports for one address or "+
+			"%d for all, or of %d failed connections; filter or split it", l.source, maxAddresses, maxResponders, maxAnswers, maxConnections))
 	}
 	if l.omitted > 0 {
 		c.Notes = append(c.Notes, fmt.Sprintf("%s has more than the limit of %d connections, so %d established ones are not listed.",

@@ -16,6 +16,8 @@ const (
 	replyWindow = 950 * time.Millisecond
 	// sampled is how many of a port's earliest replies are kept, and as many of its latest.
 	sampled = 3
+	// maxRivals is how many of the ports that answer beside it are kept for each. A host has fewer.
+	maxRivals = 16
 	// maxParallel bounds the asks that one key has at a time, and the places of each.
 	maxParallel = 64
 )
@@ -146,7 +148,8 @@ func (l *Listener) exchange(p *Packet, a wire.ARP, s *site) (x *ask, alone bool)
 			return local, len(first.parallel) == 0
 		case local != nil:
 			x = local
-		case x.frame > 0 && len(x.parallel) == 0 && len(x.seenOn) < maxParallel && to.IsUnicast() && !l.text:
+		case x.frame > 0 && len(x.parallel) == 0 && len(x.seenOn) < maxParallel && to.IsUnicast() && !l.text &&
+			p.Time.Sub(x.at).Abs() < wire.SameFrame:
 			// A tap or a bond can show a request and its replies at different places.
 			if x.seenOn = append(x.seenOn, l.here); len(s.query.Responders) > 0 {
 				s.query.Requests++
@@ -199,10 +202,11 @@ func (l *Listener) reply(p *Packet, a wire.ARP) {
 	}
 	r := s.responder(a.SenderHW)
 	if r == nil {
-		if len(q.Responders) == maxResponders {
+		if len(q.Responders) == maxResponders || l.responders == maxAnswers {
 			l.full = true
 			return
 		}
+		l.responders++
 		q.Responders = append(q.Responders, evidence.Responder{HWAddr: a.SenderHW})
 		r = &q.Responders[len(q.Responders)-1]
 	}
@@ -227,12 +231,12 @@ func (l *Listener) reply(p *Packet, a wire.ARP) {
 // noteRivals pairs the latest reply to x, which is r's, with the earlier ones.
 func (l *Listener) noteRivals(x *ask, r *evidence.Responder) {
 	last := x.replies[len(x.replies)-1]
-	for _, earlier := range x.replies[:len(x.replies)-1] {
-		if slices.Contains(r.Rivals, earlier.hw) || len(r.Rivals) >= maxResponders {
+	for _, earlier := range x.replies[:min(len(x.replies)-1, maxRivals)] {
+		if slices.Contains(r.Rivals, earlier.hw) || len(r.Rivals) >= maxRivals {
 			continue
 		}
 		rival := &earlier.query.Responders[responderIndex(earlier.query, earlier.hw)]
-		if r.Rivals = append(r.Rivals, earlier.hw); !slices.Contains(rival.Rivals, r.HWAddr) && len(rival.Rivals) < maxResponders {
+		if r.Rivals = append(r.Rivals, earlier.hw); !slices.Contains(rival.Rivals, r.HWAddr) && len(rival.Rivals) < maxRivals {
 			rival.Rivals = append(rival.Rivals, r.HWAddr)
 		}
 		for _, frame := range []int{x.frame, earlier.frame, last.frame} {

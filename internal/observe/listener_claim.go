@@ -207,10 +207,14 @@ func (l *Listener) siblings() []evidence.Siblings {
 		for _, r := range q.Responders {
 			for _, rival := range r.Rivals {
 				a, b := l.senders[r.HWAddr.Port()], l.senders[rival.Port()]
-				if a != nil && b != nil && !a.received && !b.received && r.HWAddr.Compare(rival) < 0 &&
-					(!slices.Equal(a.out, b.out) || a.out[0] == "") {
-					pairs[evidence.Siblings{A: r.HWAddr, B: rival}] = true
+				if a == nil || b == nil || a.received || b.received || slices.Equal(a.out, b.out) && a.out[0] != "" {
+					continue
 				}
+				pair := evidence.Siblings{A: r.HWAddr, B: rival}
+				if pair.A.Compare(pair.B) > 0 {
+					pair.A, pair.B = pair.B, pair.A
+				}
+				pairs[pair] = true
 			}
 		}
 	}

@@ -2,7 +2,6 @@ package observe
 
 import (
 	"net/netip"
-	"slices"
 	"time"
 
 	"github.com/arpflux/arpflux/evidence"
@@ -127,9 +126,20 @@ func (l *Listener) begin(p *Packet, m wire.CM, key connectionKey, peer netip.Add
 	if !l.makeRoom() {
 		return nil
 	}
-	c := &connection{key: key, peer: peer, place: l.here, first: moment{p.Time, l.era}}
+	c := l.blank()
+	c.key, c.peer, c.place, c.first = key, peer, l.here, moment{p.Time, l.era}
 	c.View, c.ID, c.Transaction = l.here.view, uint32(key.id), m.TID
 	l.list(c)
+	return c
+}
+
+func (l *Listener) blank() *connection {
+	last := len(l.spare) - 1
+	if last < 0 {
+		return &connection{}
+	}
+	c := l.spare[last]
+	*c, l.spare = connection{}, l.spare[:last]
 	return c
 }
 
@@ -148,11 +158,12 @@ func (l *Listener) reopen(rejected *connection) *connection {
 	if !l.makeRoom() {
 		return rejected
 	}
-	c := *rejected
+	c := l.blank()
+	*c = *rejected
 	c.Request, c.Reply, c.Requests, c.Rejected, c.Reason, c.again = l.at(c.again), evidence.Ref{}, 1, false, 0, 0
 	rejected.Requests, rejected.again = rejected.Requests-1, 0
-	l.list(&c)
-	return &c
+	l.list(c)
+	return c
 }
 
 // repeats reports whether a request is a retry or a copy of c's. Linux derives the transaction
@@ -265,16 +276,16 @@ func (l *Listener) makeRoom() bool {
 		l.full = true
 		return false
 	}
-	forgotten := 0
-	l.connections = slices.DeleteFunc(l.connections, func(c *connection) bool {
+	all, forgotten := l.connections, 0
+	l.connections = l.connections[:0]
+	clear(l.open)
+	for _, c := range all {
 		if !c.Confirmed && (c.Requests > 0 || c.Rejected) || forgotten == maxConnections/2 {
-			return false
+			l.list(c)
+		} else {
+			forgotten, l.spare = forgotten+1, append(l.spare, c)
 		}
-		if forgotten++; l.open[c.key] == c {
-			delete(l.open, c.key)
-		}
-		return true
-	})
+	}
 	l.omitted += forgotten
 	l.crowded = forgotten < maxConnections/16 // or each new one would cost a pass over all
 	l.full = l.full || forgotten == 0

@@ -85,6 +85,13 @@ func play(t *testing.T, script string) diagnose.Report {
 			p.Broadcast, p.Payload = true, wire.ARP{SenderHW: hw(w[2]), Sender: netip.IPv4Unspecified(), Target: ip(w[1])}.Marshal()
 		case "defend":
 			p.Payload = wire.ARP{Reply: true, SenderHW: hw(w[2]), Sender: ip(w[1]), TargetHW: hw(w[3]), Target: ip(w[1])}.Marshal()
+		case "found":
+			id, _ := strconv.Atoi(w[3])
+			p.Type, p.Src, p.Payload = wire.TypeIPv4, hw(w[2]), message(ip(w[1]), client, 64, wire.AttrSIDRRep, uint32(id), 0)
+		case "icmp":
+			id, _ := strconv.Atoi(w[3])
+			quote := append([]byte{3, 3, 7: 0}, message(client, ip(w[1]), 64, wire.AttrREQ, uint32(id), 0)...)
+			p.Type, p.Src, p.Payload = wire.TypeIPv4, hw(w[2]), wire.IP{Src: ip(w[1]), Dst: client, Proto: wire.ProtoICMP, TTL: 64, Payload: quote}.Marshal()
 		case "out":
 			base.Direction = observe.Outbound
 		case "in":
@@ -109,11 +116,6 @@ func play(t *testing.T, script string) diagnose.Report {
 				}
 			} else if attr, ok := fromServer[w[0]]; ok {
 				p.Src, p.Payload = hw(w[2]), message(ip(w[1]), client, map[bool]byte{true: 63, false: 64}[w[0] == "routed"], attr, 0, uint32(id))
-			} else if w[0] == "found" {
-				p.Src, p.Payload = hw(w[2]), message(ip(w[1]), client, 64, wire.AttrSIDRRep, uint32(id), 0)
-			} else if w[0] == "icmp" {
-				quote := append([]byte{3, 3, 7: 0}, message(client, ip(w[1]), 64, wire.AttrREQ, uint32(id), 0)...)
-				p.Src, p.Payload = hw(w[2]), wire.IP{Src: ip(w[1]), Dst: client, Proto: wire.ProtoICMP, TTL: 64, Payload: quote}.Marshal()
 			} else {
 				t.Fatalf("unknown step %q", step)
 			}
@@ -176,6 +178,7 @@ func TestOverheard(t *testing.T) {
 		},
 		{"own request through a bridge", "out; on br; who A; on e0; who A; in; is A a; on br; is A a; on e0; is A b; on br; is A b", "fault multiple-responders@A"},
 		{"replies on two members of a bond", "on e0; who A; is A a; on e1; is A b", "fault multiple-responders@A"},
+		{"a late reply on an interface that asked earlier", "on v1; who A; wait 200ms; on v2; who A; is A a; wait 200ms; on v1; is A b", "ok"},
 		{"a mirror session for each port", "mirror 1; who A; is A a; mirror 2; who A; is A b", "fault multiple-responders@A"},
 		{"two ports' captures joined end to end", "on e0; who A; is A a; wait 9s; who B; wait -9s; on e1; who A; is A b", "fault multiple-responders@A"},
 		{"a reply written before its request", "is A a; who A; is A b", "fault multiple-responders@A"},
@@ -296,6 +299,18 @@ func TestRequestsOutliveAFloodOfOthers(t *testing.T) {
 	}
 	if r := diagnose.Judge(l.Evidence()); len(r.Findings) != 5 {
 		t.Errorf("%d findings", len(r.Findings))
+	}
+}
+
+func TestManyPortsOfOneHost(t *testing.T) {
+	script := "who A; out"
+	for port := '0'; port < '0'+40; port++ {
+		if port != ';' {
+			script += fmt.Sprintf("; is A %c", port)
+		}
+	}
+	if r := play(t, script); summary(r) != "fault arp-flux@A" || len(r.Findings[0].HWAddrs) != 39 {
+		t.Errorf("%+v", r.Findings)
 	}
 }
 

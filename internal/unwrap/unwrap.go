@@ -96,7 +96,8 @@ func (u *Unwrapper) Tunneled() bool { return u.tunneled }
 // Fill describes the last frame's packet, but for its number, time and interface.
 func (u *Unwrapper) Fill(p *observe.Packet) {
 	path := u.path()
-	*p = observe.Packet{Type: u.typ, Payload: u.payload, Path: path.text, Carrier: path.carrier}
+	*p = observe.Packet{}
+	p.Type, p.Payload, p.Path, p.Carrier = u.typ, u.payload, path.text, path.carrier
 	switch u.header {
 	case headerEthernet:
 		p.Dst, p.Src = evidence.HWAddrFrom(u.link[:6]), evidence.HWAddrFrom(u.link[6:12])
