@@ -112,12 +112,13 @@ func (p *pass) responder(q evidence.Query, r evidence.Responder) {
 	ignored := !reacted && method != "" && (method != evidence.MethodRaw || p.tries[cm] != nil)
 
 	// An echo can make the target broadcast a misleading request, so it needs a reason: rival
-	// responders, or what CM has not explained of a proxy's signs or of another rail's responder.
-	suspect := (r.Late() || p.routers[r.HWAddr] || p.answering[q.Address].IsZero() && !p.controlled(c)) && (ignored || method == "")
+	// responders, or the signs of a proxy that CM has not explained.
+	suspect := (r.Late() || p.routers[r.HWAddr]) && (ignored || method == "")
 	if suspect && method == evidence.MethodRaw && !p.overdue { // a busy host is late with CM too
 		suspect, p.waiting = false, true
 	}
-	if echo := (question{c, evidence.QuestionEcho}); len(q.Responders) > 1 || suspect || !p.vouchers.allow(c) {
+	rivalled := len(q.Responders) > 1 || method == "" && p.answering[q.Address].IsZero() // on another rail, CM would tell more
+	if echo := (question{c, evidence.QuestionEcho}); rivalled || suspect || !p.vouchers.allow(c) {
 		p.ask(echo, max(p.cfg.Rounds, minTries))
 	}
 	p.cm(c)
