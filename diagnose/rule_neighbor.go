@@ -58,6 +58,7 @@ func judgeNeighbors(t *trial) {
 		if !h.judged {
 			continue
 		}
+		t.judgeTwinEntries(h)
 		for _, n := range h.Neighbors {
 			if n.Proxy || n.State == "failed" || t.known.standing(n.Address, n.HWAddr) != listedElsewhere {
 				continue
@@ -76,6 +77,40 @@ func judgeNeighbors(t *trial) {
 				f.Evidence = append(f.Evidence, "that is the mark of ARP flux: "+wrong.port.Name+" answered for the address, or announced it")
 			}
 			t.report(f)
+		}
+	}
+}
+
+// judgeTwinEntries weighs pasted entries that give two addresses one hardware address, where the
+// text does not show whose that is.
+func (t *trial) judgeTwinEntries(h *host) {
+	first, noted := map[evidence.HWAddr]evidence.Neighbor{}, false
+	for _, n := range h.Neighbors {
+		if n.Line == 0 || n.Proxy || !n.Address.Is4() || n.HWAddr.IsZero() || virtual(n.HWAddr) || len(t.known.byHWAddr[n.HWAddr.Port()]) > 0 {
+			continue
+		}
+		twin, seen := first[n.HWAddr]
+		if !seen {
+			first[n.HWAddr] = n
+		}
+		if !seen || twin.Address == n.Address {
+			continue
+		}
+		both := fmt.Sprintf("%s has both %s%s and %s%s at %s", hostOr(h.Name), twin.Address, at(twin.Line), n.Address, at(n.Line), n.HWAddr)
+		a, heldA := t.known.holder(twin.Address)
+		b, heldB := t.known.holder(n.Address)
+		switch {
+		case heldA && heldB && a.host == b.host && a.port != b.port && a.port.Parent+b.port.Parent == "" && a.port.HWAddr.IsZero() && b.port.HWAddr.IsZero():
+			t.unsettled = true
+			t.report(Finding{
+				ID: WrongNeighbor, Severity: SeverityWarning, Address: n.Address, Host: b.host.Name, HWAddrs: []evidence.HWAddr{n.HWAddr},
+				Summary:  fmt.Sprintf("%s on %s and %s on %s are cached with one hardware address", twin.Address, a.port.Name, n.Address, b.port.Name),
+				Evidence: []string{both, "unless the two ports share that address, one entry is wrong; 'ip -br link' on " + hostOr(b.host.Name) + " shows which"},
+			})
+		case !heldA && !heldB && !noted:
+			noted = true
+			t.untested = merge(t.untested[:min(len(t.untested), maxUntested)],
+				"why "+both+": that is ARP flux if they are on different ports, which 'ip address' on their host shows")
 		}
 	}
 }

@@ -61,11 +61,8 @@ func restoreIPoIB(hosts []evidence.Host) {
 	}
 	for _, h := range hosts {
 		for i := range h.Ports {
-			p := &h.Ports[i]
-			for _, a := range p.Addresses {
-				if b := a.Prefix.Addr().As16(); p.Link == evidence.LinkInfiniBand && p.HWAddr.IsZero() && a.Prefix.Addr().Is6() && a.Scope == evidence.ScopeLink {
-					p.HWAddr = byGUID[[8]byte(b[8:])]
-				}
+			if p := &h.Ports[i]; p.Link == evidence.LinkInfiniBand && p.HWAddr.IsZero() {
+				p.HWAddr = byGUID[serial(p.Addresses)]
 			}
 		}
 	}

@@ -194,7 +194,7 @@ func (f *fleet) credit(m *machine, author string) {
 // strangers reports whether different people show the two, and no hardware proves them one.
 // Private addresses and names like node1 are alike everywhere.
 func (f *fleet) strangers(m *machine, l *listing, content string) bool {
-	return m.author != "" && l.author != "" && m.author != l.author && !m.sameHardware(l) && !m.sharesLinkLocal(l) && f.repeats[content] != m
+	return m.author != "" && l.author != "" && m.author != l.author && !m.sameHardware(l) && f.repeats[content] != m
 }
 
 func (f *fleet) noteProviders(l *listing) {

@@ -89,7 +89,7 @@ func quoteMark(s string) int {
 	indent := len(s) - len(rest)
 	switch {
 	case rest == "":
-	case rest[0] == '>', s[0] == '|' && !isCommand(s[1:min(len(s), 40)]): // or it is the rest of a pipeline
+	case rest[0] == '>', s[0] == '|' && !isCommand(s[1:min(len(s), 40)]) && (len(s) == 1 || s[len(s)-1] != '|'): // no rest of a pipeline, or row of a table
 		return indent + 1
 	case indent == 4 && rest[0] >= 'A' && rest[0] <= 'Z':
 		if name := 1 + len(rest[1:]) - len(strings.TrimLeft(rest[1:], "abcdefghijklmnopqrstuvwxyz")); name > 1 && strings.HasPrefix(rest[name:], ">") {

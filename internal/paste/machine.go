@@ -59,9 +59,13 @@ func (m *machine) title() string {
 
 func (m *machine) hardware(l *listing) (same, other bool) {
 	for _, p := range l.ports {
-		if old := m.ports[p.Name]; old != nil && !private(p.Name) && !old.HWAddr.IsZero() && !p.HWAddr.IsZero() {
+		switch old := m.ports[p.Name]; {
+		case old == nil, private(p.Name):
+		case !old.HWAddr.IsZero() && !p.HWAddr.IsZero():
 			equal := old.HWAddr.Port() == p.HWAddr.Port()
 			same, other = same || equal, other || !equal
+		case serial(p.Addresses) != [8]byte{}:
+			same = same || serial(p.Addresses) == serial(old.Addresses)
 		}
 	}
 	// Two whole lists with no port in common are of two machines.
@@ -93,12 +97,15 @@ func (m *machine) isSibling(l *listing) bool {
 	})
 }
 
-// sharesLinkLocal reports whether a port has the same address in both, of those made from hardware.
-func (m *machine) sharesLinkLocal(l *listing) bool {
-	return slices.ContainsFunc(l.ports, func(p *port) bool {
-		old, own := m.ports[p.Name], family(p.Addresses, false)
-		return old != nil && !private(p.Name) && len(own) > 0 && within(own, old.Addresses)
-	})
+// serial is the end of a link-local address that was made from hardware, and not typed. In
+// ifconfig's output, only that identifies an IPoIB port.
+func serial(addresses []evidence.Address) [8]byte {
+	for _, a := range addresses {
+		if b := a.Prefix.Addr().As16(); a.Prefix.Addr().Is6() && a.Scope == evidence.ScopeLink && [4]byte(b[8:]) != [4]byte{} {
+			return [8]byte(b[8:])
+		}
+	}
+	return [8]byte{}
 }
 
 func family(addresses []evidence.Address, v4 bool) []evidence.Address {

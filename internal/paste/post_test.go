@@ -88,12 +88,18 @@ func TestProseNamesTheHost(t *testing.T) {
 
 func TestMoreShapes(t *testing.T) {
 	const full = "80:00:00:48:fe:80:00:00:00:00:00:00:00:02:c9:03:00:00:00:01"
+	const alike = "b# ip n\n10.0.0.1 dev e0 lladdr 02:00:00:00:00:01 STALE\n10.0.0.2 dev e0 lladdr 02:00:00:00:00:01 STALE\n"
+	linkLocal := strings.Replace(twoIPoIB, "UP", "inet6 addr: fe80::202:c903:0:1/64 Scope:Link\nUP", 1)
 	warning := wrapAt(50)(chatter[0])
 	cases := []threadCase{
 		{"proc", "a# ip a\n" + twoPorts + "b# cat /proc/net/arp\nIP address HW type Flags HW address Mask Device\n10.0.0.2 0x1 0x2 02:00:00:00:00:01 * eth0\n",
 			"wrong-neighbor@10.0.0.2", "-", "mark of ARP flux", ""},
-		{"GUID of a link-local address", "a# ifconfig\n" + strings.Replace(twoIPoIB, "UP", "inet6 addr: fe80::202:c903:0:1/64 Scope:Link\nUP", 1) +
+		{"GUID of a link-local address", "a# ifconfig\n" + linkLocal +
 			"b# ip n\n10.0.0.2 dev ib0 lladdr " + full + " STALE\n", "wrong-neighbor@10.0.0.2", "-", "", ""},
+		{"a renumbered IPoIB port", linkLocal + "I moved it.\n" + strings.Replace(linkLocal, "10.0.0.1", "10.1.0.1", 1), "-", "shared-subnet", "change at line", ""},
+		{"entries alike", "a# ip -br a\nnet1 UP 10.0.0.1/24\nnet2 UP 10.0.0.2/24\n" + alike, "wrong-neighbor@10.0.0.2", "-", "one entry is wrong", ""},
+		{"entries of one port", "a# ip -br a\nnet1 UP 10.0.0.1/24 10.0.0.2/24\n" + alike, "-", "wrong-neighbor", "", ""},
+		{"entries alone", alike, "-", "wrong-neighbor", "ARP flux if they are on different ports", ""},
 		{"a warning after the prompt", "wren# ifconfig\n" + warning + strings.Replace(twoIPoIB, "ib1", warning+"ib1", 1), "shared-subnet", "-", "wren", "host 1"},
 		{"ibstatus", fileText(t, fixtures+"ibacm-unknown-source.txt") + "io5 ~ $ ibstatus\nInfiniband device 'qib0' port 1 status:\ndefault gid: fe80::1\nstate: 1: DOWN\n" +
 			"Infiniband device 'qib0' port 2 status:\nstate: 4: ACTIVE\nphys state: 5: LinkUp\n", "ibacm-unknown-source", "-", "qib0 2 default", ""},
@@ -101,6 +107,7 @@ func TestMoreShapes(t *testing.T) {
 			"a# ip r s table all\n10.0.0.0/24 dev eth1 proto kernel scope link src 10.0.0.2\nlocal 10.0.0.2 dev eth1 table local proto kernel scope host src 10.0.0.2\n",
 			"shared-subnet@10.0.0.2", "-", "", ""},
 		{"a soft break at 72 columns", strings.Repeat("x", 37) + " cma event RDMA_CM_EVENT_ADDR_ERRO=\nR, error -19\n", "non-rdma-route", "-", "", ""},
+		{"a table's row is no quote", "b# rping -c -a 10.0.0.9\nport 2\n| size=64 |\n" + noDevice, "non-rdma-route@10.0.0.9", "-", "", ""},
 		{"a command with no prompt", "rping -c -a 10.0.0.9\n" + noDevice, "non-rdma-route@10.0.0.9", "-", "", ""},
 	}
 	for name, text := range map[string]string{

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -20,7 +21,7 @@ func checkCases(t *testing.T, cases []threadCase) {
 			ev := mustRead(t, c.text)
 			testenv.CheckFindings(t, findings(ev), c.must, c.never)
 			r := diagnose.Judge(ev)
-			words := append([]string{}, ev.Coverage.Notes...)
+			words := slices.Concat(r.Notes, r.Coverage.Untested)
 			for _, f := range r.Findings {
 				words = append(append(words, f.Host, f.Summary), f.Evidence...)
 			}

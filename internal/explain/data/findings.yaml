@@ -86,8 +86,8 @@
 - id: wrong-neighbor
   title: Wrong neighbour entry
   state: cached with the wrong port
-  impact: RDMA connections from this host go to the wrong port until the entry is replaced.
-  meaning: A neighbour table maps an address to a port that does not hold it. This is a warning if all that is known is that the cached port no longer answers.
+  impact: RDMA connections that use the entry go to the wrong port until it is replaced.
+  meaning: A neighbour table maps an address to a port that does not hold it. This is a warning if all that is known is that the cached port no longer answers, or that the addresses of two ports are cached alike.
   causes:
     - The address's host answers or announces from the wrong port.
     - That host was fixed, or the address moved, and the entry is older than the change.
