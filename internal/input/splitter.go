@@ -22,7 +22,7 @@ func (p *splitter) take(line []byte) bool {
 	line = bytes.TrimSpace(line)
 	// A schema starts a document even where other text has swallowed the brace before it.
 	if bytes.Contains(line, []byte(`"schema"`)) && ownSchema.Match(line) {
-		if p.ours || len(bytes.Trim(p.document, "{")) == 0 {
+		if p.ours || !bytes.HasSuffix(p.document, []byte(",")) { // with sorted keys, other fields come first
 			p.abandon()
 			if brace := bytes.IndexByte(line, '{'); brace >= 0 && line[0] != '"' {
 				line = line[brace:]
