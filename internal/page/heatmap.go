@@ -32,6 +32,7 @@ type heatMap struct {
 	MoreHosts int // in rows that are left out
 	Bands     []band
 	Dense     bool
+	Common    []diagnose.ID // warnings that most hosts have, which must not drown the rest
 	OffWall   int
 	Panels    []*tile
 	NoPanel   int
@@ -63,6 +64,7 @@ type band struct {
 type tile struct {
 	Name, Link string
 	State      state
+	Quiet      bool    // it has no mark on the wall
 	Cells      []state // nil if all are in the host's state
 	Matrix     *matrix
 	host       *host
@@ -198,9 +200,15 @@ func (m *heatMap) wall(tiles []*tile) {
 		width *= 2
 	}
 	for part := range slices.Chunk(tiles, width) {
-		m.Bands = append(m.Bands, band{part[0].Name, part})
+		m.Bands = append(m.Bands, band{nodeset.Short(part[0].Name), part})
+	}
+	for _, r := range m.Rows {
+		if r.State == warning && 2*r.Hosts > len(tiles)+m.OffWall {
+			m.Common = r.Findings
+		}
 	}
 	for _, t := range tiles {
+		t.Quiet = t.State.Green() || t.State == warning && m.Common != nil && slices.Equal(t.host.findings, m.Common)
 		if !slices.ContainsFunc(t.Cells, func(s state) bool { return s != t.State }) {
 			t.Cells = nil
 		}

@@ -70,7 +70,7 @@ func newFleet(r diagnose.Report) *fleet {
 	slices.SortStableFunc(f.hosts, func(a, b *host) int {
 		switch {
 		case a.name != "" && b.name != "":
-			return nodeset.Compare(a.name, b.name)
+			return nodeset.Compare(nodeset.Short(a.name), nodeset.Short(b.name)) // a missing node may lack its domain
 		case a.name == "" && b.name == "":
 			return a.addresses[0].Compare(b.addresses[0].Addr)
 		}

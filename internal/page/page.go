@@ -33,6 +33,8 @@ var layout = sync.OnceValue(func() *template.Template {
 		"clip":    clip,
 		"exact":   safe.Text,
 		"command": command,
+		"hosts":   countIfLong,
+		"parts":   func(set string) []string { return strings.SplitAfter(set, ",") },
 		"add":     func(a, b int) int { return a + b },
 		"items":   func(s []string) capped[string] { return upTo(s, maxItems) },
 	}).Parse(markup))

@@ -198,3 +198,37 @@ func BenchmarkWrite(b *testing.B) {
 		})
 	}
 }
+
+func TestALargeFleetStaysReadable(t *testing.T) {
+	var r diagnose.Report
+	for n := range 60 {
+		f := diagnose.Finding{
+			ID: diagnose.WrongEgress, Severity: diagnose.SeverityWarning, Address: netip.AddrFrom4([4]byte{10, 0, 0, byte(n)}),
+			Host: fmt.Sprintf("r%dn%d.dc1.example.net", n+1, n+1), Summary: "it leaves by eth0",
+		}
+		if n == 9 {
+			f.ID = diagnose.WrongAnnounce
+		}
+		r.Findings = append(r.Findings, f)
+	}
+	r.Nodes.Missing = []string{"r9n10"}
+	wall := newHeatMap(newFleet(r).hosts).Bands[0]
+	var marked []string
+	for i, tile := range wall.Tiles {
+		if !tile.Quiet {
+			marked = append(marked, fmt.Sprint(i, ":", tile.Name))
+		}
+	}
+	if got := wall.First + " " + strings.Join(marked, " "); got != "r1n1 9:r9n10 10:r10n10.dc1.example.net" {
+		t.Error("the wall has", got)
+	}
+	var b strings.Builder
+	if err := Write(&b, r, ""); err != nil {
+		t.Fatal(err)
+	}
+	for _, want := range []string{"Wrong egress on 59 hosts", "r60n60.dc1.example.net<wbr>", "r2n2.dc1.example.net: it leaves by eth0"} {
+		if !strings.Contains(b.String(), want) {
+			t.Errorf("the page lacks %q", want)
+		}
+	}
+}

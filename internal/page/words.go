@@ -51,6 +51,18 @@ func some(names []string, limit int) string {
 	return fmt.Sprintf("%s and %d more", strings.Join(c.Items, ", "), c.More)
 }
 
+// countIfLong gives a set of nodes that would swamp a heading as their number.
+func countIfLong(set string) string {
+	const long = 60
+	if len(set) <= long || strings.Contains(set, " ") {
+		return set
+	}
+	if names, _ := nodeset.Expand(set); len(names) > 1 {
+		return fmt.Sprintf("%d hosts", len(names))
+	}
+	return set
+}
+
 func classOf(f diagnose.Finding) string {
 	return string(f.ID) + " " + string(f.Severity) + " " + string(f.Basis)
 }
@@ -83,6 +95,12 @@ func kinds(findings []diagnose.Finding) (out []kind) {
 				hosts = append(hosts, f.Host)
 			}
 			same[i].Evidence = f.Evidence[:max(0, len(f.Evidence)-len(f.Citations))] // the rest repeats the citations
+		}
+		several := slices.ContainsFunc(hosts, func(host string) bool { return host != hosts[0] })
+		for i, f := range upTo(same, maxFindings).Items {
+			if several && !strings.Contains(f.Summary, f.Host) {
+				same[i].Summary = f.Host + ": " + f.Summary
+			}
 		}
 		k.Hosts, k.Examples = nodeset.Fold(hosts), upTo(same, maxExamples).Items
 		k.Rest = upTo(same[len(k.Examples):], maxFindings-maxExamples)
