@@ -70,19 +70,28 @@ func TestDaemonSetCommand(t *testing.T) {
 }
 
 func TestNodeProblemDetectorRule(t *testing.T) {
-	var config struct{ Rules []struct{ Args []string } }
+	testenv.Tool(t, "setpriv")
+	var config struct {
+		Rules []struct {
+			Path string
+			Args []string
+		}
+	}
 	if err := json.Unmarshal([]byte(contents(t, example(t, "kubernetes/node-problem-detector.json"))), &config); err != nil {
 		t.Fatal(err)
 	}
 	// The detector reads 0 as no problem, 1 as a problem, and all else as unknown.
 	for script, status := range map[string]int{
-		`arpflux "$@"`:                           0,
-		`arpflux sim on gpu03 -- arpflux "$@"`:   1,
-		`"$ip" link set eth1 down; arpflux "$@"`: 3,
+		`"$@"`:                           0,
+		`arpflux sim on gpu03 -- "$@"`:   1,
+		`"$ip" link set eth1 down; "$@"`: 3,
+		`ssh gpu02 "$ip" address add 192.0.2.11/24 dev eth0; "$@"`:                         3, // a peer takes this node's address
+		`ssh gpu02 "$ip" address add 192.0.2.31/24 dev eth0; arpflux sim on gpu03 -- "$@"`: 1,
+		`setpriv --inh-caps=-all --bounding-set=-net_raw "$@"`:                             2,
 	} {
 		t.Run(script, func(t *testing.T) {
 			t.Parallel()
-			r := inFleet(t, t.TempDir(), `ip=$1; shift; `+script, append([]string{testenv.Tool(t, "ip")}, config.Rules[0].Args...)...)
+			r := inFleet(t, t.TempDir(), `ip=$1; shift; `+script, append([]string{testenv.Tool(t, "ip"), config.Rules[0].Path}, config.Rules[0].Args...)...)
 			if line := strings.TrimSpace(r.stdout); r.code != status || line == "" || len(line) > 80 || strings.Contains(line, "\n") {
 				t.Error(r)
 			}

@@ -50,9 +50,18 @@ func TestClusterShellRecipe(t *testing.T) {
 			[]string{"FAULT  ARP flux on gpu03:", "4 of 5 nodes reported", "did not report: gpu05\n", "sample of 2 among 4 hosts"}},
 		"healthy":                          {`"$1" 'gpu[01-02,04]' run`, 0, []string{"6 of 6 proven by CM", "3 of 3 nodes reported"}},
 		"healthy, and a node that is down": {`"$1" 'gpu[01-02,05]' run`, 3, []string{"did not report: gpu05\n"}},
-		"one node may not probe":           {`SUDO='[ $(hostname) != gpu02 ] &&' "$1" 'gpu[01-02,04]' run`, 3, []string{"did not report: gpu02\n"}},
-		"no node may probe":                {`SUDO=false "$1" 'gpu[01-02]' run`, 2, []string{"no node could probe"}},
-		"an old folder":                    {`mkdir run; "$1" 'gpu[01-02]' run`, 2, nil},
+		"a banner, and a node that is cut off": {`mkdir bin; cat >bin/ssh <<-END
+			#!/bin/sh
+			case "\$*" in
+			*gpu02*snapshot) $(command -v ssh) "\$@" | head -n 40; exit ;;
+			*gpu03*) printf 'NOTICE: be nice\nLoading... ' ;;
+			esac
+			exec $(command -v ssh) "\$@"
+			END
+			chmod +x bin/ssh; PATH=$PWD/bin:$PATH "$1" 'gpu[01-04]' run`, 1, []string{"FAULT  ARP flux on gpu03:", "4 of 4 nodes reported"}},
+		"one node may not probe": {`SUDO='[ $(hostname) != gpu02 ] &&' "$1" 'gpu[01-02,04]' run`, 3, []string{"did not report: gpu02\n"}},
+		"no node may probe":      {`SUDO=false "$1" 'gpu[01-02]' run`, 2, []string{"no node could probe"}},
+		"an old folder":          {`mkdir run; "$1" 'gpu[01-02]' run`, 2, nil},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

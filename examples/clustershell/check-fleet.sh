@@ -10,6 +10,16 @@ shift 2
 # The folder is for the probes. The lines are for analyze, which takes the nodes' names from them.
 clush -n -u 30 -w "$nodes" "$@" --outdir snapshots arpflux snapshot >snapshots.txt 2>&1
 
+# Keep only whole documents there: a login banner or a node that was cut off would spoil the inventory.
+for file in snapshots/*; do
+	whole=$(tr -d '\r' <"$file" | sed -n '/^  "schema": "arpflux.snapshot/,/^}$/p')
+	case $whole in
+	*'
+}') printf '{\n%s\n' "$whole" >"$file" ;;
+	*) rm -f "$file" ;;
+	esac
+done
+
 # One rotation number for all, so that each node is probed by as many as it probes.
 inventory=$(printf '%s/snapshots' "$PWD" | sed "s/'/'\\\\''/g")
 clush -n -u 60 -w "$nodes" "$@" "${SUDO-sudo -n} arpflux probe --json -w 45 --inventory '$inventory' \
