@@ -21,8 +21,8 @@ A FILE is a pcap or pcapng capture, a snapshot, or text with the output of tools
 tcpdump and rping; its kind is told from its content. It may be compressed with gzip or zstd, and -
 is standard input. On a live pipe, Ctrl-C ends the reading and prints the report.
 
-For a cluster, give folders of snapshots and saved reports, or the output of clush, pdsh or
-srun --label. Keep their standard error, or give --nodes, so that a node that failed is listed.
+For a cluster, give folders or tar files of snapshots and saved reports, or the output of clush, pdsh
+or srun --label. Keep their standard error, or give --nodes, so that a node that failed is listed.
 
 Exit status: 0 nothing wrong in what was seen, 1 a fault, 2 could not run, 3 inconclusive.`,
 		Example: `  arpflux analyze client.pcap server.pcapng.gz
