@@ -256,3 +256,11 @@ func TestEgressNeedsOnlyTheTablesThatRulesLeadTo(t *testing.T) {
 		t.Error(plan.Script())
 	}
 }
+
+func TestAPortWithoutCarrierDoesNotStandInForTheOwner(t *testing.T) {
+	h := twoRails("all.arp_ignore=1")
+	h.Ports[0].State, h.Ports[0].Addresses = evidence.StateNoCarrier, h.Ports[1].Addresses
+	if plan := fix.Search(h, fix.Options{Egress: true}); len(plan.Tables) != 1 || plan.Tables[0].Port != "b" {
+		t.Error(plan.Script())
+	}
+}

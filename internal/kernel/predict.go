@@ -359,7 +359,7 @@ func (s *survey) egress(p *Prediction) {
 	}
 	for _, way := range p.Egress.hops {
 		via := s.ports[way.Port]
-		if via == nil || p.standsFor(via) {
+		if via == nil || via == p.Port || p.standsFor(via) && via.State != evidence.StateNoCarrier {
 			continue
 		} else if via.NoARP {
 			p.Tunnel = via
