@@ -163,8 +163,11 @@ func TestBadInput(t *testing.T) {
 
 func FuzzRead(f *testing.F) {
 	for _, row := range testenv.Table(f, fixtures+"expected.tsv") {
-		f.Add(fileText(f, fixtures+row["file"]))
+		if text := fileText(f, fixtures+row["file"]); len(text) < sniffLen { // a long seed stalls the fuzzer
+			f.Add(text)
+		}
 	}
+	f.Add("From: A\nSubject: [PATCH]\nOn n1:\n| 10.0.0.2 0x1 0x2 02:00:00:00:00:01 * e0\nInfiniband device 'a' port 1 status:\nstate: 4: ACTIVE\nPermalink\n")
 	f.Add(`[{"ifindex":2,"ifname":"e0","flags":["BROADCAST"],"addr_info":[{"family":"inet","local":"10.x.0.1","prefixlen":24}]},{"dst":"default","dev":"e0"}]`)
 	f.Add("a# show_gids\nn_gids_found=0\na# rdma link\nlink a/1 state UP\n---\nn[1-2]\n---\nnet.ipv4.conf.all.rp_filter = 1\n")
 	f.Fuzz(func(t *testing.T, text string) {
