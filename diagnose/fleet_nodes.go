@@ -80,6 +80,8 @@ func (t *trial) nodes() Nodes {
 	for name, why := range t.fleet.missing {
 		if !present[name] && !short[name] && !t.fleet.aliases[name] && !present[nodeset.Short(name)] {
 			missing, byReason[why] = append(missing, name), append(byReason[why], name)
+		} else if present[name] && t.fleet.reports == 0 { // its snapshot stands, but every probe may have failed
+			byReason[why] = append(byReason[why], name)
 		}
 	}
 	reported = slices.Collect(maps.Keys(present))

@@ -13,6 +13,9 @@ import (
 
 var digits = regexp.MustCompile(`\d+`)
 
+// shape is the same for names that differ only in their numbers.
+func shape(name string) string { return digits.ReplaceAllString(name, "0") }
+
 // file is one input, for the roll call at the end.
 type file struct {
 	path   string
@@ -68,14 +71,14 @@ func (s *session) gave(source string, prefixes []string, name string, report boo
 			break
 		}
 	}
-	s.series[digits.ReplaceAllString(source, "0")] = found
+	s.series[shape(source)] = found
 }
 
 // callRoll lists as missing the nodes whose files gave nothing. A stray file among them stands for no node.
 func (s *session) callRoll() {
 	for _, f := range s.inOrder {
-		like, inSeries := s.series[digits.ReplaceAllString(f.path, "0")]
-		if f.gave || !inSeries && !(f.ofNode && f.failed) {
+		like, inSeries := s.series[shape(f.path)]
+		if isNode := inSeries || f.ofNode && f.failed; f.gave || !isNode {
 			continue
 		}
 		node := strings.TrimSuffix(strings.TrimPrefix(stem(f.path), like.before), like.after)

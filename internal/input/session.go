@@ -30,7 +30,7 @@ type session struct {
 	expected  map[string]bool // the nodes that should report, with and without their domains
 	files     map[string]*file
 	inOrder   []*file
-	series    map[string]series // by their paths, with every number as 0
+	series    map[string]series // by the shape of their paths
 	reports   int
 	read      int // inputs that gave something
 	failures  []error

@@ -47,17 +47,20 @@ type demux struct {
 	channels map[string]*channel
 	order    []*channel
 	tasks    map[string]string // the nodes of srun's failed tasks; empty where it does not say which
+	shapes   map[string]bool   // of the names that gave documents
 	pending  int
 	prefixed bool // some document came with a prefix on each line
+	bare     bool // some came without
 
 	current *channel // for lines without a prefix
 	dashes  int      // in the line before, if it was a rule that may open a heading
 	title   string   // the line after that rule
+	runner  string   // whose block this is, where dshbak has taken the runner for a node
 	width   int      // of the rules around the headings so far
 }
 
 func (s *session) readStream(ctx context.Context, source string, r io.Reader) error {
-	d := &demux{session: s, source: source, channels: map[string]*channel{}, tasks: map[string]string{}}
+	d := &demux{session: s, source: source, channels: map[string]*channel{}, tasks: map[string]string{}, shapes: map[string]bool{}}
 	d.current = d.channel("")
 	lines := bufio.NewScanner(r)
 	lines.Buffer(make([]byte, 1<<16), snapshot.MaxSize)
@@ -68,8 +71,14 @@ func (s *session) readStream(ctx context.Context, source string, r io.Reader) er
 		s.gap(fmt.Errorf("the rest of %s: it was interrupted, unreadable or beyond a limit", source))
 	}
 	some := false
+	var cut []string
 	for _, c := range d.order {
-		some = d.finish(c) || some
+		if some = d.finish(c) || some; c.cut {
+			cut = append(cut, cmp.Or(d.tasks[c.name], c.name, "a node"))
+		}
+	}
+	if len(cut) > 0 {
+		s.gap(fmt.Errorf("part of %s: the output of %s is cut short", source, nodeset.Fold(cut)))
 	}
 	if !some {
 		return fmt.Errorf("%q mentions a snapshot or report, but holds no whole one; save it again", source)
@@ -79,7 +88,10 @@ func (s *session) readStream(ctx context.Context, source string, r io.Reader) er
 
 // finish accounts for a channel's nodes, and reports whether it had anything to tell.
 func (d *demux) finish(c *channel) bool {
-	if c.abandon(); c.found || len(c.briefs) > 0 {
+	if c.abandon(); d.isBanner(c) {
+		return false
+	}
+	if c.found || len(c.briefs) > 0 {
 		c.said = remark{} // only a banner, or the exit status of a fault
 	}
 	if c.cut {
@@ -98,8 +110,6 @@ func (d *demux) finish(c *channel) bool {
 		} else if c.said.text != "" { // it is one of those expected, and would count twice
 			d.gap(fmt.Errorf("task %s of %s: %s", c.name, d.source, c.said.text))
 		}
-	case !c.certain && !c.found && len(c.briefs) == 0 && c.said.weight == byBanner && isWord(c.name) && (!d.prefixed || c.name != strings.ToLower(c.name)):
-		return false
 	}
 	for _, line := range c.briefs {
 		d.brief(d.source, nodes, line)
@@ -109,10 +119,15 @@ func (d *demux) finish(c *channel) bool {
 			d.fleet.Expect(node, anonymous(c.said.text, node))
 		}
 	}
-	if c.cut && (c.found || len(nodes) == 0) { // otherwise it is listed as missing
-		d.gap(fmt.Errorf("part of %s: the output of %s is cut short", d.source, cmp.Or(nodeset.Fold(nodes), "a node")))
-	}
 	return c.found || c.cut || len(nodes)+len(c.briefs) > 0
+}
+
+// isBanner reports whether a prefix was only the start of a banner's line, as in "NOTICE: " or "eth0: ".
+func (d *demux) isBanner(c *channel) bool {
+	if c.certain || c.found || c.cut || len(c.briefs) > 0 || c.said.weight > byBanner || d.shapes[shape(c.name)] {
+		return false
+	}
+	return d.bare && !d.prefixed || isWord(c.name) && (!d.prefixed || c.name != strings.ToLower(c.name))
 }
 
 func (d *demux) channel(set string) *channel {
@@ -124,7 +139,8 @@ func (d *demux) channel(set string) *channel {
 		c = &channel{name: set}
 		c.nodes, _ = nodeset.Expand(set)
 		c.whole = func(document []byte) {
-			c.found, d.prefixed = true, d.prefixed || c != d.current
+			c.found, d.prefixed, d.bare = true, d.prefixed || c != d.current, d.bare || c == d.current
+			d.shapes[shape(c.name)] = true
 			d.document(d.source, c.nodes, document)
 		}
 		d.channels[set], d.order = c, append(d.order, c)
@@ -142,6 +158,9 @@ func (d *demux) line(text []byte) {
 	}
 	if d.heading(text) {
 		return
+	}
+	if d.runner != "" {
+		text = append([]byte(d.runner+": "), text...)
 	}
 	name, rest, prefixed := cutPrefix(text)
 	c := d.channels[string(name)]
@@ -193,8 +212,8 @@ func (d *demux) heading(text []byte) bool {
 		d.dashes, d.title = width, ""
 		return true
 	}
-	if d.dashes, d.title, d.width = 0, "", width; isRunner(title) {
-		title = ""
+	if d.dashes, d.title, d.width, d.runner = 0, "", width, ""; isRunner(title) {
+		title, d.runner = "", title
 	}
 	d.current = d.channel(title)
 	d.current.certain = true
