@@ -25,7 +25,8 @@ type gatherer struct {
 	replay  *replay // nil outside a probe's section
 	replays []evidence.Evidence
 
-	frames      int
+	frames      int // as Wireshark numbers them
+	records     int // of those, the ones that are no packets
 	kinds       [unwrap.Kinds]tally
 	unsupported map[wire.LinkType]int
 	shortest    int  // of the frames that were cut
@@ -52,6 +53,11 @@ func newGatherer(o Options, file *capfile.Reader, series *Series) *gatherer {
 		unsupported: map[wire.LinkType]int{}, names: map[place]string{}, taken: map[string]bool{},
 	}
 	file.OnSection = g.section
+	file.OnRecord = func() {
+		if g.frames, g.records = g.frames+1, g.records+1; g.replay != nil {
+			g.replay.collector.Skip(1)
+		}
+	}
 	file.OnComment = func(text []byte) {
 		if g.replay != nil {
 			g.replay.comment(text)
@@ -84,7 +90,7 @@ func (g *gatherer) run() {
 		}
 	}
 	g.section(nil)
-	if g.frames == 0 && len(g.replays) == 0 {
+	if g.frames == g.records && len(g.replays) == 0 {
 		g.recording = g.series.takeFor(g.Name, time.Time{})
 	}
 	if t := g.recording; t != nil {
@@ -160,8 +166,12 @@ func (g *gatherer) name(at place) string {
 // others adds a comment, and the result is no longer that probe's record.
 func (g *gatherer) section(comments []string) {
 	if g.replay != nil {
-		g.replays = append(g.replays, g.replay.evidence(g.subject()))
-		g.replay = nil
+		ev, supersedes := g.replay.evidence(g.subject())
+		if supersedes && len(g.replays) > 0 {
+			g.replays = g.replays[:len(g.replays)-1]
+			ev.Coverage.Notes = append(ev.Coverage.Notes, fmt.Sprintf("Only the last of the lab's probes in %s is judged.", g.subject()))
+		}
+		g.replays, g.replay = append(g.replays, ev), nil
 	}
 	if len(comments) != 1 {
 		return
@@ -176,6 +186,6 @@ func (g *gatherer) section(comments []string) {
 // evidence is the file's own part, without what the listener heard.
 func (g *gatherer) evidence() evidence.Evidence {
 	ev := evidence.Merge(g.replays...)
-	ev.Coverage.Frames = g.frames
+	ev.Coverage.Frames = g.frames - g.records
 	return ev
 }

@@ -43,7 +43,7 @@ func (r *replay) comment(text []byte) {
 }
 
 // evidence without a journal has no complete query or test, so no silence is held against anyone.
-func (r *replay) evidence(subject string) evidence.Evidence {
+func (r *replay) evidence(subject string) (ev evidence.Evidence, supersedes bool) {
 	var j observe.Journal
 	var fault string
 	switch {
@@ -60,5 +60,5 @@ func (r *replay) evidence(subject string) evidence.Evidence {
 		j = observe.Journal{Untested: []string{fmt.Sprintf("what went unanswered in %s: the probe's closing record %s; "+
 			"use the file as `arpflux probe --pcap` wrote it", subject, fault)}}
 	}
-	return r.collector.Evidence(j)
+	return r.collector.Evidence(j), j.Supersedes
 }

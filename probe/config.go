@@ -49,6 +49,8 @@ type Config struct {
 	// From is an unused address from which they also ask as a peer would.
 	From    netip.Addr
 	Capture io.Writer // if set, gets every frame sent and heard, as pcapng
+	// Supersedes says that Capture already holds a probe, and that this one is to be judged in its place.
+	Supersedes bool
 }
 
 func (c Config) withDefaults() (Config, error) {

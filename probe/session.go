@@ -33,7 +33,7 @@ type session struct {
 
 func newSession(cfg Config, schedule Schedule, sys *system) (*session, error) {
 	s := &session{cfg: cfg, collector: observe.NewProbe("")}
-	s.journal = observe.Journal{Schema: observe.JournalSchema, Labels: cfg.Labels, Notes: slices.Clone(cfg.Notes)}
+	s.journal = observe.Journal{Schema: observe.JournalSchema, Labels: cfg.Labels, Notes: slices.Clone(cfg.Notes), Supersedes: cfg.Supersedes}
 	s.journal.Host = cfg.Self
 	if cfg.Capture != nil {
 		s.capture = pcapng.NewWriter(cfg.Capture, "arpflux", observe.JournalSchema)

@@ -108,6 +108,8 @@ func (r *Reader) otherBlock(typ uint32, b []byte) *Frame {
 		return r.simplePacket(b)
 	case typ == pcapng.BlockSection, typ == pcapng.BlockInterface, typ == pcapng.BlockSimplePacket:
 		r.fail("a block of type %#x is too short", typ)
+	case r.OnRecord != nil && (typ == pcapng.BlockJournal || typ == pcapng.BlockCustom || typ == pcapng.BlockCustomNoCopy):
+		r.OnRecord()
 	}
 	return nil
 }

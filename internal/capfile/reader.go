@@ -40,6 +40,8 @@ type Reader struct {
 	OnSection func(comments []string)
 	// OnComment, if set, is given each comment of a statistics block. It must not keep text.
 	OnComment func(text []byte)
+	// OnRecord, if set, is called for each block that is no frame, and that Wireshark numbers as one.
+	OnRecord func()
 
 	src      io.Reader
 	srcErr   error

@@ -25,6 +25,8 @@ type Journal struct {
 	Labels          []evidence.Label `json:"labels,omitempty"`
 	Untested        []string         `json:"untested,omitempty"`
 	Notes           []string         `json:"notes,omitempty"`
+	// Supersedes means that the probe before it in the file saw the same hosts before a change.
+	Supersedes bool `json:"supersedes,omitempty"`
 
 	Inventory []evidence.Host `json:"inventory,omitempty"`
 	// Host is the prober, if it tested itself.

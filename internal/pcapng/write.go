@@ -16,6 +16,9 @@ const (
 	BlockSimplePacket = 3
 	BlockStatistics   = 5
 	BlockPacket       = 6
+	BlockJournal      = 9
+	BlockCustom       = 0xbad
+	BlockCustomNoCopy = 0x40000bad
 )
 
 // ByteOrderMagic follows a section header's length.

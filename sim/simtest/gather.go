@@ -16,7 +16,7 @@ import (
 // gather probes from the prober, in batches if the machine's neighbour table is too small.
 func gather(ctx context.Context, lab *sim.Lab, s *sim.Scenario, targets []netip.Addr, o Options) (evidence.Evidence, error) {
 	cfg := probe.Config{
-		Targets: targets, Labels: s.Labels(), Notes: []string{notes[o.Lab.RDMA]}, Capture: o.Capture,
+		Targets: targets, Labels: s.Labels(), Notes: []string{notes[o.Lab.RDMA]}, Capture: o.Capture, Supersedes: o.probed,
 		CM: probe.CMRaw, // a veth hides no reply, whatever the outer machine's /sys says of its own eth0
 	}
 	for _, name := range s.Hosts()[1:] {

@@ -25,6 +25,8 @@ var notes = map[sim.RDMA]string{
 type Options struct {
 	Lab     sim.Options
 	Capture io.Writer // gets every frame that the prober sent and heard, as pcapng: a section for each probe
+
+	probed bool // already, in this run
 }
 
 // Result is the outcome of a Run.
@@ -108,7 +110,7 @@ func Run(ctx context.Context, s *sim.Scenario, o Options) (r Result, err error) 
 			return r, err
 		}
 		if r.Stages = append(r.Stages, stage); stage.Report != nil {
-			r.Report = *stage.Report
+			r.Report, o.probed = *stage.Report, true
 		}
 		for _, d := range stage.Differences {
 			if len(s.Steps) > 0 {

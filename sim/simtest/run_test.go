@@ -56,8 +56,11 @@ func TestScenariosMeetTheirExpectations(t *testing.T) {
 				}
 				// Without a name it cites no frames, so the two must be equal in every word.
 				ev, err := capture.Read(t.Context(), &saved, capture.Options{})
-				diff := cmp.Diff(result.Report, diagnose.Judge(ev), cmpopts.EquateComparable(netip.Addr{}, evidence.HWAddr{}))
-				if err != nil || diff != "" && len(s.Steps) == 0 { // with steps it holds several probes
+				options := cmp.Options{cmpopts.EquateComparable(netip.Addr{}, evidence.HWAddr{})}
+				if len(s.Steps) > 0 { // it holds the earlier probes' frames too, and says so
+					options = append(options, cmpopts.IgnoreFields(diagnose.Report{}, "Notes", "Coverage.Frames"))
+				}
+				if diff := cmp.Diff(result.Report, diagnose.Judge(ev), options); err != nil || diff != "" {
 					t.Errorf("the capture gives another report (-live +saved): %v\n%s", err, diff)
 				}
 				if len(result.Differences) > 0 {
