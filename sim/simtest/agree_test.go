@@ -19,7 +19,7 @@ import (
 var (
 	causeElsewhere = []string{
 		"arp-ignore-2-off-subnet", "duplicate", "duplicate-no-rdma", "ipv6-duplicate", "ipv6-rails", "proxy-arp",
-		"proxy-arp-beside-owner", "sender-is-local", "stale-cache", "failover", "vrrp",
+		"proxy-arp-beside-owner", "sender-is-local", "stale-cache", "failover", "vrrp", "repeats",
 	}
 	oddWiring = []string{"one-subnet-two-segments", "two-subnets-one-segment"}
 )
