@@ -49,10 +49,6 @@ func (t *trial) advice() []Advice {
 			Why:      "check that the address is on a port that is up and on this segment, and that no ARP filter mutes it",
 			Commands: fix.Inspect()})
 	}
-	if addresses, _ := faulty(CMRejected); len(addresses) > 0 {
-		out = append(out, Advice{Where: "the host with " + addressList(addresses), Commands: []string{"rdma resource show cm_id"},
-			Why: "check that the service listens on that port, at that address or on all"})
-	}
 	if addresses, _ := faulty(CMUnanswered); len(addresses) > 0 {
 		out = append(out, Advice{Where: "the client", Commands: []string{"arpflux probe " + addressOr(addresses[len(addresses)-1], "ADDRESS")},
 			Why: "probe all of the server's addresses, which tells a wrong port from a firewall or a missing GID"})
@@ -73,6 +69,10 @@ func (t *trial) advice() []Advice {
 			Why: "drop the wrong entries. They come back as long as the address's host answers or announces from the wrong port"})
 	}
 	out = slices.Concat(out, t.symptomAdvice(), t.settleAdvice())
+	if addresses, _ := faulty(CMRejected); len(addresses) > 0 {
+		out = append(out, Advice{Where: "the host with " + addressList(addresses), Commands: []string{"rdma resource show cm_id"},
+			Why: "check that the service listens on that port, at that address or on all"})
+	}
 	if stale = slices.DeleteFunc(stale, func(a netip.Addr) bool { return !a.IsValid() }); len(stale) > 0 {
 		out = append(out, Advice{Where: "every peer", Commands: fix.Flush(stale),
 			Why: "then drop the entries that may hold the wrong port, and restart the RDMA connections that used them"})

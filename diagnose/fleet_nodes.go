@@ -59,7 +59,7 @@ func (f *Fleet) underTheirNames(hosts []evidence.Host) []evidence.Host {
 
 // nodes accounts for every node. One that is missing, or could not judge, leaves the verdict open.
 func (t *trial) nodes() Nodes {
-	var reported, missing, unsure, unprobed []string
+	var reported, missing, unsure, unprobed, failed []string
 	present := map[string]bool{}
 	for name, verdict := range t.fleet.verdicts {
 		if present[name] = true; verdict == VerdictInconclusive {
@@ -68,7 +68,7 @@ func (t *trial) nodes() Nodes {
 	}
 	for _, h := range t.known.all {
 		// A snapshot does not make up for a probe that failed.
-		if failed := t.fleet.reports > 0 && t.fleet.missing[h.Name] != ""; h.judged && h.Name != "" && !present[h.Name] && !failed {
+		if lost := t.fleet.reports > 0 && t.fleet.missing[h.Name] != ""; h.judged && h.Name != "" && !present[h.Name] && !lost {
 			present[h.Name], unprobed = true, append(unprobed, h.Name)
 		}
 	}
@@ -80,8 +80,8 @@ func (t *trial) nodes() Nodes {
 	for name, why := range t.fleet.missing {
 		if !present[name] && !short[name] && !t.fleet.aliases[name] && !present[nodeset.Short(name)] {
 			missing, byReason[why] = append(missing, name), append(byReason[why], name)
-		} else if present[name] && t.fleet.reports == 0 { // its snapshot stands, but every probe may have failed
-			byReason[why] = append(byReason[why], name)
+		} else if present[name] && t.fleet.reports == 0 && why != "" { // its snapshot stands, but what it ran next failed
+			failed, byReason[why] = append(failed, name), append(byReason[why], name)
 		}
 	}
 	reported = slices.Collect(maps.Keys(present))
@@ -89,6 +89,9 @@ func (t *trial) nodes() Nodes {
 	var gaps []string
 	if len(missing) > 0 {
 		gaps = append(gaps, nodeset.Fold(missing)+", which did not report")
+	}
+	if len(failed) > 0 {
+		gaps = append(gaps, "the view from "+nodeset.Fold(failed)+", which gave a snapshot and an error")
 	}
 	if len(unsure) > 0 {
 		gaps = append(gaps, nodeset.Fold(unsure)+", whose reports are inconclusive")

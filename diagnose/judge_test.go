@@ -109,6 +109,8 @@ func TestJudge(t *testing.T) {
 		{"CM alone, one address", "arp A ab; cm A a answer; cm A b none", "fault multiple-responders@A"},
 		{"two floating addresses on two hosts", "arp A ab; arp B ab", "fault multiple-responders@A multiple-responders@B"},
 		{"virtual MAC beside its master", "arp A av; echo A a answer a; echo A v answer a", "fault multiple-responders@A"},
+		{"a VRRP master asking from its own MAC", "arp A v; announce A a", "ok"},
+		{"two places of a cut capture", "arp A a; echo A a none; on eth1; arp A b; echo A b none; cut", "inconclusive"},
 		{"failover", "arp A a b; echo A a none; echo A b answer b", "ok"},
 		{"balance-alb", "arp A a; cm A a answer b; announce A b; on eth1; arp A b; cm A b answer b", "ok"},
 		{"wrong port", "arp A a; arp B a; cm A a answer; cm B a none", "fault wrong-port@B"},

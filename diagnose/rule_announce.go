@@ -34,6 +34,9 @@ func judgeAnnouncements(t *trial) {
 }
 
 func (f *facts) misannounced(q *query, a evidence.Announcement, hw evidence.HWAddr) bool {
+	if ports := q.ports(); len(ports) > 0 && !slices.ContainsFunc(ports, func(p evidence.HWAddr) bool { return !virtual(p) }) {
+		return false // a VRRP master may ask from its own MAC
+	}
 	if f.foreign(q, hw) {
 		// A balance-alb bond refreshes its entries by unicast from any member.
 		return a.Broadcast || q.answeredBy(hw)

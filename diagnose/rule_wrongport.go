@@ -92,13 +92,13 @@ func (f *facts) settled(q *query) bool {
 // rivalElsewhere finds another local port of the same probe, on which a port other than hw answers
 // alone for the address. Only one of the two can hold it, unless they are on different hosts.
 func (f *facts) rivalElsewhere(q *query, hw evidence.HWAddr) (*query, evidence.HWAddr) {
-	if f.settled(q) || virtual(hw) || q.echoes[hw] == nil && q.cmTests[hw] == nil {
+	if !q.Complete || f.settled(q) || virtual(hw) || q.echoes[hw] == nil && q.cmTests[hw] == nil {
 		return nil, evidence.HWAddr{}
 	}
 	views := f.byAddress[q.Address]
 	for _, other := range views[:min(len(views), maxCompared)] {
 		ports := portsOf(f.claimants(other))
-		if other.View.Source != q.View.Source || len(ports) != 1 || ports[0] == hw || virtual(ports[0]) {
+		if other.View == q.View || other.View.Source != q.View.Source || len(ports) != 1 || ports[0] == hw || virtual(ports[0]) {
 			continue
 		}
 		here, _ := q.wayBack(hw)

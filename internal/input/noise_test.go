@@ -88,7 +88,7 @@ func TestNoiseNeitherHidesNorInventsANode(t *testing.T) {
 		{name: "a cut report beside a whole one", files: map[string]string{"a.txt": prefixed("gpu01: ", calm), "b.txt": prefixed("gpu01: ", sees[:300])},
 			want: "inconclusive missing[] of gpu01"},
 		{name: "every probe failed", files: map[string]string{"gpu01.json": one, "p.txt": "gpu01: sudo: a password is required\n"},
-			want: "ok missing[] of gpu01", note: "gpu01: sudo: a password"},
+			want: "inconclusive missing[] of gpu01", note: "gpu01: sudo: a password"},
 		{name: "an unknown error before the headings", stdin: "gpu03: Illegal instruction\n" + head("gpu01") + one + head("gpu02") + two, want: lost},
 		{name: "dshbak's block for pdsh", stdin: head("gpu01") + one + head("gpu02") + two + head("pdsh@head1") + "gpu03: ssh exited with exit code 255\n", want: lost},
 		{name: "a banner with no last newline", stdin: prefixed("gpu01: ", one) + prefixed("gpu03: ", "Loading... "+bad), want: found},
