@@ -24,7 +24,12 @@ type output struct {
 func (o *output) register(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&o.json, "json", false, "print the report as JSON, and nothing else")
 	cmd.Flags().BoolVar(&o.brief, "brief", false, "print one line that is the same on nodes in the same state")
-	cmd.MarkFlagsMutuallyExclusive("json", "brief")
+	cmd.PreRunE = func(*cobra.Command, []string) error {
+		if o.json && o.brief {
+			return errors.New("--json and --brief both print the report: give one of them")
+		}
+		return nil
+	}
 	if cmd.Name() != "fix" { // it reaches no verdict
 		o.metrics.register(cmd)
 	}

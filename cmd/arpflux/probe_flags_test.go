@@ -28,7 +28,7 @@ func TestBadCommandLinesExit2(t *testing.T) {
 		"probe -w 0 192.0.2.300":                "above zero",
 		"probe --window -1s 192.0.2.300":        "above zero",
 		"probe --cm x 192.0.2.300":              "auto, raw, counter, kernel or off",
-		"probe --json --brief 192.0.2.300":      "[json brief]",
+		"probe --json --brief 192.0.2.300":      "give one of them",
 		"probe --\x1b 192.0.2.300":              `--\x1b`,
 		"probe --pcap " + kept + " 192.0.2.300": "not an address",
 	} {

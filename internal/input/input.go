@@ -184,7 +184,9 @@ func (r Reader) content(ctx context.Context, s *session, f *file, in io.Reader, 
 
 func cannotRead(name string, err error) error {
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		err = pathErr.Err
+		return fmt.Errorf("cannot read %q: %w; check its name and permissions", name, pathErr.Err)
+	} else if errors.Is(err, context.Canceled) {
+		return fmt.Errorf("%q was interrupted before it gave anything", name)
 	}
-	return fmt.Errorf("cannot read %q: %w; check its name and permissions", name, err)
+	return fmt.Errorf("cannot read %q: %w", name, err)
 }

@@ -44,7 +44,11 @@ func (p *page) findings(all []diagnose.Finding) {
 		sets := groupBy(fs, func(f diagnose.Finding) bool { return f.Host == "" }) // equal findings fold over their hosts
 		each(p, "  ", sets, len(sets), func(onHost []diagnose.Finding) {
 			p.wrap(st, lead, findingsTitle(onHost))
+			several := len(distinct(onHost, findingHost)) > 1
 			each(p, "  ", onHost, maxExamples, func(f diagnose.Finding) {
+				if several && !strings.Contains(f.Summary, f.Host) {
+					f.Summary = f.Host + ": " + f.Summary
+				}
 				p.wrap(plain, "  * ", f.Summary)
 				proof := f.Evidence[:max(0, len(f.Evidence)-len(f.Citations))]
 				each(p, "      ", proof, maxEvidence, func(s string) { p.wrap(plain, "    - ", s) })

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -58,8 +59,8 @@ func (p *page) wrap(st style, lead, text string) {
 	text = strings.TrimSpace(ascii(text))
 	for len(text) > room {
 		cut := strings.LastIndexByte(text[:room+1], ' ')
-		if cut <= 0 {
-			cut = room
+		if cut <= 0 { // a long set of nodes is cut between its members
+			cut = cmp.Or(strings.LastIndexByte(text[:room], ',')+1, room)
 		}
 		p.line(st, lead, text[:cut])
 		lead, text = strings.Repeat(" ", len(lead)), strings.TrimLeft(text[cut:], " ")

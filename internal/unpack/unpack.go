@@ -178,7 +178,7 @@ func (l *layer) Read(p []byte) (int, error) {
 func explain(format string, err error) error {
 	switch {
 	case errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, io.EOF):
-		return fmt.Errorf("the %s data is cut short", format)
+		return fmt.Errorf("the %s data is cut short; copy the file again", format)
 	case errors.Is(err, zstd.ErrWindowSizeExceeded), errors.Is(err, zstd.ErrDecoderSizeExceeded):
 		return fmt.Errorf("the zstd data needs a window above %d MiB; if it is genuine, decompress it first", MaxWindow>>20)
 	}
