@@ -69,7 +69,7 @@ func provokeAndRepair(l *lab, prober *host) {
 		if strings.Contains(advice.Where, "peer") {
 			where = bystander
 		}
-		where.start("env", path, "sh", "-ec", strings.Join(advice.Commands, "\n")).output()
+		where.start("env", path, "sh", "-ec", strings.Join(advice.Commands, "\n")).Output()
 	}
 
 	// Traffic makes the bystander resolve the address again, if the advice dropped its entry.
@@ -82,7 +82,7 @@ func provokeAndRepair(l *lab, prober *host) {
 		_, err = conn.Write([]byte("hello"))
 		return err
 	})
-	await(l.t, "the bystander to resolve "+addrB, func() bool { return bystander.neighbours(addrB)[addrB].MAC != "" })
+	testenv.Await(l.t, "the bystander to resolve "+addrB, func() bool { return bystander.neighbours(addrB)[addrB].MAC != "" })
 	if got := bystander.neighbours(addrB)[addrB]; got != right[addrB] {
 		l.t.Errorf("after the advised repair the bystander holds %v, want %v", got, right[addrB])
 	}

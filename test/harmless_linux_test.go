@@ -44,7 +44,7 @@ func TestProberKeepsItsNeighbours(t *testing.T) {
 		"control: arping does change them": func(l *lab, prober *host) {
 			addrs, before := primeNeighbours(l, prober)
 			for _, addr := range addrs { // one request each: a second might change an entry back
-				prober.start(testenv.Tool(l.t, "arping"), "-b", "-f", "-c", "1", "-I", "eth0", addr).wait()
+				prober.start(testenv.Tool(l.t, "arping"), "-b", "-f", "-c", "1", "-I", "eth0", addr).Wait()
 			}
 			if maps.Equal(prober.neighbours(addrs...), before) {
 				l.t.Error("plain ARP requests changed no entry, so the other cases prove nothing")
@@ -55,7 +55,7 @@ func TestProberKeepsItsNeighbours(t *testing.T) {
 		"to the end":   nil,
 		"of one round": {"-c", "1"},
 		"interrupted":  {"--window", forever},
-		"out of time":  {"--window", forever, "-w", stretch(2 * time.Second).String()},
+		"out of time":  {"--window", forever, "-w", testenv.Stretch(2 * time.Second).String()},
 	} {
 		for _, rawOnly := range []bool{false, true} {
 			name := "a probe " + ending
@@ -70,9 +70,9 @@ func TestProberKeepsItsNeighbours(t *testing.T) {
 					argv = l.withCaps(argv, "net_raw")
 				}
 				running := prober.start(argv...)
-				await(l.t, "replies", func() bool { return len(cable.frames(heardReply)) >= 2*len(addrs) })
+				testenv.Await(l.t, "replies", func() bool { return len(cable.frames(heardReply)) >= 2*len(addrs) })
 				if ending == "interrupted" {
-					if err := running.cmd.Process.Signal(os.Interrupt); err != nil {
+					if err := running.Cmd.Process.Signal(os.Interrupt); err != nil {
 						l.t.Fatal(err)
 					}
 				}
@@ -151,7 +151,7 @@ func TestDryRunSendsNothing(t *testing.T) {
 	prober := l.host(addrProber)
 	l.host(addrA, addrB)
 	cable := l.tap(prober.ports[0])
-	wantWords(t, prober.start(l.probeArgv("--dry-run", addrA, addrB)...).output(), "eth0", addrA)
+	wantWords(t, prober.start(l.probeArgv("--dry-run", addrA, addrB)...).Output(), "eth0", addrA)
 	if frames := cable.frames(sent); len(frames) > 0 {
 		t.Errorf("--dry-run sent %v", frames[0])
 	}

@@ -51,11 +51,11 @@ func TestBadInput(t *testing.T) {
 			if c.name == "no privilege" {
 				argv = l.withCaps(argv)
 			}
-			r := prober.start(argv...).wait()
-			if r.code != 2 || r.stdout != "" || strings.Contains(r.stderr, "goroutine ") {
+			r := prober.start(argv...).Wait()
+			if r.Code != 2 || r.Stdout != "" || strings.Contains(r.Stderr, "goroutine ") {
 				t.Errorf("want exit 2 and only a message on stderr, got %v", r)
 			}
-			wantWords(t, r.stderr, c.cause, c.remedy)
+			wantWords(t, r.Stderr, c.cause, c.remedy)
 			// A name server that happens to be on the lab's subnets would be asked for by ARP.
 			if frames := cable.frames(sent); len(frames) > 0 && c.name != "unresolvable target" {
 				t.Errorf("sent %v", frames[0])
@@ -84,19 +84,19 @@ func TestUserNamespacesForbidden(t *testing.T) {
 	t.Parallel()
 	binary := sandboxedBinary(t)
 	// The limit belongs to the user namespace that unshare makes, so the machine's is untouched.
-	forbid := func(argv ...string) result {
+	forbid := func(argv ...string) testenv.Result {
 		return start(t, "", append([]string{
 			testenv.Tool(t, "unshare"), "--user", "--map-user=1000", "--map-group=1000", "--keep-caps",
 			"sh", "-ec", `echo 0 >/proc/sys/user/max_user_namespaces; exec "$@"`, "sh",
 			testenv.Tool(t, "setpriv"), "--ambient-caps=-all", "--inh-caps=-all",
-		}, argv...)...).wait()
+		}, argv...)...).Wait()
 	}
 	trial := forbid("true")
-	testenv.Need(t, trial.code == 0, "cannot make a user namespace (%s); set user.max_user_namespaces above 0",
-		strings.TrimSpace(trial.stderr))
+	testenv.Need(t, trial.Code == 0, "cannot make a user namespace (%s); set user.max_user_namespaces above 0",
+		strings.TrimSpace(trial.Stderr))
 	r := forbid(binary, "sim", "exec", "fixed", "--", "true")
-	if r.code != 2 {
+	if r.Code != 2 {
 		t.Errorf("want exit 2, got %v", r)
 	}
-	wantWords(t, r.stderr, "user namespace", "root|sudo", "max_user_namespaces")
+	wantWords(t, r.Stderr, "user namespace", "root|sudo", "max_user_namespaces")
 }

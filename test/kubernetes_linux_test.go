@@ -62,7 +62,7 @@ func TestDaemonSetCommand(t *testing.T) {
 		"gpu03": {"FAULT arp-flux", `verdict="fault"} 1`, `arpflux_faults{file="arpflux.prom",host="gpu03"} 2`},
 	} {
 		log := contents(t, filepath.Join(dir, host+".log"))
-		if !strings.Contains(r.stdout, host+" ended with 0") {
+		if !strings.Contains(r.Stdout, host+" ended with 0") {
 			t.Fatalf("%s%v", log, r)
 		}
 		wantWords(t, log+contents(t, filepath.Join(dir, host, "arpflux.prom")), words...)
@@ -92,7 +92,7 @@ func TestNodeProblemDetectorRule(t *testing.T) {
 		t.Run(script, func(t *testing.T) {
 			t.Parallel()
 			r := inFleet(t, t.TempDir(), `ip=$1; shift; `+script, append([]string{testenv.Tool(t, "ip"), config.Rules[0].Path}, config.Rules[0].Args...)...)
-			if line := strings.TrimSpace(r.stdout); r.code != status || line == "" || len(line) > 80 || strings.Contains(line, "\n") {
+			if line := strings.TrimSpace(r.Stdout); r.Code != status || line == "" || len(line) > 80 || strings.Contains(line, "\n") {
 				t.Error(r)
 			}
 		})

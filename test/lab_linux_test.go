@@ -81,13 +81,13 @@ func (l *lab) host(addrs ...string) *host {
 	l.t.Helper()
 	h := &host{lab: l, ns: fmt.Sprintf("%s-%d", l.name, l.hosts), id: l.hosts}
 	l.hosts++
-	r := start(l.t, "", l.ipTool, "netns", "add", h.ns).wait()
-	if r.code == 0 {
-		l.t.Cleanup(func() { start(l.t, "", l.ipTool, "netns", "delete", h.ns).output() })
-		r = h.start(l.ipTool, "link", "set", "dev", "lo", "up").wait()
+	r := start(l.t, "", l.ipTool, "netns", "add", h.ns).Wait()
+	if r.Code == 0 {
+		l.t.Cleanup(func() { start(l.t, "", l.ipTool, "netns", "delete", h.ns).Output() })
+		r = h.start(l.ipTool, "link", "set", "dev", "lo", "up").Wait()
 	}
-	testenv.Need(l.t, r.code == 0, "ip netns does not work here (%s); run as root, or in a container with --privileged",
-		strings.TrimSpace(r.stderr))
+	testenv.Need(l.t, r.Code == 0, "ip netns does not work here (%s); run as root, or in a container with --privileged",
+		strings.TrimSpace(r.Stderr))
 
 	h.conf("all", kernelDefaults)
 	h.conf("default", kernelDefaults)
@@ -122,7 +122,7 @@ func (h *host) plug(segment, cidr string) port {
 	for key, value := range (sysctls{"locktime": 100, "proxy_delay": 80, "gc_stale_time": 3600, "base_reachable_time_ms": 3600_000}) {
 		h.sysctl("ipv4/neigh/"+p.name+"/"+key, value)
 	}
-	await(h.t, p.uplink+" to forward", func() bool {
+	testenv.Await(h.t, p.uplink+" to forward", func() bool {
 		return strings.Contains(h.fabric.ip("link show dev "+p.uplink), "state forwarding") &&
 			strings.Contains(h.ip("link show dev "+p.name), "state UP")
 	})
@@ -132,14 +132,14 @@ func (h *host) plug(segment, cidr string) port {
 // needLink adds a link of a kind that a kernel may be built without.
 func (h *host) needLink(kind, spec string) {
 	h.t.Helper()
-	r := start(h.t, "link add "+spec, h.ipTool, "-n", h.ns, "-batch", "-").wait()
-	testenv.Need(h.t, r.code == 0, "cannot add a %s link (%s); as root: modprobe %[1]s", kind, strings.Join(strings.Fields(r.stderr), " "))
+	r := start(h.t, "link add "+spec, h.ipTool, "-n", h.ns, "-batch", "-").Wait()
+	testenv.Need(h.t, r.Code == 0, "cannot add a %s link (%s); as root: modprobe %[1]s", kind, strings.Join(strings.Fields(r.Stderr), " "))
 }
 
 // ip runs lines of ip(8) in one process, which matters in an emulated machine.
 func (h *host) ip(lines ...string) string {
 	h.t.Helper()
-	return start(h.t, strings.Join(lines, "\n")+"\n", h.ipTool, "-n", h.ns, "-details", "-batch", "-").output()
+	return start(h.t, strings.Join(lines, "\n")+"\n", h.ipTool, "-n", h.ns, "-details", "-batch", "-").Output()
 }
 
 // sourceRules makes traffic from each port's address leave by that port.

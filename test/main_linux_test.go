@@ -8,7 +8,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
-	"strconv"
 	"syscall"
 	"testing"
 	"time"
@@ -112,18 +111,10 @@ func sandboxedBinary(t testing.TB) string {
 	return os.Getenv(binaryEnv)
 }
 
-// stretch lengthens a wait on a machine that is declared slow.
-func stretch(d time.Duration) time.Duration {
-	n, _ := strconv.Atoi(os.Getenv("ARPFLUX_TEST_SLOWDOWN"))
-	return d * time.Duration(max(n, 1))
-}
+// process can also give its output as a report.
+type process struct{ *testenv.Process }
 
-// await polls until done. Its deadline only ends a hang; it is not a test of speed.
-func await(t testing.TB, what string, done func() bool) {
+func start(t testing.TB, stdin string, argv ...string) *process {
 	t.Helper()
-	for deadline := time.Now().Add(stretch(time.Minute)); !done(); time.Sleep(20 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("gave up waiting for %s", what)
-		}
-	}
+	return &process{testenv.Start(t, 2*time.Minute, stdin, argv...)}
 }

@@ -21,8 +21,8 @@ func TestTsharkAgreesWithTheReport(t *testing.T) {
 		"sim run": func(l *lab, h *host) {
 			file := filepath.Join(l.t.TempDir(), "sim.pcapng")
 			r := h.start(l.binary, "sim", "run", "flux", "--json", "--pcap", file).report()
-			if r.run.code != 0 || r.Verdict != "fault" {
-				l.t.Errorf("exit %d with verdict %s, want 0 with the expected fault", r.run.code, r.Verdict)
+			if r.run.Code != 0 || r.Verdict != "fault" {
+				l.t.Errorf("exit %d with verdict %s, want 0 with the expected fault", r.run.Code, r.Verdict)
 			}
 			compareWithTshark(l.t, r, file)
 		},
@@ -35,7 +35,7 @@ func compareWithTshark(t testing.TB, r report, file string) {
 		"-o", "ip.check_checksum:TRUE", "-o", "udp.check_checksum:TRUE",
 		"-o", "arp.detect_duplicate_ips:FALSE", // it would warn of the flux itself
 		"-T", "fields", "-e", "arp.opcode", "-e", "infiniband.mad.attributeid", "-e", "icmp.type",
-		"-e", "_ws.malformed", "-e", "_ws.expert.severity", "-e", "_ws.expert.message").output()
+		"-e", "_ws.malformed", "-e", "_ws.expert.severity", "-e", "_ws.expert.message").Output()
 	var got struct{ Frames, ARP, CM int }
 	for line := range strings.Lines(out) {
 		got.Frames++
@@ -60,9 +60,9 @@ func compareWithTshark(t testing.TB, r report, file string) {
 
 func TestBrief(t *testing.T) {
 	brief := func(prober *host, code int, args ...string) string {
-		r := prober.start(prober.probeArgv(append([]string{"--brief"}, args...)...)...).wait()
-		line, rest, ended := strings.Cut(r.stdout, "\n")
-		if r.code != code || !ended || line == "" || rest != "" || utf8.RuneCountInString(line) > 80 {
+		r := prober.start(prober.probeArgv(append([]string{"--brief"}, args...)...)...).Wait()
+		line, rest, ended := strings.Cut(r.Stdout, "\n")
+		if r.Code != code || !ended || line == "" || rest != "" || utf8.RuneCountInString(line) > 80 {
 			prober.t.Errorf("want exit %d and one line of at most 80 characters, got %v", code, r)
 		}
 		return line
@@ -90,12 +90,12 @@ func TestTextReportFitsATicket(t *testing.T) {
 	t.Parallel()
 	l := newLab(t)
 	target := l.host(addrA, addrB)
-	r := l.host(addrProber).start(l.probeArgv(addrA, addrB)...).wait()
-	if r.code != 1 {
+	r := l.host(addrProber).start(l.probeArgv(addrA, addrB)...).Wait()
+	if r.Code != 1 {
 		t.Errorf("want exit 1, got %v", r)
 	}
-	wantWords(t, r.stdout, `^FAULT.*flux`, addrB, target.ports[1].mac[12:], "arp_ignore=1", "not tested")
-	for line := range strings.SplitSeq(r.stdout, "\n") {
+	wantWords(t, r.Stdout, `^FAULT.*flux`, addrB, target.ports[1].mac[12:], "arp_ignore=1", "not tested")
+	for line := range strings.SplitSeq(r.Stdout, "\n") {
 		if utf8.RuneCountInString(line) > 100 || strings.Contains(line, "\x1b") {
 			t.Errorf("over 100 columns, or coloured in a pipe: %q", line)
 		}
@@ -107,7 +107,7 @@ func BenchmarkSimRunFlux(b *testing.B) {
 	const target = 2500 * time.Millisecond
 	binary := sandboxedBinary(b)
 	for b.Loop() {
-		start(b, "", binary, "sim", "run", "flux").output()
+		start(b, "", binary, "sim", "run", "flux").Output()
 	}
 	each := b.Elapsed() / time.Duration(b.N)
 	b.ReportMetric(each.Seconds(), "s/op")

@@ -27,7 +27,7 @@ func TestPrometheusFile(t *testing.T) {
 			dir := t.TempDir()
 			// The link shows whether the old file was replaced or written over.
 			r := inFleet(t, dir, `umask 077; echo old >a.prom; ln a.prom old; `+script, "--prometheus", "a.prom")
-			if r.code != c.status {
+			if r.Code != c.status {
 				t.Fatal(r)
 			}
 			wantWords(t, contents(t, filepath.Join(dir, "a.prom")), `verdict="`+c.verdict+`"} 1`, "arpflux_last_run_timestamp_seconds{")
@@ -50,7 +50,7 @@ func TestPrometheusRefusesBeforeSending(t *testing.T) {
 		arpflux probe --prometheus a.prom --dry-run 192.0.2.20; echo "status $?"
 		arpflux sim run --prometheus a.prom flux fixed; echo "status $?"
 		[ "$before" = "$(sent)" ] && cat a.json && ls -A . dir`)
-	if r.stdout != strings.Repeat("status 2\n", 12)+"kept\n.:\na.json\ndir\nlink\npipe\n\ndir:\n" {
+	if r.Stdout != strings.Repeat("status 2\n", 12)+"kept\n.:\na.json\ndir\nlink\npipe\n\ndir:\n" {
 		t.Error(r)
 	}
 }

@@ -27,16 +27,16 @@ func contents(t testing.TB, path string) string {
 
 // inFleet runs a script in gpu01 of testdata/fleet.yaml, from dir. There, ssh leads only to the
 // lab's hosts, and scontrol is a stand-in.
-func inFleet(t testing.TB, dir, script string, args ...string) result {
+func inFleet(t testing.TB, dir, script string, args ...string) testenv.Result {
 	t.Helper()
 	data := filepath.Join(testenv.Root(t), "test", "testdata")
 	script = `PATH=$1:$PATH; cd "$2" || exit 99; shift 2; export SUDO= JITTER=10ms; ` + script
 	argv := []string{sandboxedBinary(t), "sim", "exec", filepath.Join(data, "fleet.yaml"), "--", "sh", "-c", script, "sh", filepath.Join(data, "bin"), dir}
-	return start(t, "", append(argv, args...)...).wait()
+	return start(t, "", append(argv, args...)...).Wait()
 }
 
 func TestRecipesPassShellcheck(t *testing.T) {
-	start(t, "", testenv.Tool(t, "shellcheck"), example(t, "clustershell/check-fleet.sh"), example(t, "slurm/arpflux-health.sh")).output()
+	start(t, "", testenv.Tool(t, "shellcheck"), example(t, "clustershell/check-fleet.sh"), example(t, "slurm/arpflux-health.sh")).Output()
 }
 
 func TestClusterShellRecipe(t *testing.T) {
@@ -66,10 +66,10 @@ func TestClusterShellRecipe(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			r := inFleet(t, t.TempDir(), c.script, example(t, "clustershell/check-fleet.sh"))
-			if r.code != c.status {
+			if r.Code != c.status {
 				t.Fatal(r)
 			}
-			wantWords(t, r.stdout+r.stderr, c.words...)
+			wantWords(t, r.Stdout+r.Stderr, c.words...)
 		})
 	}
 }
@@ -85,7 +85,7 @@ func TestOutputOfRealFleetTools(t *testing.T) {
 				for h in gpu01 gpu02 gpu03 gpu04; do ssh $h arpflux snapshot >snapshots/$h.json; done
 				$1 -w 'gpu[01-05]' arpflux snapshot >snapshot 2>&1
 				$1 -w 'gpu[01-05]' arpflux check --brief >brief 2>&1
-				$1 -w 'gpu[01-05]' `+probe+` >probe 2>&1; :`, tool); r.code != 0 {
+				$1 -w 'gpu[01-05]' `+probe+` >probe 2>&1; :`, tool); r.Code != 0 {
 				t.Fatal(r)
 			}
 			for files, blamed := range map[string]string{"snapshot": "gpu03", "probe": "gpu03", "snapshot probe": "gpu03", "brief": ""} {
@@ -93,9 +93,9 @@ func TestOutputOfRealFleetTools(t *testing.T) {
 				for name := range strings.FieldsSeq(files) {
 					argv = append(argv, filepath.Join(dir, name))
 				}
-				out := start(t, "", argv...).wait()
+				out := start(t, "", argv...).Wait()
 				var r diagnose.Report
-				if err := json.Unmarshal([]byte(out.stdout), &r); err != nil || out.code != 1 || r.Groups[0].ID != diagnose.ARPFlux {
+				if err := json.Unmarshal([]byte(out.Stdout), &r); err != nil || out.Code != 1 || r.Groups[0].ID != diagnose.ARPFlux {
 					t.Fatal(out)
 				}
 				for _, f := range r.Findings {
@@ -142,7 +142,7 @@ func TestSlurmRecipe(t *testing.T) {
 			r := inFleet(t, dir, `PATH=$PATH:/usr/sbin:/sbin; : >updates; export SHOWN="$3"; eval "$4"
 				arpflux sim on "$2" -- sh -c 'arpflux probe --brief; "$0"' "$1"`,
 				example(t, "slurm/arpflux-health.sh"), c.host, c.shown, c.before)
-			if got := strings.TrimSpace(contents(t, filepath.Join(dir, "updates"))); got != c.update || !strings.Contains(r.stdout, c.verdict) {
+			if got := strings.TrimSpace(contents(t, filepath.Join(dir, "updates"))); got != c.update || !strings.Contains(r.Stdout, c.verdict) {
 				t.Errorf("updates: %q, want %q after %s\n%v", got, c.update, c.verdict, r)
 			}
 		})

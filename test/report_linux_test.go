@@ -6,12 +6,14 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/arpflux/arpflux/internal/testenv"
 )
 
 // report restates the documented JSON, so that a rename in the product fails here.
 type report struct {
 	t   testing.TB
-	run result
+	run testenv.Result
 
 	Schema, Verdict string
 	Findings        []finding
@@ -52,15 +54,15 @@ var requiredKeys = map[string][]string{
 
 // report waits for the process, and checks what must hold of every report.
 func (p *process) report() report {
-	p.t.Helper()
-	r := report{t: p.t, run: p.wait()}
+	p.T.Helper()
+	r := report{t: p.T, run: p.Wait()}
 	var tree any
-	if json.Unmarshal([]byte(r.run.stdout), &tree) != nil || json.Unmarshal([]byte(r.run.stdout), &r) != nil {
-		p.t.Fatalf("stdout is not one report: %v", r.run)
+	if json.Unmarshal([]byte(r.run.Stdout), &tree) != nil || json.Unmarshal([]byte(r.run.Stdout), &r) != nil {
+		p.T.Fatalf("stdout is not one report: %v", r.run)
 	}
-	p.t.Cleanup(func() {
-		if p.t.Failed() {
-			p.t.Logf("exit %d: %s %s", r.run.code, strings.Join(strings.Fields(r.run.stdout), " "), r.run.stderr)
+	p.T.Cleanup(func() {
+		if p.T.Failed() {
+			p.T.Logf("exit %d: %s %s", r.run.Code, strings.Join(strings.Fields(r.run.Stdout), " "), r.run.Stderr)
 		}
 	})
 	r.checkShape("", tree)
@@ -92,10 +94,10 @@ func (p *process) report() report {
 
 // probeReport is report for a probe, whose exit status follows its verdict.
 func (p *process) probeReport() report {
-	p.t.Helper()
+	p.T.Helper()
 	r := p.report()
-	if want := map[string]int{"ok": 0, "fault": 1, "inconclusive": 3}[r.Verdict]; r.run.code != want {
-		p.t.Errorf("exit %d with verdict %s, want %d", r.run.code, r.Verdict, want)
+	if want := map[string]int{"ok": 0, "fault": 1, "inconclusive": 3}[r.Verdict]; r.run.Code != want {
+		p.T.Errorf("exit %d with verdict %s, want %d", r.run.Code, r.Verdict, want)
 	}
 	return r
 }

@@ -27,11 +27,11 @@ func TestAwkwardEntriesAreRestored(t *testing.T) {
 			prober.ip("neigh add " + addrA + " dev eth0 nud stale lladdr " + old.ports[0].mac)
 			outliveLocktime()
 			cable := l.tap(prober.ports[0])
-			running := prober.startProbe("-c", "1", "--window", stretch(4*time.Second).String(), addrA)
+			running := prober.startProbe("-c", "1", "--window", testenv.Stretch(4*time.Second).String(), addrA)
 			cable.await("a reply", heardReply)
 			old.ip("address flush dev eth0")
 			next.ip("address add " + addrA + "/24 dev eth0")
-			next.start(testenv.Tool(l.t, "arping"), "-U", "-c", "1", "-I", "eth0", addrA).wait()
+			next.start(testenv.Tool(l.t, "arping"), "-U", "-c", "1", "-I", "eth0", addrA).Wait()
 			running.probeReport()
 			if got := prober.ip("neigh show to " + addrA); !strings.Contains(got, next.ports[0].mac) {
 				l.t.Errorf("the entry is now %q", got)
@@ -49,7 +49,7 @@ func TestAwkwardEntriesAreRestored(t *testing.T) {
 			prober.ip("neigh add "+addrA+" dev eth0 nud stale lladdr "+wrong[addrB], "neigh add "+addrB+" dev eth0 nud stale lladdr "+wrong[addrA])
 			prober.sysctl("ipv4/neigh/eth0/locktime", 300) // room for a slow machine
 			time.Sleep(3200 * time.Millisecond)
-			log := prober.start("sh", "-c", `"$0" monitor neigh & sleep 1; "$@" >/dev/null; kill $!`, l.ipTool, l.binary, "probe", addrA, addrB).output()
+			log := prober.start("sh", "-c", `"$0" monitor neigh & sleep 1; "$@" >/dev/null; kill $!`, l.ipTool, l.binary, "probe", addrA, addrB).Output()
 			for addr, mac := range wrong {
 				if !strings.Contains(log, addr) || strings.Contains(log, addr+" dev eth0 lladdr "+mac) {
 					l.t.Errorf("the entry for %s was not watched, or went wrong:\n%s", addr, log)
@@ -80,7 +80,7 @@ func TestNetnsFlag(t *testing.T) {
 				prober.probe("--netns", name, addrA).want("fault", about("arp-flux", addrA))
 			}
 			for name, want := range map[string]string{"": "empty", "absent": "ip netns list", "/dev/null": "not a network namespace"} {
-				if r := prober.start(l.probeArgv("--netns", name, addrA)...).wait(); r.code != 2 || !strings.Contains(r.stderr, want) {
+				if r := prober.start(l.probeArgv("--netns", name, addrA)...).Wait(); r.Code != 2 || !strings.Contains(r.Stderr, want) {
 					l.t.Errorf("--netns %q: %v", name, r)
 				}
 			}

@@ -21,7 +21,7 @@ func (h *host) check() report { return h.run("check", "--json").probeReport() }
 
 func (h *host) snapshot(name string) string {
 	path := filepath.Join(h.t.TempDir(), name+".json")
-	if err := os.WriteFile(path, []byte(h.run("snapshot", "--name", name).output()), 0o600); err != nil {
+	if err := os.WriteFile(path, []byte(h.run("snapshot", "--name", name).Output()), 0o600); err != nil {
 		h.t.Fatal(err)
 	}
 	return path
@@ -64,7 +64,7 @@ func TestAHostTestsItself(t *testing.T) {
 			r := h.probe()
 			r.want("fault", bothFlux...)
 			for _, step := range r.Advice {
-				h.start("sh", "-ec", strings.Join(step.Commands, "\n")).output()
+				h.start("sh", "-ec", strings.Join(step.Commands, "\n")).Output()
 			}
 			h.probe().wantOK()
 		},
@@ -77,7 +77,7 @@ func TestAHostTestsItself(t *testing.T) {
 		"a port without carrier": func(l *lab, _ *host) {
 			h := l.host(addrA, addrB)
 			l.fabric.ip("link set " + h.ports[1].uplink + " down")
-			await(l.t, "the carrier to go", func() bool { return strings.Contains(h.ip("link show eth1"), "NO-CARRIER") })
+			testenv.Await(l.t, "the carrier to go", func() bool { return strings.Contains(h.ip("link show eth1"), "NO-CARRIER") })
 			r := h.check()
 			r.want("warning", about("wrong-port", addrB))
 			wantWords(l.t, fmt.Sprint(r.Advice), "eth1 is without carrier")
@@ -90,7 +90,7 @@ func TestAHostTestsItself(t *testing.T) {
 		"a firewall, which only the wire shows": func(l *lab, _ *host) {
 			h := l.host(addrA, addrB)
 			h.conf("all", healed)
-			h.start(testenv.Tool(l.t, "nft"), "add table arp t; add chain arp t c { type filter hook input priority 0; }; add rule arp t c iifname eth1 drop").output()
+			h.start(testenv.Tool(l.t, "nft"), "add table arp t; add chain arp t c { type filter hook input priority 0; }; add rule arp t c iifname eth1 drop").Output()
 			h.check().wantOK()
 			h.probe().want("fault", about("silent-port", addrB))
 		},
@@ -108,7 +108,7 @@ func TestAHostTestsItself(t *testing.T) {
 			h := l.host(addrA, addrB)
 			cable := l.tap(prober.ports[0])
 			for spare, want := range map[string]string{addrProber: "in use", addrB: "own address", "10.0.0.1": "subnet", "192.0.2.255": "subnet"} {
-				if r := h.startProbe("--from", spare).wait(); r.code != 2 || !strings.Contains(r.stderr, want) {
+				if r := h.startProbe("--from", spare).Wait(); r.Code != 2 || !strings.Contains(r.Stderr, want) {
 					l.t.Errorf("--from %s: %v", spare, r)
 				}
 			}
@@ -142,10 +142,10 @@ func TestAHostTestsItself(t *testing.T) {
 			h.ip("address flush dev eth0")
 			l.host(addrA)
 			r := prober.probe("--inventory", inventory, addrA)
-			if r.Answers[0].Owner != "" || strings.Contains(r.run.stdout, `"host": "gpu07"`) {
+			if r.Answers[0].Owner != "" || strings.Contains(r.run.Stdout, `"host": "gpu07"`) {
 				l.t.Error("the answer is credited to gpu07")
 			}
-			wantWords(l.t, r.run.stdout, "snapshot is out of date")
+			wantWords(l.t, r.run.Stdout, "snapshot is out of date")
 		},
 		"both ends": func(l *lab, prober *host) {
 			h := l.host(addrA, addrB)

@@ -12,7 +12,7 @@ import (
 
 // probeArgv is the command line of a probe. A later --window in args overrides this one.
 func (l *lab) probeArgv(args ...string) []string {
-	return append([]string{l.binary, "probe", "--window", stretch(time.Second).String()}, args...)
+	return append([]string{l.binary, "probe", "--window", testenv.Stretch(time.Second).String()}, args...)
 }
 
 // startProbe starts `arpflux probe --json` in the host.
@@ -39,7 +39,7 @@ var arpingReply = regexp.MustCompile(`reply from \S+ \[([0-9A-Fa-f:]{17})\]`)
 func (h *host) arping(addrs ...string) map[string][]string {
 	h.t.Helper()
 	tool := testenv.Tool(h.t, "arping")
-	testenv.Need(h.t, strings.Contains(h.start(tool, "-V").wait().stdout, "iputils"),
+	testenv.Need(h.t, strings.Contains(h.start(tool, "-V").Wait().Stdout, "iputils"),
 		"arping is not the one from iputils; on Debian: apt-get install iputils-arping")
 	running := map[string]*process{}
 	for _, addr := range addrs {
@@ -47,12 +47,12 @@ func (h *host) arping(addrs ...string) map[string][]string {
 	}
 	heard := map[string][]string{}
 	for addr, p := range running {
-		r := p.wait()
-		if !strings.Contains(r.stdout, "Sent ") {
+		r := p.Wait()
+		if !strings.Contains(r.Stdout, "Sent ") {
 			h.t.Fatal(r)
 		}
 		var macs []string
-		for _, match := range arpingReply.FindAllStringSubmatch(r.stdout, -1) {
+		for _, match := range arpingReply.FindAllStringSubmatch(r.Stdout, -1) {
 			macs = append(macs, strings.ToLower(match[1]))
 		}
 		slices.Sort(macs)
@@ -70,7 +70,7 @@ type neighbour struct {
 // neighbours returns the first port's entries for addrs.
 func (h *host) neighbours(addrs ...string) map[string]neighbour {
 	h.t.Helper()
-	out := h.start(h.ipTool, "-json", "neigh", "show", "nud", "all", "dev", h.ports[0].name).output()
+	out := h.start(h.ipTool, "-json", "neigh", "show", "nud", "all", "dev", h.ports[0].name).Output()
 	var entries []struct {
 		Dst, Lladdr string
 		State       []string

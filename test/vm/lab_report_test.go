@@ -8,12 +8,14 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/arpflux/arpflux/internal/testenv"
 )
 
 // report restates the documented JSON, so that a rename in the product fails here.
 type report struct {
 	t   testing.TB
-	run result
+	run testenv.Result
 
 	Verdict  string
 	Findings []struct{ ID, Severity, Address, Summary string }
@@ -36,14 +38,14 @@ func (h *host) probe(args ...string) report {
 
 // report waits for a process that prints one, and logs it if the test fails.
 func (p *process) report() report {
-	p.t.Helper()
-	r := report{t: p.t, run: p.wait()}
-	if err := json.Unmarshal([]byte(r.run.stdout), &r); err != nil {
-		p.t.Fatalf("stdout is not one report: %v", r.run)
+	p.T.Helper()
+	r := report{t: p.T, run: p.Wait()}
+	if err := json.Unmarshal([]byte(r.run.Stdout), &r); err != nil {
+		p.T.Fatalf("stdout is not one report: %v", r.run)
 	}
-	p.t.Cleanup(func() {
-		if p.t.Failed() {
-			p.t.Log(strings.Join(strings.Fields(r.run.String()), " "))
+	p.T.Cleanup(func() {
+		if p.T.Failed() {
+			p.T.Log(strings.Join(strings.Fields(r.run.String()), " "))
 		}
 	})
 	return r
@@ -68,8 +70,8 @@ func (r report) wantFaults(faults ...string) {
 	if len(faults) > 0 {
 		verdict, code = "fault", 1
 	}
-	if got := r.found("fault"); !slices.Equal(got, slices.Sorted(slices.Values(faults))) || r.Verdict != verdict || r.run.code != code {
-		r.t.Errorf("verdict %s, exit %d, faults %q; want %s, %d, %q", r.Verdict, r.run.code, got, verdict, code, faults)
+	if got := r.found("fault"); !slices.Equal(got, slices.Sorted(slices.Values(faults))) || r.Verdict != verdict || r.run.Code != code {
+		r.t.Errorf("verdict %s, exit %d, faults %q; want %s, %d, %q", r.Verdict, r.run.Code, got, verdict, code, faults)
 	}
 }
 

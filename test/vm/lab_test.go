@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/arpflux/arpflux/internal/testenv"
 	"golang.org/x/sys/unix"
 )
 
@@ -57,8 +58,8 @@ func newLab(t testing.TB) *lab {
 func (l *lab) host(addrs ...string) *host {
 	l.t.Helper()
 	h := &host{lab: l, ns: fmt.Sprint("host", serial.Add(1))}
-	start(l.t, "", "ip", "netns", "add", h.ns).output()
-	l.t.Cleanup(func() { start(l.t, "", "ip", "netns", "delete", h.ns).output() })
+	start(l.t, "", "ip", "netns", "add", h.ns).Output()
+	l.t.Cleanup(func() { start(l.t, "", "ip", "netns", "delete", h.ns).Output() })
 	return h.furnish(addrs)
 }
 
@@ -113,7 +114,7 @@ func (h *host) up(p port, addrs ...string) {
 
 func (h *host) forwarding(p port) {
 	h.t.Helper()
-	await(h.t, p.uplink+" to forward", func() bool {
+	testenv.Await(h.t, p.uplink+" to forward", func() bool {
 		return strings.Contains(h.fabric.ip("link show dev "+p.uplink), "state forwarding")
 	})
 }
@@ -122,8 +123,8 @@ func (h *host) forwarding(p port) {
 func (h *host) rxe(p port) port {
 	h.t.Helper()
 	p.rdma = fmt.Sprint("test", serial.Add(1))
-	h.start("rdma", "link", "add", p.rdma, "type", "rxe", "netdev", p.name).output()
-	h.t.Cleanup(func() { h.start("rdma", "link", "delete", p.rdma).output() })
+	h.start("rdma", "link", "add", p.rdma, "type", "rxe", "netdev", p.name).Output()
+	h.t.Cleanup(func() { h.start("rdma", "link", "delete", p.rdma).Output() })
 	for i := range h.ports {
 		if h.ports[i].name == p.name {
 			h.ports[i] = p
@@ -139,7 +140,7 @@ func (h *host) ip(lines ...string) string {
 	if h.ns != "" {
 		argv = append([]string{"ip", "-n", h.ns}, argv[1:]...)
 	}
-	return start(h.t, strings.Join(lines, "\n")+"\n", argv...).output()
+	return start(h.t, strings.Join(lines, "\n")+"\n", argv...).Output()
 }
 
 // start runs a command in the host.

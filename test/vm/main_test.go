@@ -3,13 +3,12 @@
 package vm
 
 import (
-	"context"
 	"fmt"
 	"os"
-	"os/exec"
-	"strings"
 	"testing"
 	"time"
+
+	"github.com/arpflux/arpflux/internal/testenv"
 )
 
 // binary is the arpflux under test.
@@ -27,67 +26,10 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-// process is a command that a test started. It never outlives the test.
-type process struct {
-	t              testing.TB
-	cmd            *exec.Cmd
-	stdout, stderr strings.Builder
-}
+// process can also give its output as a report.
+type process struct{ *testenv.Process }
 
-// result is how a process ended.
-type result struct {
-	argv           []string
-	code           int
-	stdout, stderr string
-}
-
-func (r result) String() string {
-	return fmt.Sprintf("%s: exit %d\n%s%s", strings.Join(r.argv, " "), r.code, r.stdout, r.stderr)
-}
-
-// start runs a command in the initial namespace.
 func start(t testing.TB, stdin string, argv ...string) *process {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
-	p := &process{t: t, cmd: exec.CommandContext(ctx, argv[0], argv[1:]...)}
-	p.cmd.Stdin, p.cmd.Stdout, p.cmd.Stderr = strings.NewReader(stdin), &p.stdout, &p.stderr
-	p.cmd.WaitDelay = 10 * time.Second
-	t.Cleanup(func() {
-		cancel()
-		_ = p.cmd.Wait()
-	})
-	if err := p.cmd.Start(); err != nil {
-		t.Fatal(err)
-	}
-	return p
-}
-
-func (p *process) wait() result {
-	p.t.Helper()
-	err := p.cmd.Wait()
-	r := result{p.cmd.Args, p.cmd.ProcessState.ExitCode(), p.stdout.String(), p.stderr.String()}
-	if r.code < 0 {
-		p.t.Fatalf("%v\n%v", err, r)
-	}
-	return r
-}
-
-// output waits for a process that must succeed.
-func (p *process) output() string {
-	p.t.Helper()
-	r := p.wait()
-	if r.code != 0 {
-		p.t.Fatal(r)
-	}
-	return r.stdout
-}
-
-// await polls until done.
-func await(t testing.TB, what string, done func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(patience / 3); !done(); time.Sleep(50 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("gave up waiting for %s", what)
-		}
-	}
+	return &process{testenv.Start(t, patience, stdin, argv...)}
 }

@@ -7,6 +7,8 @@ import (
 	"os"
 	"strings"
 	"testing"
+
+	"github.com/arpflux/arpflux/internal/testenv"
 )
 
 // The outer host has an eth0 too, and of the two only one has an RDMA device.
@@ -16,8 +18,8 @@ func TestNetns(t *testing.T) {
 	outer.plug("198.51.100.1")
 	a, b := target.ports[0], target.ports[1]
 
-	path, pid := "/run/netns/"+pod.ns, pod.start("sleep", "170").cmd.Process.Pid
-	await(t, "the pod's process", func() bool {
+	path, pid := "/run/netns/"+pod.ns, pod.start("sleep", "170").Cmd.Process.Pid
+	testenv.Await(t, "the pod's process", func() bool {
 		want, _ := os.Stat(path)
 		got, _ := os.Stat(fmt.Sprintf("/proc/%d/ns/net", pid))
 		return os.SameFile(got, want)
@@ -35,8 +37,8 @@ func TestNetnsIgnoresTheOuterSysfs(t *testing.T) {
 	pod, outer := l.host(), l.initial(addrProber)
 	pod.plug("192.0.2.91")
 
-	r := outer.start(binary, "probe", "--netns", pod.ns, "--cm", "counter", addrA).wait()
-	if r.code != 2 || !strings.Contains(r.stderr, "eth0 has no RDMA device") {
+	r := outer.start(binary, "probe", "--netns", pod.ns, "--cm", "counter", addrA).Wait()
+	if r.Code != 2 || !strings.Contains(r.Stderr, "eth0 has no RDMA device") {
 		t.Errorf("the pod's eth0 was taken for the outer one: %v", r)
 	}
 }

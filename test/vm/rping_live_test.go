@@ -21,6 +21,7 @@ import (
 
 	"github.com/arpflux/arpflux/evidence"
 	"github.com/arpflux/arpflux/internal/ns"
+	"github.com/arpflux/arpflux/internal/testenv"
 	"github.com/arpflux/arpflux/probe"
 )
 
@@ -59,7 +60,7 @@ func (l *simLab) session(addr string) *atomic.Int64 {
 func (l *simLab) resources() []string {
 	l.t.Helper()
 	var lines []string
-	for line := range strings.Lines(start(l.t, "", "sh", "-ec", `rdma resource; for kind in cm_id pd cq mr; do rdma resource show $kind; done`).output()) {
+	for line := range strings.Lines(start(l.t, "", "sh", "-ec", `rdma resource; for kind in cm_id pd cq mr; do rdma resource show $kind; done`).Output()) {
 		if slices.ContainsFunc(l.devices(), func(path string) bool {
 			name := filepath.Base(path)
 			return strings.Contains(line, name) && (strings.HasSuffix(name, "_1_0") || strings.HasSuffix(name, "_1_1"))
@@ -94,10 +95,10 @@ hosts:
 	pings := l.session(addrB) // eth1 wins the race, so its address works
 	advance := func(what string) {
 		goal := pings.Load() + 10
-		await(t, what, func() bool { return pings.Load() > goal })
+		testenv.Await(t, what, func() bool { return pings.Load() > goal })
 	}
 	advance("the session to start")
-	resources, log := l.resources(), start(t, "", "dmesg").output()
+	resources, log := l.resources(), start(t, "", "dmesg").Output()
 	if !strings.Contains(strings.Join(resources, ""), "state CONNECT") || log == "" {
 		t.Fatalf("no connection or no kernel log to watch: %q", resources)
 	}
@@ -124,7 +125,7 @@ hosts:
 	if after := l.resources(); !slices.Equal(after, resources) {
 		t.Errorf("rdma resource, before:\n%s\nafter:\n%s", resources, after)
 	}
-	if after := start(t, "", "dmesg").output(); after != log {
+	if after := start(t, "", "dmesg").Output(); after != log {
 		t.Errorf("the kernel logged:\n%s", strings.TrimPrefix(after, log))
 	}
 }

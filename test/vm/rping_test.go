@@ -18,6 +18,7 @@ import (
 
 	"github.com/vishvananda/netlink"
 
+	"github.com/arpflux/arpflux/internal/testenv"
 	"github.com/arpflux/arpflux/sim"
 )
 
@@ -32,9 +33,9 @@ func rpingServer(addr string, port int) []string {
 
 func awaitRping(t testing.TB, ports ...int) {
 	t.Helper()
-	await(t, "rping to listen", func() bool {
+	testenv.Await(t, "rping to listen", func() bool {
 		time.Sleep(300 * time.Millisecond) // leave it the processor
-		ids := start(t, "", "rdma", "resource", "show", "cm_id").output()
+		ids := start(t, "", "rdma", "resource", "show", "cm_id").Output()
 		return !slices.ContainsFunc(ports, func(port int) bool {
 			return !regexp.MustCompile(fmt.Sprintf(`LISTEN.*:%d\b`, port)).MatchString(ids)
 		})
@@ -127,29 +128,29 @@ func compareWithRping(t *testing.T, scenario string, holders map[string][]string
 	}
 	awaitRping(t, ports...)
 
-	try := func(pair portPair, limit time.Duration) (result, time.Duration) {
+	try := func(pair portPair, limit time.Duration) (testenv.Result, time.Duration) {
 		if err := lab.Do("client", pair.pin); err != nil {
 			t.Fatal(err)
 		}
 		began := time.Now()
-		got := in("client", rpingClient(pair.addr, pair.port, limit)...).wait()
+		got := in("client", rpingClient(pair.addr, pair.port, limit)...).Wait()
 		return got, time.Since(began)
 	}
 	// A hang is judged by how long a success takes on this machine.
 	slowest := time.Second
 	for _, pair := range answered {
 		got, took := try(pair, time.Minute)
-		if got.code != 0 { // on a starved machine, the server can outwait the client's CM
+		if got.Code != 0 { // on a starved machine, the server can outwait the client's CM
 			got, took = try(pair, time.Minute)
 		}
-		if got.code != 0 {
+		if got.Code != 0 {
 			t.Errorf("%v answered the probe, but: %v", pair, got)
 		}
 		slowest = max(slowest, took)
 	}
 	const timedOut = 124
 	for _, pair := range others {
-		if got, _ := try(pair, 2*slowest); got.code != timedOut && !strings.Contains(got.stderr, "UNREACHABLE, error -110") {
+		if got, _ := try(pair, 2*slowest); got.Code != timedOut && !strings.Contains(got.Stderr, "UNREACHABLE, error -110") {
 			t.Errorf("%v did not answer the probe, but: %v", pair, got)
 		}
 	}

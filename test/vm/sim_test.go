@@ -5,7 +5,6 @@ package vm
 import (
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -13,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/arpflux/arpflux/internal/testenv"
 	"github.com/arpflux/arpflux/sim"
 	"github.com/arpflux/arpflux/sim/simtest"
 )
@@ -27,16 +27,7 @@ type simLab struct {
 // startUnhurried is start for a process that must last as long as a long test.
 func startUnhurried(t testing.TB, argv ...string) *process {
 	t.Helper()
-	p := &process{t: t, cmd: exec.Command(argv[0], argv[1:]...)}
-	p.cmd.Stdout, p.cmd.Stderr, p.cmd.WaitDelay = &p.stdout, &p.stderr, 10*time.Second
-	if err := p.cmd.Start(); err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() {
-		_ = p.cmd.Process.Kill()
-		_ = p.cmd.Wait()
-	})
-	return p
+	return &process{testenv.Start(t, 15*time.Minute, "", argv...)}
 }
 
 func startSimLab(t testing.TB, scenario string) *simLab {
@@ -45,11 +36,11 @@ func startSimLab(t testing.TB, scenario string) *simLab {
 	l := &simLab{t: t, exec: startUnhurried(t, binary, "sim", "exec", scenario, "--rdma", "rxe", "--",
 		"sh", "-c", `echo "$ARPFLUX_LAB" >"$0"; exec sleep 900`, file)}
 	t.Cleanup(func() {
-		if l.exec.cmd.ProcessState == nil {
+		if l.exec.Cmd.ProcessState == nil {
 			l.stop()
 		}
 	})
-	await(t, "the lab", func() bool {
+	testenv.Await(t, "the lab", func() bool {
 		text, _ := os.ReadFile(file)
 		var whole bool
 		l.handle, whole = strings.CutSuffix(string(text), "\n")
@@ -60,8 +51,8 @@ func startSimLab(t testing.TB, scenario string) *simLab {
 
 func (l *simLab) stop() {
 	l.t.Helper()
-	_ = l.exec.cmd.Process.Signal(syscall.SIGTERM)
-	if r := l.exec.wait(); r.code != 128+int(syscall.SIGTERM) {
+	_ = l.exec.Cmd.Process.Signal(syscall.SIGTERM)
+	if r := l.exec.Wait(); r.Code != 128+int(syscall.SIGTERM) {
 		l.t.Error(r)
 	}
 }
@@ -80,7 +71,7 @@ func (l *simLab) serve(host, addr string, flags ...string) (p *process, port int
 	return p, port
 }
 
-func (l *simLab) devices() []string { return devicesMadeBy(l.exec.cmd.Process.Pid) }
+func (l *simLab) devices() []string { return devicesMadeBy(l.exec.Cmd.Process.Pid) }
 
 func devicesMadeBy(pid int) []string {
 	found, _ := filepath.Glob(fmt.Sprintf("/sys/class/infiniband/arpflux_*_%d_????????_*", pid))
@@ -141,7 +132,7 @@ func TestSimEmulationAgreesWithRXE(t *testing.T) {
 // and their devices with them, and leave the next run nothing to do.
 func (l *simLab) pin() {
 	l.t.Helper()
-	paths, _ := filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", l.exec.cmd.Process.Pid))
+	paths, _ := filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", l.exec.Cmd.Process.Pid))
 	for _, path := range paths {
 		if target, _ := os.Readlink(path); strings.HasPrefix(target, "net:") {
 			f, err := os.Open(path)
@@ -162,27 +153,27 @@ func TestSimRemovesOnlyWhatKilledRunsLeft(t *testing.T) {
 	server, _ := killed.serve("server", addrA)
 
 	// It is not reaped until the end, so it still has its process ID.
-	if err := killed.exec.cmd.Process.Kill(); err != nil {
+	if err := killed.exec.Cmd.Process.Kill(); err != nil {
 		t.Fatal(err)
 	}
-	if r := server.wait(); r.code != 128+int(syscall.SIGKILL) {
+	if r := server.Wait(); r.Code != 128+int(syscall.SIGKILL) {
 		t.Errorf("a command of sim on should die with its lab: %v", r)
 	}
 	time.Sleep(time.Second)
 	if left := killed.devices(); len(left) != ports {
 		t.Fatalf("the killed run left %q, want %d devices", left, ports)
 	}
-	start(t, "", binary, "sim", "exec", "duplicate-no-rdma", "--rdma", "rxe", "--", "true").output()
+	start(t, "", binary, "sim", "exec", "duplicate-no-rdma", "--rdma", "rxe", "--", "true").Output()
 	if left := killed.devices(); len(left) > 0 {
 		t.Errorf("the next run did not remove %q", left)
 	}
-	_ = killed.exec.cmd.Wait()
+	_ = killed.exec.Cmd.Wait()
 
 	if _, err := os.Stat("/sys/class/infiniband/" + stranger); err != nil {
 		t.Errorf("someone else's device is gone: %v", err)
 	}
 	_, port := living.serve("server", addrA, "-P")
-	living.on("client", rpingClient(addrA, port, time.Minute)...).output()
+	living.on("client", rpingClient(addrA, port, time.Minute)...).Output()
 	living.stop() // with a server still running
 	if left := living.devices(); len(left) > 0 {
 		t.Errorf("outlived their lab: %q", left)
@@ -193,7 +184,7 @@ func TestSimRXENeedsRoot(t *testing.T) {
 	for _, as := range [][]string{{"setpriv", "--reuid", "65534"}, {"unshare", "--map-root-user"}} {
 		// By descriptor, since the binary's folder may be closed to other users.
 		argv := append([]string{"sh", "-c", `exec "$@" /proc/self/fd/3 sim run flux --rdma rxe 3<"$0"`, binary}, as...)
-		if r := start(t, "", argv...).wait(); r.code != 2 || r.stdout != "" || !strings.Contains(r.stderr, "needs root") {
+		if r := start(t, "", argv...).Wait(); r.Code != 2 || r.Stdout != "" || !strings.Contains(r.Stderr, "needs root") {
 			t.Error(r)
 		}
 	}
@@ -208,21 +199,21 @@ func TestInitialSimRXEWorksOrRefuses(t *testing.T) {
 	t.Logf("rxe works in a namespace: %v", works)
 
 	p := start(t, "", binary, "sim", "run", "flux", "--rdma", "rxe")
-	r := p.wait()
-	refused := r.code == 2 && r.stdout == ""
+	r := p.Wait()
+	refused := r.Code == 2 && r.Stdout == ""
 	for _, want := range []string{"does not work in network namespaces", "test/vm/run", "make demo-vm"} {
-		refused = refused && strings.Contains(r.stderr, want)
+		refused = refused && strings.Contains(r.Stderr, want)
 	}
-	if worked := r.code == 0 && strings.Contains(r.stdout, "through rdma_rxe"); works && !worked || !works && !refused {
+	if worked := r.Code == 0 && strings.Contains(r.Stdout, "through rdma_rxe"); works && !worked || !works && !refused {
 		t.Error(r)
 	}
-	if left := devicesMadeBy(p.cmd.Process.Pid); len(left) > 0 {
+	if left := devicesMadeBy(p.Cmd.Process.Pid); len(left) > 0 {
 		t.Errorf("left behind: %q", left)
 	}
 }
 
 func TestSimDemo(t *testing.T) {
-	if out := start(t, "", "./demo", binary).output(); !strings.Contains(out, "rdma-ping-2") {
+	if out := start(t, "", "./demo", binary).Output(); !strings.Contains(out, "rdma-ping-2") {
 		t.Error(out)
 	}
 }

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/arpflux/arpflux/internal/testenv"
 )
 
 func TestInitialTarget(t *testing.T) {
@@ -36,13 +38,13 @@ func borrowPort(t *testing.T, scenario string) (prober *host, a, b port) {
 		"$0" sim on server -- cat /sys/class/net/eth0/address /sys/class/net/eth1/address >"$1"
 		exec sleep 600`, binary, file)
 	t.Cleanup(func() {
-		_ = holder.cmd.Process.Signal(syscall.SIGTERM)
-		if r := holder.wait(); t.Failed() {
+		_ = holder.Cmd.Process.Signal(syscall.SIGTERM)
+		if r := holder.Wait(); t.Failed() {
 			t.Log(r)
 		}
 	})
 	var macs []string
-	await(t, "the lab", func() bool {
+	testenv.Await(t, "the lab", func() bool {
 		text, _ := os.ReadFile(file)
 		macs = strings.Fields(string(text))
 		return len(macs) == 2
@@ -52,7 +54,7 @@ func borrowPort(t *testing.T, scenario string) (prober *host, a, b port) {
 	t.Cleanup(func() { prober.ip("link delete eth0") })
 	prober.up(prober.ports[0], addrProber)
 	prober.rxe(prober.ports[0])
-	await(t, "the port", func() bool { return prober.start("ping", "-c1", "-W1", addrA).wait().code == 0 })
+	testenv.Await(t, "the port", func() bool { return prober.start("ping", "-c1", "-W1", addrA).Wait().Code == 0 })
 	prober.ip("neighbour flush dev eth0")
 	return prober, port{mac: macs[0]}, port{mac: macs[1]}
 }

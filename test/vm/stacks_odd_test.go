@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"github.com/arpflux/arpflux/internal/testenv"
 )
 
 // One VRF for each port cures flux with no sysctl. rxe cannot receive in a VRF, so CM must be
@@ -21,7 +23,7 @@ func TestVRFsOnTarget(t *testing.T) {
 		r.wantCells("eth0", addrA, cells{a.mac: "untested"})
 		r.wantCells("eth0", addrB, cells{b.mac: "untested"})
 	}
-	if r := prober.start("timeout", "4", "rping", "-c", "-a", addrA).wait(); r.code != 124 {
+	if r := prober.start("timeout", "4", "rping", "-c", "-a", addrA).Wait(); r.Code != 124 {
 		t.Errorf("rping did not hang, so rxe may work in a VRF now: %v", r)
 	}
 
@@ -58,7 +60,7 @@ func TestBondAfterFailover(t *testing.T) {
 	prober.wantReach(addrA)
 
 	l.fabric.ip("link set " + first.uplink + " down")
-	await(t, "the failover", func() bool { return strings.Contains(target.ip("link show "+bond.name), "active_slave "+second.name) })
+	testenv.Await(t, "the failover", func() bool { return strings.Contains(target.ip("link show "+bond.name), "active_slave "+second.name) })
 	r := prober.probe(addrA)
 	r.wantFaults()
 	r.wantCells("eth0", addrA, cells{bond.mac: "answered"})

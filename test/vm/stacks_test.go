@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"github.com/arpflux/arpflux/internal/testenv"
 )
 
 // A stack adds an interface that holds addr and can do RDMA, over whatever it needs beneath.
@@ -33,7 +35,7 @@ func (h *host) bond(mode, addr string) (bond, first, second port) {
 	h.up(bond, addr)
 	h.forwarding(first)
 	h.forwarding(second)
-	await(h.t, "both members", func() bool {
+	testenv.Await(h.t, "both members", func() bool {
 		return strings.Count(h.ip("link show master "+bond.name), "mii_status UP") == 2
 	})
 	return h.rxe(bond), first, second
@@ -83,7 +85,7 @@ var stacks = []struct {
 // wantReach is the oracle: real rping gets "no listener" back from the CM of addr.
 func (h *host) wantReach(addr string) {
 	h.t.Helper()
-	if r := h.start("timeout", "20", "rping", "-c", "-C", "1", "-a", addr).wait(); !strings.Contains(r.stderr, "REJECTED, error 8") {
+	if r := h.start("timeout", "20", "rping", "-c", "-C", "1", "-a", addr).Wait(); !strings.Contains(r.Stderr, "REJECTED, error 8") {
 		h.t.Errorf("rping did not reach the CM of %s: %v", addr, r)
 	}
 }

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/arpflux/arpflux/evidence"
+	"github.com/arpflux/arpflux/internal/testenv"
 	"github.com/arpflux/arpflux/internal/wire"
 )
 
@@ -79,7 +80,7 @@ func TestWaysInAPod(t *testing.T) {
 	l := newLab(t)
 	target, pod := l.host(addrA, addrB), l.host(addrProber)
 	target.fix()
-	if r := pod.start(binary, "probe", "--cm", "counter", addrA).wait(); r.code != 2 || !strings.Contains(r.stderr, "counters") {
+	if r := pod.start(binary, "probe", "--cm", "counter", addrA).Wait(); r.Code != 2 || !strings.Contains(r.Stderr, "counters") {
 		t.Errorf("want exit 2 and the reason: %v", r)
 	}
 	pod.probe("--cm", "kernel", addrA, addrB).wantFixed("eth0", target.ports[0], target.ports[1])
@@ -90,9 +91,9 @@ func TestWaysInAPod(t *testing.T) {
 func (h *host) blind() {
 	h.t.Helper()
 	const table = "table netdev blind { chain c { type filter hook %s device %s priority 0; udp dport 4791 %s; }; }"
-	h.fabric.start("nft", fmt.Sprintf(table, "egress", h.ports[0].uplink, "ether daddr set 02:ff:ff:ff:ff:ff")).output()
-	h.start("nft", fmt.Sprintf(table, "ingress", "eth0", "meta pkttype set host")).output()
-	h.t.Cleanup(func() { h.start("nft", "delete table netdev blind").output() })
+	h.fabric.start("nft", fmt.Sprintf(table, "egress", h.ports[0].uplink, "ether daddr set 02:ff:ff:ff:ff:ff")).Output()
+	h.start("nft", fmt.Sprintf(table, "ingress", "eth0", "meta pkttype set host")).Output()
+	h.t.Cleanup(func() { h.start("nft", "delete table netdev blind").Output() })
 }
 
 func TestWaysWithRawBlinded(t *testing.T) {
@@ -177,7 +178,7 @@ func strayReplies(t *testing.T, from, to port, period time.Duration) (stop func(
 		sender.Wait()
 	})
 	t.Cleanup(stop)
-	await(t, "a stray reply", func() bool { return count() != before })
+	testenv.Await(t, "a stray reply", func() bool { return count() != before })
 	return stop
 }
 
@@ -188,7 +189,7 @@ func TestRouteByAPortWithoutRDMA(t *testing.T) {
 	prober.fix()
 	prober.plug("192.0.2.89")
 	prober.rxe(prober.plug(addrProber))
-	if r := prober.start("rping", "-c", "-a", addrA).wait(); !strings.Contains(r.stderr, "ADDR_ERROR, error -19") {
+	if r := prober.start("rping", "-c", "-a", addrA).Wait(); !strings.Contains(r.Stderr, "ADDR_ERROR, error -19") {
 		t.Fatalf("rping did not fail as expected: %v", r)
 	}
 	for _, mode := range []string{"auto", "kernel"} {
