@@ -140,7 +140,7 @@ func (t *trial) settingsAdvice(c *culprit) []Advice {
 	if c.muted {
 		why += ", and lift the filter that mutes the owner"
 	}
-	why += ". This lasts until reboot. A higher value in net/ipv4/conf/all overrides it, and addresses on lo will no longer be answered"
+	why += ". This lasts until reboot, and addresses on lo will no longer be answered"
 	if c.missing {
 		why += ". The owner was not heard: if it is not on this segment, move the address first, or nothing will answer for it"
 	}

@@ -86,6 +86,8 @@ type Address struct {
 	Scope     Scope        `json:"scope,omitempty"`
 	Secondary bool         `json:"secondary,omitempty"`
 	Tentative bool         `json:"tentative,omitempty"`
+	// Dynamic means that it is known to expire, as a DHCP lease does.
+	Dynamic bool `json:"dynamic,omitempty"`
 }
 
 // Scope is how far an address or route is valid, numbered as the kernel does.

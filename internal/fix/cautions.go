@@ -58,7 +58,7 @@ func (p Plan) unfixed(after *kernel.Model, predictions []kernel.Prediction) []st
 		ignore, _ := after.Effective(port.Name, evidence.ARPIgnore)
 		if dead(port) && !port.NoARP && ignore != 1 && ignore != 2 && len(ports) < maxManual && slices.ContainsFunc(port.Addresses, func(a evidence.Address) bool {
 			return slices.ContainsFunc(predictions, func(live kernel.Prediction) bool {
-				return a.Prefix.Contains(live.Address) && live.Subnet.Contains(a.Prefix.Addr())
+				return after.Reach(&port, a).Contains(live.Address) && live.Subnet.Contains(a.Prefix.Addr())
 			})
 		}) {
 			ports = append(ports, port.Name)
@@ -95,4 +95,17 @@ func (p Plan) shadows() []string {
 		}
 	}
 	return nil
+}
+
+// leases warns of rules for addresses that may change.
+func (p Plan) leases() []string {
+	var lines []string
+	for _, t := range p.Tables {
+		for _, r := range t.Rules {
+			if len(lines) < maxManual && leased(p.port(t.Port), r.From) {
+				lines = append(lines, fmt.Sprintf("%s on %s is a lease, and its rule and table will not follow a new one. Reserve it on the DHCP server.", r.From, t.Port))
+			}
+		}
+	}
+	return lines
 }

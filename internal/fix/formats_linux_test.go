@@ -134,17 +134,49 @@ func TestNetplanMergesIt(t *testing.T) {
 }
 
 func TestAPortThatNetplanTakesOverStaysReachable(t *testing.T) {
-	generate := needFile(t, "/lib/netplan/generate", "netplan.io")
 	l, _ := routedLab(t, "")
 	l.run("ip link set eth0 mtu 1400; ip address add 10.0.0.77/24 dev eth0; ip route add 10.8.0.0/16 via 172.16.0.1 dev eth0 onlink metric 5")
-	root := t.TempDir()
-	save(t, root, "etc/netplan/99-arpflux.yaml", l.render(fix.Netplan, true, false))
-	l.run("PATH=/nonexistent " + generate + " --root-dir " + root)
-	eth0 := load(t, root+"/run/systemd/network/10-netplan-eth0.network")
+	eth0 := l.takeOver("eth0")
 	wantAll(t, eth0, "Address=10.0.0.10/24", "MTUBytes=1400", "Destination=0.0.0.0/0\nGateway=10.0.0.254\n\n", "Gateway=172.16.0.1\nGatewayOnLink=true\nMetric=5")
 	if strings.Contains(eth0, "Address=10.0.0.77") {
 		t.Errorf("an address that may float was pinned:\n%s", eth0)
 	}
+}
+
+// takeOver gives what networkd would be told of a port that only the fix's file defines.
+func (l lab) takeOver(port string) string {
+	l.t.Helper()
+	root := l.t.TempDir()
+	save(l.t, root, "etc/netplan/99-arpflux.yaml", l.render(fix.Netplan, true, false))
+	l.run("PATH=/nonexistent " + needFile(l.t, "/lib/netplan/generate", "netplan.io") + " --root-dir " + root)
+	return load(l.t, root+"/run/systemd/network/10-netplan-"+port+".network")
+}
+
+func TestNetplanPinsNoLease(t *testing.T) {
+	l, rails := routedLab(t, "")
+	l.run(`ip address change 10.0.0.10/24 dev eth0 valid_lft 9000 preferred_lft 9000; ip address add 10.5.0.1/24 dev eth0
+		ip route add 10.6.0.0/16 via 10.5.0.254; ip route add 10.8.0.0/16 via 172.16.0.1 dev eth0 onlink`)
+	eth0 := l.takeOver("eth0")
+	wantAll(t, eth0, "DHCP=ipv4", "Address=10.5.0.1/24", "Gateway=10.5.0.254\n\n", "From=10.0.0.10/32")
+	for _, leased := range []string{"Address=10.0.0.10", "Source=10.0.0.10", "Gateway=10.0.0.254\n\n", "172.16.0.1"} {
+		if strings.Contains(eth0, leased) {
+			t.Errorf("%q was pinned:\n%s", leased, eth0)
+		}
+	}
+	if static := l.takeOver(dotted); strings.Contains(static, "DHCP=") {
+		t.Errorf("a static port got DHCP:\n%s", static)
+	}
+
+	l.run("ip address change 10.0.0.11/24 dev " + dotted + " valid_lft 9000 preferred_lft 9000")
+	script := l.render(fix.Sh, true, false)
+	wantAll(t, script, "10.0.0.11 on "+dotted+" is a lease")
+	l.run(script)
+	l.wantHealed(rails, true)
+}
+
+func TestNetplanKeepsAnAddressThatHasOnlyARoute(t *testing.T) {
+	yaml, _ := routedOnly("", "metric: 5")
+	wantAll(t, newLab(t, yaml).takeOver("b"), "Address=10.0.0.11/32", "Destination=10.0.0.0/24\nScope=link\nMetric=5")
 }
 
 // networkd itself runs, with a /run and an /etc/systemd of its own. It changes to its own user.
@@ -259,10 +291,7 @@ func TestEachManagerTakesAGatewayOnLink(t *testing.T) {
 	nmcli := testenv.Tool(t, "nmcli")
 	l, _ := routedLab(t, "")
 	l.run("ip route add 10.0.0.0/24 dev " + dotted + " table 9; ip rule add from 10.0.0.11 table 9 priority 9")
-	root := t.TempDir()
-	save(t, root, "etc/netplan/99-arpflux.yaml", l.render(fix.Netplan, true, false))
-	l.run("PATH=/nonexistent " + needFile(t, "/lib/netplan/generate", "netplan.io") + " --root-dir " + root)
-	wantAll(t, load(t, root+"/run/systemd/network/10-netplan-"+dotted+".network"), "GatewayOnLink=true")
+	wantAll(t, l.takeOver(dotted), "GatewayOnLink=true")
 	wantAll(t, l.render(fix.Networkd, true, false), "GatewayOnLink=yes")
 	const route = "ipv4.routes '0.0.0.0/0 10.0.0.254 onlink=true table=4791'"
 	wantAll(t, l.render(fix.NMCLI, true, false), route)

@@ -219,7 +219,7 @@ func TestTheRemedyHealsTheKernel(t *testing.T) {
 		for _, named := range []bool{false, true} {
 			t.Run(fmt.Sprintf("all %s, ports %s, named %t", c.all, c.each, named), func(t *testing.T) {
 				t.Parallel()
-				yaml, rails := twoPorts(c.all, c.each, "eth0", "bond0.354")
+				yaml, rails := twoPorts(c.all, c.each, "eth0@m", "bond0.354")
 				l := newLab(t, yaml)
 				h, remedy := l.read(), fix.Remedy{Unmute: c.all+c.each != ""}
 				for _, r := range rails {
@@ -238,6 +238,52 @@ func TestTheRemedyHealsTheKernel(t *testing.T) {
 				}
 				if diff := cmp.Diff(bystanders(h), bystanders(l.read())); diff != "" {
 					t.Errorf("other ports changed:\n%s", diff)
+				}
+			})
+		}
+	}
+}
+
+func TestTheRemedyFindsAPortByItsHardwareAddress(t *testing.T) {
+	yaml, rails := twoPorts("", "", "m*", "m@b")
+	l := newLab(t, yaml)
+	h, remedy := l.read(), fix.Remedy{Addresses: []netip.Addr{rails[1].address}}
+	remedy.Ports = []fix.Port{{HWAddr: h.Ports[slices.IndexFunc(h.Ports, func(p evidence.Port) bool { return p.Name == "m*" })].HWAddr}}
+	l.run(">m; " + strings.Join(remedy.Commands(), "\n"))
+	l.wantHealed(rails, false)
+	if diff := cmp.Diff(bystanders(h), bystanders(l.read())); diff != "" {
+		t.Errorf("other ports changed:\n%s", diff)
+	}
+}
+
+func TestTheRemedyFailsExactlyWhenAllOverridesIt(t *testing.T) {
+	yaml, rails := twoPorts("", "", "a", "b")
+	l := newLab(t, yaml)
+	remedy := strings.Join(fix.Remedy{Addresses: []netip.Addr{rails[0].address, rails[1].address}}.Commands(), "\n")
+	for value := range 9 {
+		out, ok := l.try(fmt.Sprintf("sysctl -w net/ipv4/conf/all/arp_ignore=%d\n%s", value, remedy))
+		if healed := len(wrongs(rails, l.watch(questionsFor(rails)))) == 0; ok != healed || strings.Contains(out, "NOT FIXED") == healed {
+			t.Errorf("all=%d: healed %t, succeeded %t, and said %q", value, healed, ok, out)
+		}
+	}
+}
+
+// routedOnly has /32 addresses, whose subnet only routes tell.
+func routedOnly(all, where string) (string, []rail) {
+	yaml, rails := twoPorts(all, "", "a", "b")
+	return strings.NewReplacer("10/24", "10/32", "11/24", "11/32").Replace(yaml) + "    routes: [{to: 10.0.0.0/24, port: a}, " +
+		"{to: 10.0.0.0/24, port: b, " + where + "}, {to: default, via: 10.0.0.254, port: a}]\n", rails
+}
+
+func TestAddressesWithOnlyARouteAreHealed(t *testing.T) {
+	for _, all := range []string{"", "arp_ignore: 2", "rp_filter: 1", "arp_filter: 1"} {
+		for _, where := range []string{"metric: 5", "table: 9"} {
+			t.Run(all+", "+where, func(t *testing.T) {
+				t.Parallel()
+				yaml, rails := routedOnly(all, where)
+				l := newLab(t, yaml)
+				for _, egress := range []bool{false, true} {
+					checkHealing(l, rails, fix.Options{Egress: egress})
 				}
 			})
 		}

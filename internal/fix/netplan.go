@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/arpflux/arpflux/evidence"
+	"github.com/arpflux/arpflux/internal/list"
 )
 
 const netplanPath = "/etc/netplan/99-arpflux.yaml"
@@ -41,7 +42,7 @@ func (p Plan) netplan(undo bool) string {
 }
 
 const netplanCaution = "CAUTION: netplan takes over a port that its other files do not define under the same ID. " +
-	"In case it does, this file repeats each port's MTU, primary IPv4 addresses and gateways, but nothing else. Run the checks in its heading first."
+	"In case it does, this file repeats each port's MTU, and DHCP or its primary IPv4 addresses and gateways, but nothing else. Run the checks in its heading first."
 
 func (d *document) netplanUse(p Plan) {
 	if len(p.Tables) == 0 {
@@ -54,7 +55,7 @@ func (d *document) netplanUse(p Plan) {
 		id := strings.ReplaceAll(port, ".", `\.`)
 		d.quote("netplan get " + word(p.sectionOf(port)+"."+id))
 	}
-	d.comment("If none does, delete the lines marked 'as now', which would outlast a renumbering or a DHCP lease:")
+	d.comment("If none does, delete the lines marked 'as now', which would outlast a renumbering:")
 	d.quote("sed -i '/" + asNow + "$/d' FILE")
 	d.comment("If this finds anything, use --format nmcli: netplan cannot give NetworkManager all of this.")
 	d.quote("netplan get | grep 'renderer: NetworkManager'")
@@ -73,7 +74,7 @@ func (d *document) netplanSection(p Plan, section string) {
 		d.line(fmt.Sprintf("    %q:", port))
 		d.netplanPort(p.port(port))
 		d.line("      routes:")
-		d.netplanGateways(p.Host.Routes, p.port(port))
+		d.netplanRoutes(p.Host.Routes, p.port(port))
 		for _, t := range p.tablesOf(port) {
 			for _, r := range t.Routes {
 				way := "scope: link"
@@ -97,34 +98,62 @@ func (d *document) netplanSection(p Plan, section string) {
 	}
 }
 
-// netplanPort leaves out secondary and /32 addresses: they often move between hosts, and must not be pinned.
-func (d *document) netplanPort(port evidence.Port) {
-	const usualMTU = 1500
-	var addresses []string
-	for _, a := range port.Addresses {
-		if a.Prefix.Addr().Is4() && !a.Secondary && !a.Prefix.IsSingleIP() && !a.Peer.IsValid() && a.Scope != evidence.ScopeHost {
-			addresses = append(addresses, a.Prefix.String())
+// pinned gives the addresses that may be written down as static, and the leases. Secondary ones, and
+// a /32 beside another address, are neither: they often move between hosts.
+func pinned(port evidence.Port) (static, leases []netip.Prefix) {
+	own := slices.DeleteFunc(slices.Clone(port.Addresses), func(a evidence.Address) bool {
+		return !a.Prefix.Addr().Is4() || a.Scope == evidence.ScopeHost
+	})
+	hasBase := slices.ContainsFunc(own, func(a evidence.Address) bool { return a.Dynamic || !a.Prefix.IsSingleIP() })
+	for i, a := range own {
+		switch floats := a.Secondary || a.Prefix.IsSingleIP() && (hasBase || i > 0); {
+		case a.Dynamic:
+			leases = append(leases, a.Prefix)
+		case !floats && !a.Peer.IsValid():
+			static = append(static, a.Prefix)
 		}
 	}
-	if len(addresses) > 0 {
-		d.line(fmt.Sprintf("      addresses: [%s]  %s", strings.Join(addresses, ", "), asNow))
+	return static, leases
+}
+
+func (d *document) netplanPort(port evidence.Port) {
+	const usualMTU = 1500
+	static, leases := pinned(port)
+	if len(leases) > 0 {
+		d.line("      dhcp4: true  " + asNow)
+	}
+	if len(static) > 0 {
+		d.line(fmt.Sprintf("      addresses: [%s]  %s", strings.Join(list.Map(static, netip.Prefix.String), ", "), asNow))
 	}
 	if port.MTU > 0 && port.MTU != usualMTU {
 		d.line(fmt.Sprintf("      mtu: %d  %s", port.MTU, asNow))
 	}
 }
 
-// netplanGateways repeats the port's routes through gateways, unless they are so many that a daemon made them.
-func (d *document) netplanGateways(routes []evidence.Route, port evidence.Port) {
+// netplanRoutes repeats the port's routes, except those that may have come with a lease. Of so many
+// that a daemon made them, it keeps the default ones.
+func (d *document) netplanRoutes(routes []evidence.Route, port evidence.Port) {
 	const most = 16
+	static, leases := pinned(port)
+	within := func(subnets []netip.Prefix, a netip.Addr) bool {
+		return slices.ContainsFunc(subnets, func(p netip.Prefix) bool { return p.Contains(a) })
+	}
 	var lines, defaults []string
 	for _, r := range routes {
-		if r.Table != evidence.TableMain || r.Type != evidence.RouteUnicast || !r.To.Addr().Is4() || r.TOS != 0 ||
-			len(r.Hops) != 1 || r.Hops[0].Port != port.Name || !r.Hops[0].Via.Is4() {
+		if r.Table != evidence.TableMain || r.Type != evidence.RouteUnicast || !r.To.Addr().Is4() || r.TOS != 0 || len(r.Hops) != 1 || r.Hops[0].Port != port.Name {
 			continue
 		}
-		via := r.Hops[0].Via
-		way := netplanVia(via, !slices.ContainsFunc(port.Addresses, func(a evidence.Address) bool { return a.Prefix.Contains(via) }))
+		var way string
+		switch via := r.Hops[0].Via; {
+		case len(leases) > 0 && (within(leases, via) || !within(static, via)):
+			continue
+		case via.Is4():
+			way = netplanVia(via, !slices.ContainsFunc(port.Addresses, func(a evidence.Address) bool { return a.Prefix.Contains(via) }))
+		case !via.IsValid() && len(static) == 1 && static[0].IsSingleIP(): // it has no other way to its peers
+			way = "scope: link"
+		default:
+			continue
+		}
 		if r.Metric > 0 {
 			way += fmt.Sprint(", metric: ", r.Metric)
 		}

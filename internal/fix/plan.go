@@ -62,7 +62,7 @@ type Table struct {
 // Route is an entry of a Table: a subnet of the port, a way through a gateway, or an exception.
 type Route struct {
 	To     netip.Prefix `json:"to"`
-	Source netip.Addr   `json:"source,omitzero"` // for a subnet, except in a VRF
+	Source netip.Addr   `json:"source,omitzero"` // for a subnet, except in a VRF or with a lease
 	Via    netip.Addr   `json:"via,omitzero"`
 	Throw  bool         `json:"throw,omitempty"` // leave it to the later rules, as before
 }
@@ -117,7 +117,11 @@ func Search(h *evidence.Host, o Options) Plan {
 			}
 		}
 	}
-	plan.Cautions = slices.Concat(plan.muted(m, healed, before), plan.unfixed(healed, before), plan.unmuted(m, healed), plan.shadows(), overtaken)
+	plan.Cautions = slices.Concat(plan.muted(m, healed, before), plan.unfixed(healed, before), plan.unmuted(m, healed), plan.shadows(), plan.leases(), overtaken)
+	if len(before) == 0 {
+		plan.Cautions = append(plan.Cautions, "No address was judged, as no port that is up is known to have an IPv4 subnet. "+
+			"'arpflux probe ADDRESS' on a peer tests one, and prints a fix.")
+	}
 	return plan
 }
 

@@ -31,6 +31,7 @@ type Port struct {
 }
 
 // Commands gives the fix as lines of shell. Where ports' names are unknown, it finds them.
+// They end with a message and a failure if they cannot have worked.
 func (r Remedy) Commands() []string {
 	var names []string
 	var selectors []string
@@ -53,9 +54,11 @@ func (r Remedy) Commands() []string {
 		for _, a := range r.Addresses {
 			selectors = append(selectors, a.String())
 		}
-		lines = wrap(`for p in $( (ip -br link; ip -br address) | grep -wF`, each(selectors, "-e %s"))
-		lines[len(lines)-1] += ` |`
-		lines = append(lines, `    sed 's/[@ ].*//' | sort -u); do`)
+		// The names come from procfs: ip's own lists append "@parent", and a name may have an "@" too.
+		lines = append([]string{
+			`for c in /proc/sys/net/ipv4/conf/*; do p=${c##*/}`,
+			`  (ip -br link show dev "$p" && ip -br address show dev "$p") 2>&1 |`,
+		}, wrap(`    grep -qwF`, append(each(selectors, "-e %s"), "|| continue"))...)
 	}
 	const conf = `"net/ipv4/conf/$p/`
 	if r.Unmute {
@@ -66,7 +69,10 @@ func (r Remedy) Commands() []string {
 			`fi`,
 		}, lines, []string{`  sysctl -w ` + conf + `arp_filter=0" ` + conf + `rp_filter=2"`})
 	}
-	return append(lines, `  sysctl -w `+conf+`arp_ignore=1" `+conf+`arp_announce=2"`, "done")
+	return append(lines, `  sysctl -w `+conf+`arp_ignore=1" `+conf+`arp_announce=2"`, "done",
+		// That is rare, and lowering it takes a step for every other port.
+		`grep -qx '[012]' /proc/sys/net/ipv4/conf/all/arp_ignore ||`,
+		`  { echo "NOT FIXED: conf/all/arp_ignore overrides this. Run 'arpflux fix' here."; false; }`)
 }
 
 // Flush gives the commands that make a peer forget the addresses.

@@ -12,6 +12,9 @@ import (
 // and exceptions for what these would hide. early means that its rule is ahead of the local table's.
 func routesOf(h *evidence.Host, m *kernel.Model, p kernel.Prediction, detours []kernel.Detour, early bool) []Route {
 	routes := []Route{{To: p.Subnet, Source: p.Address}}
+	if leased(*p.Port, p.Address) { // a manager would wait for that source for ever, once the lease has changed
+		routes[0].Source = netip.Addr{}
+	}
 	usual, vrf := uint32(evidence.TableMain), m.VRF(p.Port.Name)
 	for _, port := range h.Ports {
 		if vrf != "" && port.Name == vrf {
@@ -32,10 +35,14 @@ func routesOf(h *evidence.Host, m *kernel.Model, p kernel.Prediction, detours []
 			routes = append(routes, Route{To: to, Via: d.Gateway})
 		}
 	}
-	if all := withExceptions(h, p, routes, hidden); all != nil {
+	if all := withExceptions(h, m, p, routes, hidden); all != nil {
 		return all
 	}
-	return withExceptions(h, p, routes[:1], hidden)
+	return withExceptions(h, m, p, routes[:1], hidden)
+}
+
+func leased(port evidence.Port, address netip.Addr) bool {
+	return slices.ContainsFunc(port.Addresses, func(a evidence.Address) bool { return a.Dynamic && a.Prefix.Addr() == address })
 }
 
 func leadsTo(routes []Route, to netip.Prefix) bool {
@@ -44,11 +51,11 @@ func leadsTo(routes []Route, to netip.Prefix) bool {
 
 // withExceptions adds one for each narrower route of the hidden tables, such as a container bridge's.
 // It gives nil if there are too many.
-func withExceptions(h *evidence.Host, p kernel.Prediction, wide []Route, hidden map[uint32]bool) []Route {
+func withExceptions(h *evidence.Host, m *kernel.Model, p kernel.Prediction, wide []Route, hidden map[uint32]bool) []Route {
 	const most = 64 // beyond that a routing daemon is at work, and a copy would soon be stale
 	siblings := map[string]bool{}
 	for _, port := range h.Ports {
-		siblings[port.Name] = slices.ContainsFunc(port.Addresses, func(a evidence.Address) bool { return a.Prefix.Contains(p.Address) })
+		siblings[port.Name] = slices.ContainsFunc(port.Addresses, func(a evidence.Address) bool { return m.Reach(&port, a).Contains(p.Address) })
 	}
 	routes := slices.Clone(wide)
 	for _, r := range h.Routes {

@@ -264,3 +264,14 @@ func TestAPortWithoutCarrierDoesNotStandInForTheOwner(t *testing.T) {
 		t.Error(plan.Script())
 	}
 }
+
+func TestAHostThatWasNotJudgedIsToldSo(t *testing.T) {
+	h := twoRails("")
+	h.Routes = nil
+	for _, p := range h.Ports {
+		p.Addresses[0].Prefix = netip.PrefixFrom(p.Addresses[0].Prefix.Addr(), 32)
+	}
+	if got := fix.Search(h, fix.Options{}).Cautions; len(got) != 1 || !strings.Contains(got[0], "No address was judged") {
+		t.Errorf("got %q", got)
+	}
+}

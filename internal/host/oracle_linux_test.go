@@ -63,10 +63,10 @@ func (l lab) ports(settings map[string]evidence.Settings) (ports []evidence.Port
 			} `json:"info_data"`
 		}
 		Addresses []struct {
-			Local, Address       netip.Addr
-			Prefixlen            int
-			Scope                string
-			Secondary, Tentative bool
+			Local, Address                netip.Addr
+			Prefixlen                     int
+			Scope                         string
+			Secondary, Tentative, Dynamic bool
 		} `json:"addr_info"`
 	}
 	l.ask(&links, "addr")
@@ -86,7 +86,7 @@ func (l lab) ports(settings map[string]evidence.Settings) (ports []evidence.Port
 			p.State = evidence.StateNoCarrier
 		}
 		for _, a := range k.Addresses {
-			one := evidence.Address{Prefix: netip.PrefixFrom(a.Local, a.Prefixlen), Scope: evidence.Scope(numeric(a.Scope)), Secondary: a.Secondary, Tentative: a.Tentative}
+			one := evidence.Address{Prefix: netip.PrefixFrom(a.Local, a.Prefixlen), Scope: evidence.Scope(numeric(a.Scope)), Secondary: a.Secondary, Tentative: a.Tentative, Dynamic: a.Dynamic}
 			if a.Address.IsValid() {
 				one.Prefix, one.Peer = netip.PrefixFrom(a.Local, a.Local.BitLen()), netip.PrefixFrom(a.Address, a.Prefixlen)
 			}

@@ -150,6 +150,7 @@ func decodeAddress(head []byte, a attrs) (portAddress, bool) {
 		Scope:     evidence.Scope(head[3]),
 		Secondary: family == unix.AF_INET && flags&unix.IFA_F_SECONDARY != 0, // the bit means "temporary" in IPv6
 		Tentative: flags&(unix.IFA_F_TENTATIVE|unix.IFA_F_DADFAILED) != 0,
+		Dynamic:   flags&unix.IFA_F_PERMANENT == 0,
 	}}
 	if remote.IsValid() && remote != local { // the length is then the peer's
 		one.Prefix, one.Peer = netip.PrefixFrom(local, local.BitLen()), netip.PrefixFrom(remote, bits)

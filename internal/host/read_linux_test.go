@@ -26,7 +26,7 @@ addr add 192.0.2.9/24 dev eth0 label eth0:1
 addr add 10.0.0.1 peer 10.0.1.0/24 dev eth0
 addr add 169.254.1.1/16 dev eth0 scope link
 addr add 192.0.2.11/24 dev bond0.354 metric 50
-addr add 198.51.100.1/24 dev cut
+addr add 198.51.100.1/24 dev cut valid_lft 9000 preferred_lft 9000
 addr add 203.0.113.1/32 dev off scope host
 addr add 2001:db8::1/64 dev eth0 nodad
 addr add 2001:db8:1::1/64 dev off

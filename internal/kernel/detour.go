@@ -49,19 +49,34 @@ func (s *survey) detours(h *evidence.Host) map[netip.Addr][]Detour {
 			if s.egress(&p); p.Via == nil || p.Egress.Route == nil {
 				continue
 			}
-			hops := p.Egress.Route.Hops
-			if i := slices.IndexFunc(hops, func(hop evidence.Hop) bool { return hop.Port == p.Via.Name && subnet.Contains(hop.Via) }); i >= 0 {
+			hops, together := p.Egress.Route.Hops, segment != nil && s.segmentOf(p.Via) == segment
+			if i := slices.IndexFunc(hops, func(hop evidence.Hop) bool {
+				return hop.Port == p.Via.Name && subnet.Contains(hop.Via) && (together || !s.elsewhere(p.Via, hop.Via, p.Address))
+			}); i >= 0 {
 				d := Detour{Prediction: p}
 				if !s.apart(own.port, p.Via) { // or the gateway is out of its own port's reach
 					d.Gateway = hops[i].Via
 				}
 				out[p.Address] = append(out[p.Address], d)
-			} else if segment != nil && s.segmentOf(p.Via) == segment && !subnet.Contains(far) {
+			} else if together && !subnet.Contains(far) {
 				out[p.Address] = append(out[p.Address], Detour{Prediction: p})
 			}
 		}
 	}
 	return out
+}
+
+// elsewhere reports whether via has the gateway only in subnets that lack the address, as an uplink
+// does whose subnet lies within a container bridge's.
+func (s *survey) elsewhere(via *evidence.Port, gateway, address netip.Addr) (found bool) {
+	for _, a := range via.Addresses {
+		if reach := s.m.Reach(via, a); reach.Contains(gateway) {
+			if found = true; reach.Contains(address) {
+				return false
+			}
+		}
+	}
+	return found
 }
 
 // destinations gives for each subnet an address in each network that its gateways lead to.

@@ -19,6 +19,7 @@ type Model struct {
 	holders map[netip.Addr][]*port
 	proxied map[proxyEntry]bool
 	tables  map[uint32]*table
+	links   map[string]*link
 	rules   ruleIndex
 	// stock means that the rules are the three that every host starts with, for which the kernel
 	// takes short cuts.
@@ -64,6 +65,7 @@ func New(h *evidence.Host) *Model {
 		}
 	}
 	m.indexRoutes()
+	m.indexLinks()
 	m.indexRules()
 	return m
 }

@@ -231,29 +231,17 @@ func (s *survey) addPort(p *evidence.Port) {
 		s.special[netip.PrefixFrom(address, address.BitLen())] = true
 		// Link-local subnets repeat on unrelated ports, such as that of a management controller.
 		if live && address.Is4() && a.Scope != evidence.ScopeHost && (!address.IsLinkLocalUnicast() || p.RDMA != "") {
-			own := holding{p, Reach(p, a)}
+			own := holding{p, s.m.Reach(p, a)}
 			s.holdings = append(s.holdings, own)
 			groupAt(s.subnets, own.prefix.Masked()).add(own, open)
-			if len(s.holders[address]) <= maxOthers {
+			// A routed guest's link often borrows the uplink's address as a /32, and is a segment of its own.
+			if _, wired := s.wiring[p.Name]; (wired || !own.prefix.IsSingleIP()) && len(s.holders[address]) <= maxOthers {
 				s.holders[address] = append(s.holders[address], p)
 			}
 		} else if address.Is4() && (p.State == evidence.StateDown || p.State == evidence.StateNoCarrier) && !p.NoARP && p.Link != evidence.LinkLoopback {
-			s.dead = append(s.dead, holding{p, a.Prefix})
+			s.dead = append(s.dead, holding{p, s.m.Reach(p, a)})
 		}
 	}
-}
-
-// Reach gives an address with the length of the subnet from which peers ask for it. For a /32, such
-// as a failover's, that is the subnet of its port that it lies in.
-func Reach(p *evidence.Port, a evidence.Address) netip.Prefix {
-	if address := a.Prefix.Addr(); a.Prefix.IsSingleIP() && address.Is4() && !a.Peer.IsValid() {
-		for _, other := range p.Addresses {
-			if !other.Prefix.IsSingleIP() && other.Scope != evidence.ScopeHost && other.Prefix.Contains(address) {
-				return netip.PrefixFrom(address, other.Prefix.Bits())
-			}
-		}
-	}
-	return a.Prefix
 }
 
 // open reports whether p may answer for other ports' addresses.

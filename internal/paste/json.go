@@ -167,7 +167,7 @@ func (o object) portLines() []string {
 			text = a.text("local") + " peer " + a.prefix("address", "prefixlen")
 		}
 		if a.has("local") {
-			lines = append(lines, a.text("family")+" "+text+a.words("scope secondary tentative")+" valid_lft forever")
+			lines = append(lines, a.text("family")+" "+text+a.words("scope secondary tentative dynamic")+" valid_lft forever")
 		}
 	}
 	return lines

@@ -48,6 +48,7 @@ func (p *port) parseIP(n *names) {
 			}
 			last.Secondary = last.Secondary || word == "secondary"
 			last.Tentative = last.Tentative || word == "tentative"
+			last.Dynamic = last.Dynamic || word == "dynamic"
 		case word == "mtu" && p.MTU == 0 && at(i+2) != "":
 			p.MTU, _ = strconv.Atoi(next)
 		case word == "master" && !linked:

@@ -95,6 +95,10 @@ func TestTwinsOfTheBuiltinsHaveTheSameFindings(t *testing.T) {
 		hosts := read(t, must(sim.Load(names[i]))(t))
 		twin := must(New(hosts, nil))(t)
 		defer logOnFailure(t, twin)
+		if strings.Contains(twin.YAML, "share a hardware address") { // so the twin says that it differs
+			holds(t, twin.Scenario)
+			return
+		}
 		want := judge(hosts)
 		if got := judge(read(t, twin.Scenario)); !slices.Equal(findings(got, false), findings(want, false)) {
 			t.Errorf("the twin's settings give %v, and the hosts' %v", findings(got, false), findings(want, false))
@@ -325,6 +329,8 @@ func TestVerifyAgreesWithTheFixBeyondOneSubnet(t *testing.T) {
 				"rules: [{from: 10.0.0.11, table: 9, priority: 100}], routes: [{to: 10.0.0.0/24, port: b, table: 9}, {to: default, via: 10.0.0.254, port: a}]"},
 		{name: "no room after the local rule", outcome: Healed, egress: true, host: "local_priority: 32765, " + two},
 		{name: "a floating address", outcome: Healed, egress: true, host: strings.Replace(two, "10.0.0.11/24", "10.0.0.11/24, 10.0.0.99/32", 1)},
+		{name: "subnets that only routes tell", outcome: Healed, egress: true,
+			host: strings.ReplaceAll(two, "/24", "/32") + ", routes: [{to: 10.0.0.0/24, port: a}, {to: 10.0.0.0/24, port: b, metric: 5}]"},
 		{name: "an address on two ports", outcome: Partly, host: "ports: [{name: a, addresses: [10.0.0.10/24]}, {name: b, addresses: [10.0.0.11/24]}, " +
 			"{name: c, addresses: [10.0.0.11/24]}]"},
 		{name: "a script that forgets the gateway", host: strings.Replace(gateway, ", rules: [{from: 10.0.0.11, table: 9}]", "", 1),

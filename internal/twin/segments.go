@@ -50,7 +50,7 @@ func (r *replica) subnets(p *port) []netip.Prefix {
 	var all []netip.Prefix
 	for _, a := range p.Addresses {
 		// As in the model: link-local subnets repeat on unrelated ports.
-		if reach := kernel.Reach(&p.Port, a); !p.NoARP && !reach.IsSingleIP() && a.Scope != evidence.ScopeHost && (!a.Prefix.Addr().IsLinkLocalUnicast() || p.RDMA != "") {
+		if reach := r.model.Reach(&p.Port, a); !p.NoARP && !reach.IsSingleIP() && a.Scope != evidence.ScopeHost && (!a.Prefix.Addr().IsLinkLocalUnicast() || p.RDMA != "") {
 			all = append(all, reach)
 		}
 	}
