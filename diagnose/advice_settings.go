@@ -21,6 +21,7 @@ type culprit struct {
 	muted     bool // a filter keeps the right port from answering
 	missing   bool // the right port was not heard at all
 	apart     bool // its ports are on different segments
+	plan      fix.Plan
 }
 
 func (t *trial) culprits() []*culprit {
@@ -64,11 +65,30 @@ func (t *trial) culprits() []*culprit {
 		slices.SortFunc(c.ports, evidence.HWAddr.Compare)
 		c.addresses, c.ports = slices.Compact(c.addresses), slices.Compact(c.ports)
 	}
+	inParallel(all, t.search)
 	return all
 }
 
-// planAdvice searches for the fix of a host whose configuration is known. Ports that the wire
-// showed to be at fault share a segment, whatever their subnets.
+// search finds the fix of a host whose configuration is known. Ports that the wire showed to be at
+// fault share a segment, whatever their subnets.
+func (f *facts) search(c *culprit) {
+	holder, ok := f.known.holder(c.addresses[0])
+	if !ok {
+		return
+	}
+	h := holder.host
+	wiring := h.wiring()
+	if wiring == nil && c.heard && !c.apart {
+		wiring = kernel.Wiring{holder.port.Name: 0}
+		for _, hw := range c.ports {
+			if p, ok := f.known.portOf(hw); ok && p.host == h {
+				wiring[p.port.Name] = 0
+			}
+		}
+	}
+	c.plan = fix.Search(h.Host, fix.Options{Wiring: wiring})
+}
+
 func (t *trial) planAdvice(c *culprit) []Advice {
 	holder, ok := t.known.holder(c.addresses[0])
 	if !ok {
@@ -86,16 +106,7 @@ func (t *trial) planAdvice(c *culprit) []Advice {
 	if len(out) == len(c.addresses) {
 		return out
 	}
-	wiring := h.wiring()
-	if wiring == nil && c.heard && !c.apart {
-		wiring = kernel.Wiring{holder.port.Name: 0}
-		for _, hw := range c.ports {
-			if p, ok := t.known.portOf(hw); ok && p.host == h {
-				wiring[p.port.Name] = 0
-			}
-		}
-	}
-	plan := fix.Search(h.Host, fix.Options{Wiring: wiring})
+	plan := c.plan
 	for _, what := range plan.Cautions {
 		out = append(out, Advice{Where: where, Why: "mind this before the next step. " + what, Commands: []string{}})
 	}

@@ -14,6 +14,11 @@ import (
 func judgeSettings(t *trial) {
 	assumed := false
 	var overruled []string
+	inParallel(t.known.all, func(h *host) {
+		if h.judged {
+			h.predict()
+		}
+	})
 	for _, h := range t.known.all {
 		if !h.judged {
 			continue

@@ -2,6 +2,8 @@ package main
 
 import (
 	"errors"
+	"os"
+	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
@@ -40,6 +42,9 @@ Exit status: 0 nothing wrong in what was seen, 1 a fault, 2 could not run, 3 inc
 					return err
 				}
 				nodes = append(nodes, more...)
+			}
+			if os.Getenv("GOGC") == "" { // a fleet's evidence stays live to the end, and the default would double it
+				debug.SetGCPercent(60)
 			}
 			bar := newProgress(cmd.ErrOrStderr())
 			r, err := input.Reader{Stdin: cmd.InOrStdin(), Progress: bar.show}.Judge(cmd.Context(), args, nodes)

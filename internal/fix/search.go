@@ -19,10 +19,14 @@ var moves = map[evidence.Sysctl][]int{
 }
 
 // combinations lists every choice of moves, the smallest and mildest first. Where "all" has a higher
-// arp_ignore, that value comes before 1: a port can take it without "all" being lowered.
-func combinations(h *evidence.Host) []evidence.Settings {
+// arp_ignore, that value comes before 1: a port can take it without "all" being lowered. Lifting a filter
+// helps only a port that is mute.
+func combinations(h *evidence.Host, mute bool) []evidence.Settings {
 	all := []evidence.Settings{{}}
 	for _, name := range slices.Backward(order) {
+		if !mute && (name == evidence.ARPFilter || name == evidence.RPFilter) {
+			continue
+		}
 		values := moves[name]
 		if floor := h.All[name]; name == evidence.ARPIgnore && floor > 1 {
 			values = append([]int{floor}, values...)
@@ -52,7 +56,8 @@ func searchSettings(h *evidence.Host, wiring kernel.Wiring) (steps []Setting, un
 	m := kernel.New(h)
 	faulty, _ := m.Blame(h, wiring)
 	wants, left := map[string]evidence.Settings{}, maps.Clone(faulty)
-	for _, c := range combinations(h) {
+	mute := slices.ContainsFunc(slices.Collect(maps.Values(faulty)), kernel.Faults.Mute)
+	for _, c := range combinations(h, mute) {
 		if len(left) == 0 {
 			break
 		}

@@ -12,26 +12,27 @@ import (
 	"github.com/arpflux/arpflux/internal/testenv"
 )
 
-// BenchmarkFleet runs the binary on a snapshot and a probe's report from each node, one in 64 of
-// which has flux, beside jq merely parsing the same files.
+// BenchmarkFleet runs the binary on a snapshot and a probe's report from each node, some or all of
+// which have flux, beside jq merely parsing the same files.
 func BenchmarkFleet(b *testing.B) {
 	binary, jq := filepath.Join(b.TempDir(), "arpflux"), testenv.Tool(b, "jq")
 	if out, err := exec.Command("go", "build", "-o", binary, testenv.Root(b)+"/cmd/arpflux").CombinedOutput(); err != nil {
 		b.Fatalf("%v: %s", err, out)
 	}
-	for _, size := range []int{1024, 4096} {
-		b.Run(fmt.Sprint(size), func(b *testing.B) {
+	for _, fleet := range [][2]int{{1024, 64}, {4096, 64}, {4096, 1}} {
+		size, every := fleet[0], fleet[1]
+		b.Run(fmt.Sprintf("%d-nodes-%d-faulty", size, size/every), func(b *testing.B) {
 			dir := b.TempDir()
 			var files []string
 			for n := 1; n <= size; n++ {
 				sample := map[int]int{}
 				for k := range 32 {
 					target := (n+k)%size + 1
-					if sample[target] = 1; target%64 == 0 {
+					if sample[target] = 1; target%every == 0 {
 						sample[target] = 2
 					}
 				}
-				for ending, text := range map[string]string{".json": snapshotOf(b, node(n, n%64 != 0)), ".report.json": probeOf(b, n, sample)} {
+				for ending, text := range map[string]string{".json": snapshotOf(b, node(n, n%every != 0)), ".report.json": probeOf(b, n, sample)} {
 					files = append(files, filepath.Join(dir, nameOf(n)+ending))
 					if err := os.WriteFile(files[len(files)-1], []byte(text), 0o600); err != nil {
 						b.Fatal(err)

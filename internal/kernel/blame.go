@@ -19,6 +19,9 @@ const (
 // Count gives the size of the set.
 func (f Faults) Count() int { return bits.OnesCount8(uint8(f)) }
 
+// Mute reports whether the port ignores one of its own addresses.
+func (f Faults) Mute() bool { return f&ignoresOwn != 0 }
+
 // Blame gives the ports that ignore their addresses, or answer for or announce others'. It is not
 // sure if something unread could add to them.
 func (m *Model) Blame(h *evidence.Host, wiring Wiring) (ports map[string]Faults, sure bool) {

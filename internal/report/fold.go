@@ -9,15 +9,19 @@ import (
 
 // groupBy keeps the order in which keys and items first appear.
 func groupBy[T any, K comparable](items []T, key func(T) K) [][]T {
-	var groups [][]T
-	index := map[K]int{}
-	for _, item := range items {
+	var sizes []int // counted first, because a fleet's findings are many and large
+	index, places := map[K]int{}, make([]int, len(items))
+	for i, item := range items {
 		k := key(item)
 		if _, ok := index[k]; !ok {
-			index[k] = len(groups)
-			groups = append(groups, nil)
+			index[k], sizes = len(sizes), append(sizes, 0)
 		}
-		groups[index[k]] = append(groups[index[k]], item)
+		places[i] = index[k]
+		sizes[places[i]]++
+	}
+	groups := make([][]T, len(sizes))
+	for i, at := range places {
+		groups[at] = append(slices.Grow(groups[at], sizes[at]-len(groups[at])), items[i])
 	}
 	return groups
 }

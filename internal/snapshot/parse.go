@@ -2,6 +2,7 @@ package snapshot
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"encoding/json"
 	"errors"
@@ -36,14 +37,16 @@ func Parse(data []byte) (evidence.Host, error) {
 		return evidence.Host{}, fmt.Errorf("too large for a snapshot, at over %d MiB; check that it is the right file", MaxSize>>20)
 	}
 	data = unwrap(plainText(data))
-	if err := checkSchema(data); err != nil {
-		return evidence.Host{}, err
-	}
 	if countItems(data) > maxItems {
-		return evidence.Host{}, fmt.Errorf("the snapshot lists over %d items; %s", maxItems, again)
+		return evidence.Host{}, cmp.Or(checkSchema(data), fmt.Errorf("the snapshot lists over %d items; %s", maxItems, again))
 	}
 	var doc document
 	err := json.Unmarshal(data, &doc)
+	if err != nil || doc.Schema != Schema {
+		if err := checkSchema(data); err != nil {
+			return evidence.Host{}, err
+		}
+	}
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		err = fmt.Errorf("line %d: %q cannot be this %.40s", lineAt(data, wrong.Offset), strings.TrimPrefix(wrong.Field, "Host."), wrong.Value)
 	}
