@@ -64,7 +64,7 @@ func (s Schedule) addSpare(spare netip.Addr) error {
 	}
 	found := false
 	for i, p := range s.Ports {
-		if slices.ContainsFunc(p.port.addresses, func(a netip.Prefix) bool { return isHostIn(a, spare) }) {
+		if slices.ContainsFunc(p.port.addresses, func(a netip.Prefix) bool { return p.port.shares(a, spare) }) {
 			s.Ports[i].Asks, found = append(s.Ports[i].Asks, Ask{spare, netip.IPv4Unspecified()}), true
 		}
 	}
@@ -72,6 +72,13 @@ func (s Schedule) addSpare(spare netip.Addr) error {
 		return fmt.Errorf("--from %s is not an IPv4 host address in a subnet of these ports; give an unused one from the subnet to test", spare)
 	}
 	return nil
+}
+
+// shares reports whether a peer at the spare address would ask for a. A /32 has its subnet from a route.
+func (p *localPort) shares(a netip.Prefix, spare netip.Addr) bool {
+	return isHostIn(a, spare) || a.IsSingleIP() && slices.ContainsFunc(p.direct, func(r directRoute) bool {
+		return r.to.Bits() > 0 && r.to.Contains(a.Addr()) && isHostIn(r.to, spare)
+	})
 }
 
 func isHostIn(subnet netip.Prefix, a netip.Addr) bool {
@@ -160,9 +167,9 @@ func (s *session) testSelf(ctx context.Context) error {
 		p.asks = nil
 		clear(p.sources)
 	}
-	eachAddress(segments, func(_ *port, a netip.Prefix, askers []*port) {
+	eachAddress(segments, func(owner *port, a netip.Prefix, askers []*port) {
 		for _, p := range askers {
-			if a.Contains(s.cfg.From) && !p.sources[a.Addr()].IsValid() {
+			if owner.shares(a, s.cfg.From) && !p.sources[a.Addr()].IsValid() {
 				p.asks, p.sources[a.Addr()] = append(p.asks, Ask{a.Addr(), s.cfg.From}), s.cfg.From
 			}
 		}

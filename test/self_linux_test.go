@@ -61,6 +61,9 @@ func TestAHostTestsItself(t *testing.T) {
 			for i, addr := range []string{addrA, addrB} {
 				h.ip(fmt.Sprintf("route add %s dev %s metric %d", subnet, h.plug("lan", addr+"/32").name, i))
 			}
+			asPeer := h.probe("--from", addrSpare)
+			asPeer.want("fault", bothFlux...)
+			asPeer.wantResponders("eth1", addrA, h.ports[1].mac, h.ports[2].mac)
 			r := h.probe()
 			r.want("fault", bothFlux...)
 			for _, step := range r.Advice {
