@@ -23,7 +23,7 @@ const (
 const maxCommand = 1024
 
 func toolOf(word string) tool {
-	switch name := path.Base(word); {
+	switch name := path.Base(strings.Trim(word, `"'`)); {
 	case name == "cmatose":
 		return ucmatose
 	case (strings.HasPrefix(name, "ib_") || strings.HasPrefix(name, "rdma_")) && (strings.HasSuffix(name, "_bw") || strings.HasSuffix(name, "_lat")):
@@ -35,19 +35,19 @@ func toolOf(word string) tool {
 }
 
 // address gives the address that an error of this kind is about. A command that runs the tool
-// against several addresses gives none.
+// against several addresses gives none. The zero tool is any.
 func (t tool) address(command string, kind evidence.SymptomKind) netip.Addr {
-	if t == "" || kind == evidence.SymptomProtection || len(command) > maxCommand {
+	if kind == evidence.SymptomProtection || len(command) > maxCommand {
 		return netip.Addr{}
 	}
 	var found netip.Addr
 	for part := range strings.FieldsFuncSeq(command, func(r rune) bool { return strings.ContainsRune(";|&#", r) }) {
 		words := strings.Fields(part)
-		i := slices.IndexFunc(words, func(w string) bool { return toolOf(strings.Trim(w, `"'`)) == t })
+		i := slices.IndexFunc(words, func(w string) bool { return toolOf(w) != "" && (t == "" || toolOf(w) == t) })
 		if i < 0 {
 			continue
 		}
-		a := t.argument(words[i+1:], kind)
+		a := toolOf(words[i]).argument(words[i+1:], kind)
 		if found.IsValid() && a != found {
 			return netip.Addr{}
 		}

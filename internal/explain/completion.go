@@ -80,19 +80,15 @@ type dump struct {
 	row            []byte
 }
 
-// take reads the hexadecimal at the end of a line, after any timestamp or offset.
+// take reads the hexadecimal of a line, after any timestamp or offset.
 func (d *dump) take(text string) (found []sighting, used bool) {
-	fields := strings.Fields(text)
-	start := len(fields)
-	for start > 0 && isHex(fields[start-1], len(fields[len(fields)-1])) {
-		start--
-	}
-	if start == len(fields) {
+	fields := hexFields(text)
+	if len(fields) == 0 {
 		d.patience--
 		return nil, false
 	}
 	d.patience = dumpPatience
-	bytes, _ := hex.DecodeString(strings.Join(fields[start:], ""))
+	bytes, _ := hex.DecodeString(strings.Join(fields, ""))
 	if len(bytes) == rowBytes { // a whole row, whatever was lost before it
 		d.row = d.row[:0]
 	}
@@ -106,6 +102,21 @@ func (d *dump) take(text string) (found []sighting, used bool) {
 		}
 	}
 	return found, true
+}
+
+// hexFields gives those that end the line, or whole rows that a web page ran into other text.
+func hexFields(text string) []string {
+	fields := strings.Fields(strings.TrimRight(text, `"'.,`))
+	for end := len(fields); end > 0; end-- {
+		start := end
+		for start > 0 && isHex(fields[start-1], len(fields[end-1])) {
+			start--
+		}
+		if start < end && end == len(fields) || (end-start)*len(fields[end-1]) >= 2*rowBytes {
+			return fields[start:end]
+		}
+	}
+	return nil
 }
 
 // isHex accepts the words of libmlx5 and old kernels, and the bytes of new ones.

@@ -113,30 +113,3 @@ func (m match) group(name string) string {
 	}
 	return ""
 }
-
-var (
-	sourceCode = line.Pattern(strings.Join([]string{
-		`^[-+]? ?(?:case |#define |//|/\*|return |if ?\()`, // perhaps in a patch
-		`\bcase \w+ ?:|printf ?\(| [=!]= `,
-		`%[sd]\b|\\n"(?:\)|, |,?$)`,          // a format
-		`(?:["\w)]\);|[A-Z"];|\{)$`,          // the end of a statement
-		`^[-+]? ?[A-Z_]+(?: ?= ?\w+,?|,)$`,   // an enumeration
-		`^[-+]? ?(?:\[\w+\] ?= ?)?"[^"]*",$`, // a table of strings
-	}, "|"))
-	definition = line.Pattern(`^s?\W? (?:usually |typically |normally )?(?:means|indicates|is when|is (?:\w+ )?(?:returned|generated|raised) (?:when|if)|happens when|can |would )`)
-	// work is how patches and their descriptions speak of an error.
-	work  = line.Pattern(`(?i)\[PATCH|\b(?:handl(?:e|es|ing)|maps?|mapping|documents?|renames?|translates?|converts?|treats?|adds?|adding|defines?)\b[^.:;!?]{0,60}$`)
-	doubt = line.Pattern(`(?i)(?:\b(?:no|nor|not|neither|never|unlike|instead of|rather than|have you|are you|does it|did it|is it|without|if|unless|whether|would|should|might|may|could|will|do you|did you)|n't)\b[^.,:;!?]{0,40}$`)
-)
-
-// mentioned reports whether the text only names the error: in source code, or to deny, suppose
-// or define it.
-func (m match) mentioned(current string) bool {
-	if sourceCode().MatchString(current) {
-		return true
-	}
-	start := len(m.text) - len(current)
-	return m.Role == roleProse &&
-		(doubt().MatchString(m.text[max(0, m.at[0]-60):m.at[0]]) || work().MatchString(m.text[max(start, m.at[0]-100):max(start, m.at[0])]) ||
-			definition().MatchString(m.text[m.at[1]:]))
-}

@@ -35,12 +35,18 @@ type reader struct {
 	rest int
 }
 
-// previous is the end of the line before, in case a message was wrapped.
+// previous is the lines before, in case a message was wrapped.
 type previous struct {
-	tail                    []byte
-	words                   wordSet
-	host                    string
-	number, command, length int
+	lines   [2]ending // the latest is last
+	host    string
+	command int
+}
+
+// ending is the end of a line.
+type ending struct {
+	tail           []byte
+	words          wordSet
+	number, length int
 }
 
 // acmSource is the source address of the request that ibacm is logging.
@@ -53,11 +59,11 @@ type acmSource struct {
 func (r *reader) Take(l line.Line) bool {
 	last := &r.last
 	if l.Host != last.host || l.CommandNumber != last.command {
-		*last = previous{tail: last.tail[:0], host: l.Host, command: l.CommandNumber}
+		*last = previous{host: l.Host, command: l.CommandNumber, lines: [2]ending{{tail: last.lines[0].tail[:0]}, {tail: last.lines[1].tail[:0]}}}
 	}
 	words, first := r.table.scan(l.Text)
 	used := false
-	if all := words | last.words | r.brokenWords(l.Text); all != 0 {
+	if all := words | last.lines[0].words | last.lines[1].words | r.brokenWords(l.Text); all != 0 {
 		used = r.read(l, all, first)
 	} else if r.held.failure != nil {
 		r.release()
@@ -65,27 +71,29 @@ func (r *reader) Take(l line.Line) bool {
 	if len(r.dumps) > 0 {
 		used = r.readDump(l) || used
 	}
-	last.tail = append(last.tail[:0], l.Text[max(0, len(l.Text)-maxTail):]...)
-	last.words, last.number, last.length = words, l.Number, len(l.Text)
+	tail := last.lines[0].tail[:0]
+	tail = append(tail, l.Text[max(0, len(l.Text)-maxTail):]...)
+	last.lines = [2]ending{last.lines[1], {tail, words, l.Number, len(l.Text)}}
 	return used
 }
 
 // brokenWords finds words that a terminal cut in two.
 func (r *reader) brokenWords(text string) wordSet {
 	const reach = 20
-	if r.last.length != columns {
+	last := r.last.lines[1]
+	if last.length != columns {
 		return 0
 	}
 	var seam [2 * reach]byte
-	n := copy(seam[:], r.last.tail[columns-reach:])
+	n := copy(seam[:], last.tail[columns-reach:])
 	n += copy(seam[n:], text)
 	words, _ := r.table.scan(string(seam[:n]))
 	return words
 }
 
-// read tries the messages that have one of the words, on this line and the end of the last.
+// read tries the messages that have one of the words, on this line and the ends of those before.
 func (r *reader) read(l line.Line, words wordSet, first int) bool {
-	text, before := l.Text, squeeze(string(r.last.tail))
+	text, before := l.Text, squeeze(string(r.last.lines[0].tail)+" "+string(r.last.lines[1].tail))
 	if len(text) > maxWindow {
 		if first > maxTail && first < len(text) {
 			text, before = text[first-maxTail:], ""
@@ -95,7 +103,7 @@ func (r *reader) read(l line.Line, words wordSet, first int) bool {
 	text = squeeze(text)
 	joints := []string{" "}
 	// Digits on both sides are more often a status and the next line's timestamp.
-	if r.last.length == columns && before != "" && text != "" && (!isDigit(before[len(before)-1]) || !isDigit(text[0])) {
+	if r.last.lines[1].length == columns && before != "" && text != "" && (!isDigit(before[len(before)-1]) || !isDigit(text[0])) {
 		joints = append(joints, "")
 	}
 	for _, joint := range joints {
@@ -106,7 +114,7 @@ func (r *reader) read(l line.Line, words wordSet, first int) bool {
 				continue
 			}
 			if found, ok := m.find(joined, len(before)+len(joint)); ok && !found.mentioned(text) && r.accept(l, found, len(before)) {
-				return true
+				return r.held.failure == nil || !r.held.Harmless
 			}
 		}
 	}
@@ -117,8 +125,10 @@ func (r *reader) read(l line.Line, words wordSet, first int) bool {
 // accept acts on a match, in whose text the current line begins at offset.
 func (r *reader) accept(l line.Line, m match, offset int) bool {
 	number := l.Number
-	if m.at[0] < offset {
-		number = r.last.number
+	if m.at[0] < offset-len(squeeze(string(r.last.lines[1].tail))) {
+		number = r.last.lines[0].number
+	} else if m.at[0] < offset {
+		number = r.last.lines[1].number
 	}
 	switch m.Role {
 	case roleSource, rolePath:
@@ -154,7 +164,7 @@ func (r *reader) accept(l line.Line, m match, offset int) bool {
 	if m.group("acm") != "" { // the response ends the request
 		delete(r.sources, l.Host)
 	}
-	if !s.address.IsValid() {
+	if !s.address.IsValid() && (m.Tool != "" || m.group("event") != "") {
 		s.address = m.Tool.address(l.Command, s.Kind)
 	}
 	if completes := m.at[0] < offset-r.rest; !completes {

@@ -4,7 +4,7 @@
 #   groups:   event and status (CM), wc (completion status), synd (mlx5), acm (ibacm status),
 #             addr, and dev, peer and vendor, which only word the detail
 #   error:    the entry in errors.yaml, where no group decides it
-#   tool:     the command whose arguments give the address
+#   tool:     the command whose arguments give the address; any, if an event has none
 #   role:     prose (not if denied or supposed), alone (only for `arpflux explain`),
 #             source (names ibacm's source for later lines), dump (rows follow),
 #             path (ibacm is asked about a path, and not an address)
@@ -65,12 +65,18 @@
 - from: RDMA CM
   role: prose
   words: [RDMA_CM_EVENT_, ADDR_ERROR]
-  match: '\b(?:got|gets?|getting|received|(?:fail|die|end)\w* with) (?:an? |the )?(?:event:? )?\W?(?P<event>RDMA_CM_EVENT_\w+|ADDR_ERROR)(?:[^\w-]{1,3}(?:(?:with )?(?:error|status)[ :=]+)?(?P<status>-\d+))?'
+  match: '\b(?P<event>RDMA_CM_EVENT_\w+|ADDR_ERROR)(?:[^\w-]{1,3}(?:(?:with|and|an|the|error|status|code|of)[ :=(]+){0,4})(?P<status>-\d+)'
+  example: "rping: RDMA_CM_EVENT_ADDR_ERROR (-19)"
+  is: no-device
+- from: RDMA CM
+  role: prose
+  words: [RDMA_CM_EVENT_, ADDR_ERROR]
+  match: '\b(?:got|gets?|getting|receives?|received|gives|(?:fail|die|end)\w* with) (?:an? |the )?(?:event:? )?\W?(?P<event>RDMA_CM_EVENT_\w+|ADDR_ERROR)'
   example: the client fails with RDMA_CM_EVENT_UNREACHABLE
   is: unanswered
 - from: uDAPL
   words: [mismatch]
-  match: '(?:ERR dev ?\(\w+!=\w+\) or )?port mismatch ?\(\d+!=\d+\)'
+  match: '(?:ERR dev ?\(\w+ ?!= ?\w+\) or )?port mismatch ?\(\d+ ?!= ?\d+\)'
   error: port-mismatch
   example: "accept: ERR dev(0x7a31c0!=0x7a31c0) or port mismatch(2!=1)"
 - from: uDAPL
