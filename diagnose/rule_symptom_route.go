@@ -38,6 +38,9 @@ func (t *trial) blameRoute(f *Finding, s evidence.Symptom, subject string) {
 			}
 			next.sure = next.sure && w.sure && (named || s.Host == "")
 			w, proof = next, append(proof, next.words)
+			if len(hosts) == 1 && s.Host == "" && s.Address.IsValid() && w.sure && !w.rdma {
+				f.Host = h.Name
+			}
 		}
 	}
 	f.ID, f.Evidence = NonRDMARoute, append(f.Evidence, proof...)

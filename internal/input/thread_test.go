@@ -10,7 +10,8 @@ import (
 
 func TestThreadWithAChange(t *testing.T) {
 	const (
-		failed     = "me@b:~$ rping -c -a 10.0.0.2\ncma event RDMA_CM_EVENT_REJECTED, error 8\n"
+		rejected   = "cma event RDMA_CM_EVENT_REJECTED, error 8\n"
+		failed     = "me@b:~$ rping -c -a 10.0.0.2\n" + rejected
 		cured      = "a# sysctl -w net.ipv4.conf.all.arp_ignore=1\nnet.ipv4.conf.all.arp_ignore = 1\n"
 		renumbered = "a# ip -br a\nlo UNKNOWN 127.0.0.1/8\neth0 UP 10.0.0.1/24\neth1 UP 10.0.1.2/24\n"
 		ports      = "a# ip -br a\nlo UNKNOWN 127.0.0.1/8\neth0 UP 10.0.0.1/24\neth1 UP 10.0.0.2/24\n"
@@ -27,6 +28,13 @@ func TestThreadWithAChange(t *testing.T) {
 		{"cured after the error", fluxing + failed + cured, "arp-flux@10.0.0.2", "-", "no longer shows arp-flux"},
 		{"renumbered after the error", ports + failed + renumbered, "shared-subnet@10.0.0.2", "-", "no longer shows shared-subnet"},
 		{"the error outlasts the cure", fluxing + failed + cured + failed, "cm-rejected", "arp-flux", "the text showed arp-flux"},
+		{"the cure above a quote", renumbered + "> " + strings.ReplaceAll(ports+failed, "\n", "\n> "), "shared-subnet@10.0.0.2", "-", "no longer shows shared-subnet"},
+		{"a setting above a quote", cured + "> " + strings.ReplaceAll(fluxing+failed, "\n", "\n> "), "arp-flux@10.0.0.2", "-", "no longer shows arp-flux"},
+		{"the error in a later subject", fluxing + failed + cured + "Subject: Re: " + rejected, "arp-flux", "-", "no longer shows arp-flux"},
+		{"the error quoted with no marks", fluxing + failed + cured + "Post by Ann\n" + rejected, "arp-flux", "-", "no longer shows arp-flux"},
+		{"a stranger's later error", fluxing + failed + cured + "From: Zed\n" + rejected, "arp-flux", "-", "no longer shows arp-flux"},
+		{"success after the cure", fluxing + failed + cured + "cma event RDMA_CM_EVENT_ESTABLISHED, error 0\n", "arp-flux", "-", "no longer shows arp-flux"},
+		{"the author's later error", "From: Ann\n" + fluxing + failed + cured + "From: Ann\n" + rejected, "cm-rejected", "arp-flux", "the text showed arp-flux"},
 		{"cured with no error", fluxing + cured, "-", "arp-flux", "the text showed arp-flux"},
 		{"made worse", fluxing + failed + strings.ReplaceAll(cured, "arp_ignore", "arp_filter"), "wrong-port|silent-port", "arp-flux", "the text showed arp-flux"},
 	} {

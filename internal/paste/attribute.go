@@ -12,16 +12,17 @@ import (
 
 // fleet decides which machine each listing is of.
 type fleet struct {
-	names    *names
-	source   string
-	machines []*machine
-	named    map[string]*machine // the latest of each name; labels are per post
-	marked   map[mark][]*machine
-	repeats  map[string]*machine // by a listing's content
-	moved    map[netip.Addr]int  // the line at which an address left or joined a port
-	notes    []string
-	changes  []change
-	frozen   map[machineKey]int // the line from which a machine's listings are left out
+	names      *names
+	source     string
+	machines   []*machine
+	named      map[string]*machine // the latest of each name; labels are per post
+	marked     map[mark][]*machine
+	repeats    map[string]*machine // by a listing's content
+	moved      map[move]int        // the line at which that happened
+	shown      map[string]postID   // the first post with each route
+	notes      []string
+	renumbered bool
+	frozen     map[machineKey]change // from which a machine's listings are left out
 
 	*scene
 	scenes   map[postID]*scene
@@ -38,6 +39,12 @@ type scene struct {
 // calling is an author's name for a machine.
 type calling struct{ author, name string }
 
+// move is an address that left or joined a port of a machine, or of any if that is nil.
+type move struct {
+	address netip.Addr
+	machine *machine
+}
+
 // mark is something that few machines share.
 type mark struct {
 	hw      evidence.HWAddr
@@ -51,8 +58,8 @@ const (
 
 func newFleet(n *names, source string) *fleet {
 	return &fleet{
-		names: n, source: source, named: map[string]*machine{}, marked: map[mark][]*machine{}, repeats: map[string]*machine{}, moved: map[netip.Addr]int{},
-		scenes: map[postID]*scene{}, authored: map[string][]*machine{}, called: map[calling]*machine{},
+		names: n, source: source, named: map[string]*machine{}, marked: map[mark][]*machine{}, repeats: map[string]*machine{}, moved: map[move]int{},
+		scenes: map[postID]*scene{}, authored: map[string][]*machine{}, called: map[calling]*machine{}, shown: map[string]postID{},
 	}
 }
 
@@ -141,15 +148,18 @@ func (f *fleet) add(l *listing) {
 		(l.command == nil || !l.command.changes && (l.command.table == "" || l.command.table == "?" || l.command.ipv6)) {
 		return
 	}
-	f.enter(l)
 	marks, content := f.marks(l), l.content()
+	if f.isExcerpt(l) && f.repeats[content] == nil {
+		return
+	}
+	f.enter(l)
 	hosts := l.hosts
 	if hosts == nil {
 		hosts = []string{""}
 	}
 	for _, name := range hosts {
 		m := f.whose(l, name, marks, content)
-		if from, ok := f.frozen[m.key()]; !ok || l.first < from {
+		if c, ok := f.frozen[m.key()]; !ok || l.precedes(c) {
 			f.fold(m, l)
 		}
 		f.current, f.repeats[content], m.has[l.kind], m.last = m, m, true, l.last
@@ -167,6 +177,19 @@ func (f *fleet) add(l *listing) {
 	}
 }
 
+// isExcerpt reports whether the listing only quotes routes that another post gave.
+func (f *fleet) isExcerpt(l *listing) bool {
+	excerpt := l.quoted && l.command == nil && len(l.routes) > 0
+	for _, r := range l.routes {
+		key := routeKey(r) + r.Source.String()
+		post, seen := f.shown[key]
+		if excerpt = excerpt && seen && post != l.post; !seen {
+			f.shown[key] = l.post
+		}
+	}
+	return excerpt
+}
+
 // enter finds the listing's scene. An author who has shown one machine goes on with it.
 func (f *fleet) enter(l *listing) {
 	if f.scene = f.scenes[l.post]; f.scene != nil {
@@ -174,7 +197,7 @@ func (f *fleet) enter(l *listing) {
 	}
 	f.scene = &scene{}
 	f.scenes[l.post] = f.scene
-	if own := f.authored[l.author]; len(own) == 1 && !l.addressed() {
+	if own := f.authored[l.author]; len(own) == 1 && (!l.addressed() || own[0].isSibling(l, true)) {
 		f.current, f.inPost = own[0], slices.Clone(own)
 	}
 }
@@ -245,6 +268,9 @@ func (f *fleet) whose(l *listing, name string, marks []mark, content string) *ma
 	m := f.recognise(l, marks, func(m *machine) bool {
 		return (label == "" || m.label == "" || m.label == l.label || m.post != l.post) && !f.strangers(m, l, content)
 	})
+	if m == nil && f.current != nil && f.current.isSibling(l, false) && !f.current.otherHardware(l) && !f.current.otherAddresses(l, f.names) {
+		return f.current // whatever the prose between them
+	}
 	if labelled := f.named[label]; m == nil && labelled != nil && labelled.isLeftBy(l) {
 		label = ""
 	} else if m == nil && labelled != nil && !labelled.otherHardware(l) && !labelled.otherAddresses(l, f.names) {
@@ -304,7 +330,7 @@ var stockNames = set(`localhost ubuntu debian linux fedora centos host server no
 
 // isLeftBy reports whether prose has led from the machine's heading to other addresses.
 func (m *machine) isLeftBy(l *listing) bool {
-	return l.drifted && l.prose && m.addressed && l.addressed() && !m.isSibling(l)
+	return l.drifted && l.prose && m.addressed && l.addressed() && !m.isSibling(l, false)
 }
 
 // follows reports whether a listing with no name can only be of the machine before it.
@@ -320,7 +346,7 @@ func (f *fleet) follows(l *listing) bool {
 		return false
 	}
 	if l.kind == kindPorts {
-		return !l.prose || len(f.inPost) == 1 && (!m.addressed || !l.addressed()) || m.isSibling(l)
+		return !l.prose || len(f.inPost) == 1 && (!m.addressed || !l.addressed()) || m.isSibling(l, true)
 	}
 	// After the ports of two hosts, a listing may be the first one's.
 	return len(f.inPost) == 1 || len(f.inPost) <= maxSharer && !slices.ContainsFunc(f.inPost, func(o *machine) bool { return o != m && !o.has[l.kind] && !o.endsBefore(m) })

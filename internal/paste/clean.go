@@ -23,6 +23,11 @@ var (
 	tags    = line.Pattern(`</?(?:pre|code|br|p|div|span|a|b|i|em|strong|font|li|tt|blockquote|details|summary)(?: [^<>]*)?/?>|<(?:mailto:|https?://)[^<>]*>`)
 	// portHead finds where a port begins in output that a web page ran together.
 	portHead = line.Pattern(`\s((?:\d+: )?[\w.@-]+: (?:flags=\d+)?<[A-Z_,-]*(?:CAST|LOOPBACK)|[\w.:-]+ +Link encap:)`)
+	breaks   = line.Pattern(`(?i)<br ?/?>|</(?:p|div|pre)>`)
+	// lostSpaces finds a line in which a mail archive wrote "?" for each hard space.
+	lostSpaces = line.Pattern(`^[> ]*\? ?\?[? ]*[A-Za-z]|\? ?(?:Link encap|HWaddr|Bcast:|Mask:|MTU:|Metric:|netmask \d|mtu \d)`)
+	// misread has characters of UTF-8 that were taken for Latin-1.
+	misread  = strings.NewReplacer("Â\u00a0", " ", "â”‚", "│", "â\u0094\u0082", "│")
 	markdown = strings.NewReplacer(`\_`, "_", `\<`, "<", `\>`, ">", `\~`, "~", `\#`, "#", `\[`, "[", `\]`, "]")
 	qp       = strings.NewReplacer("=3D", "=", "=20", " ", "=09", "\t", "=C2=A0", " ", "=A0", " ", "=E2=94=82", "│")
 )
@@ -46,6 +51,12 @@ func plain(s string) string {
 	}
 	if odd && strings.Contains(s, `\`) {
 		s = markdown.Replace(s)
+	}
+	if odd && strings.ContainsAny(s, "Ââ") {
+		s = misread.Replace(s)
+	}
+	if strings.Contains(s, "?") && !strings.Contains(s, ".?") && !strings.Contains(s, "?.") && lostSpaces().MatchString(s) {
+		s = strings.ReplaceAll(s, "?", " ")
 	}
 	if markup {
 		s = html.UnescapeString(tags().ReplaceAllString(s, ""))
@@ -153,6 +164,17 @@ func (c *cleaner) line(number int, s string) {
 		c.soft = row{number: number, text: s[:len(s)-1]}
 		return
 	}
+	if !strings.Contains(s, "<") {
+		c.piece(number, s)
+		return
+	}
+	for _, piece := range breaks().Split(s, -1) {
+		c.piece(number, piece)
+	}
+}
+
+// piece takes a line, or what HTML shows as one.
+func (c *cleaner) piece(number int, s string) {
 	s, depth := unquote(unstamp(plain(s)))
 	if strings.TrimSpace(s) == "" {
 		return
@@ -239,8 +261,9 @@ func (c *cleaner) send(r row) {
 	from := 0
 	if strings.Contains(text, ": <") || strings.Contains(text, "encap:") || strings.Contains(text, "flags=") {
 		for _, at := range portHead().FindAllStringSubmatchIndex(text, -1) {
-			// What ends in a colon is an index, or the prefix of a host.
-			if before := strings.TrimSpace(text[from:at[2]]); strings.Contains(before, " ") && !strings.HasSuffix(before, ":") {
+			// One word and a colon is an index, or the prefix of a host.
+			before := strings.TrimSpace(text[from:at[2]])
+			if word, prefix := strings.CutSuffix(before, ":"); before != "" && (!prefix || strings.Contains(word, " ") || isCommand(word)) {
 				r.text, from = before, at[2]
 				c.emit(r)
 			}

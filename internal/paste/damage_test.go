@@ -1,6 +1,7 @@
 package paste
 
 import (
+	"encoding/json"
 	"strings"
 	"unicode/utf16"
 )
@@ -44,6 +45,13 @@ var damages = map[string]func(string) string{
 	"fenced":           func(s string) string { return "```console\n" + s + "```\n" },
 	"hard spaces":      strings.NewReplacer(" ", "\u00a0").Replace,
 	"entities":         strings.NewReplacer("<", "&lt;", ">", "&gt;").Replace,
+	"HTML breaks":      strings.NewReplacer("<", "&lt;", ">", "&gt;", "\n", "<br/>").Replace,
+	"lost hard spaces": strings.NewReplacer("  Link", "? Link", "          inet", "? ? ? ? ? inet").Replace,
+	"misread":          strings.NewReplacer("  ", "Â\u00a0 ", "│", "â”‚").Replace,
+	"GitHub's JSON": func(s string) string {
+		data, _ := json.Marshal([]map[string]string{{"body": s}})
+		return string(data)
+	},
 	"twice":            func(s string) string { return s + "\nFrom: the same\n" + s },
 	"quoted in answer": func(s string) string { return s + "\nSomebody wrote:\n" + quoted(s) },
 	"UTF-16": func(s string) string {

@@ -10,8 +10,16 @@ import (
 )
 
 func (f *fleet) noteChange(m *machine, what string, line int) {
-	f.changes = append(f.changes, change{m.key(), line})
+	m.revise(change{line: line})
 	f.note("the %s of %s change at line %d; only the latest state is judged.", what, m.title(), line)
+}
+
+// noteOlder records that a quote shows the state before the one that a line above it gave.
+func (f *fleet) noteOlder(m *machine, what string, l *listing, line int) {
+	if m.revised.line == 0 {
+		m.revise(change{line, l.depth})
+		f.noteChange(m, what, line)
+	}
 }
 
 func (f *fleet) fold(m *machine, l *listing) {
@@ -28,7 +36,7 @@ func (f *fleet) fold(m *machine, l *listing) {
 		switch old := m.rules; {
 		case old == nil:
 			m.rules = l
-		case l.depth > old.depth, startsWith(old.rules, l.rules, ruleKey), old.rulesWhole() && l.command != nil && l.command.filtered:
+		case l.depth > old.depth, startsWith(old.rules, l.rules, ruleKey), old.rulesWhole() && (l.command != nil && l.command.filtered || l.hasRulesOf(old)):
 		default:
 			if m.rules = l; old.rulesWhole() {
 				f.noteChange(m, "rules", l.first)
@@ -45,6 +53,17 @@ func (f *fleet) fold(m *machine, l *listing) {
 			m.endpoints = l
 		}
 	}
+}
+
+// hasRulesOf reports whether the listing is a piece of a whole one. Its last line may have lost its end.
+func (l *listing) hasRulesOf(whole *listing) bool {
+	if l.rulesWhole() || len(l.rules) == 0 {
+		return false
+	}
+	from := slices.IndexFunc(whole.rules, func(r evidence.Rule) bool { return r.Priority == l.rules[0].Priority })
+	last := len(l.rules) - 1
+	return from >= 0 && from+last < len(whole.rules) && whole.rules[from+last].Priority == l.rules[last].Priority &&
+		startsWith(whole.rules[from:], l.rules[:last], ruleKey)
 }
 
 // outdate forgets what a command has changed.
@@ -67,7 +86,7 @@ func (f *fleet) outdate(m *machine, l *listing) {
 		f.note("line %d changes a port of %s; what the text shows of it before may be out of date.", l.first, m.title())
 		return
 	}
-	f.changes = append(f.changes, change{m.key(), l.first})
+	m.revise(change{line: l.first})
 	f.note("line %d changes the routing of %s; what it replaces is not used.", l.first, m.title())
 }
 
@@ -89,11 +108,15 @@ func (f *fleet) foldPorts(m *machine, l *listing) {
 		}
 		m.addressed = m.addressed || len(p.Addresses) > 0
 		if l.depth > old.depth && len(old.Addresses) > 0 {
+			if !within(family(p.Addresses, true), old.Addresses) {
+				f.renumbered = true
+				f.noteOlder(m, "ports", l, old.Line)
+			}
 			continue
 		}
 		// Only ip shows every address, and the text may end in the middle of a port.
 		exact := whole && l.form != formIfconfig && (l.closed || i < len(l.ports)-1)
-		changed = f.foldPort(old, p, exact) || changed
+		changed = f.foldPort(m, old, p, exact) || changed
 		old.depth, old.first = min(old.depth, l.depth), old.first && l.form == formIfconfig
 	}
 	if m.portsWhole = m.portsWhole || whole; changed {
@@ -105,7 +128,7 @@ func (f *fleet) foldPorts(m *machine, l *listing) {
 }
 
 // foldPort reports whether the port's IPv4 addresses changed.
-func (f *fleet) foldPort(old *heldPort, p *port, exact bool) (changed bool) {
+func (f *fleet) foldPort(m *machine, old *heldPort, p *port, exact bool) (changed bool) {
 	var addresses []evidence.Address
 	for _, v4 := range []bool{true, false} {
 		was, now := family(old.Addresses, v4), family(p.Addresses, v4)
@@ -115,9 +138,9 @@ func (f *fleet) foldPort(old *heldPort, p *port, exact bool) (changed bool) {
 		case p.alias:
 			now = append(was, now...)
 		case !within(was, now):
-			changed, old.Line = changed || v4, p.Line
+			changed, old.Line, f.renumbered = changed || v4, p.Line, true
 			for _, a := range slices.Concat(was, now) {
-				f.moved[a.Prefix.Addr()] = p.Line
+				f.moved[move{a.Prefix.Addr(), m}], f.moved[move{address: a.Prefix.Addr()}] = p.Line, p.Line
 			}
 		case len(was) == 0 && v4:
 			old.Line = p.Line
@@ -211,6 +234,9 @@ func (f *fleet) foldSettings(m *machine, l *listing) {
 			m.settings[settingKey{"*", v.Name}] = heldSetting{line: v.Line}
 			f.note("line %d sets %s on %s in a way that the text does not show; earlier values are not used.", v.Line, v.Name, m.title())
 		case known && l.depth > old.depth:
+			if old.value != v.Value {
+				f.noteOlder(m, "settings", l, old.line)
+			}
 		default:
 			if known && old.value != v.Value {
 				f.noteChange(m, "settings", l.first)

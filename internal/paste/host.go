@@ -214,7 +214,7 @@ func (f *fleet) fillNeighbors(m *machine, h *evidence.Host) {
 		h.Read.Neighbors = h.Read.Neighbors || l.complete() && l.command != nil && !l.command.ipv6
 		for _, n := range l.neighbors {
 			switch i, ok := at[key{n.Address, n.Port, n.Proxy}]; {
-			case n.Line < f.moved[n.Address]: // from before the address moved
+			case f.movedSince(n):
 				h.Read.Neighbors = false
 			case !ok:
 				at[key{n.Address, n.Port, n.Proxy}], h.Neighbors = len(h.Neighbors), append(h.Neighbors, n)
@@ -229,6 +229,15 @@ func (f *fleet) fillNeighbors(m *machine, h *evidence.Host) {
 			}
 		}
 	}
+}
+
+// movedSince reports whether the entry's address moved later, on the machine that it leads to if that is known.
+func (f *fleet) movedSince(n evidence.Neighbor) bool {
+	owners := f.marked[mark{hw: n.HWAddr.Port()}]
+	if n.HWAddr.IsZero() || len(owners) == 0 {
+		owners = []*machine{nil}
+	}
+	return slices.ContainsFunc(owners, func(m *machine) bool { return n.Line < f.moved[move{n.Address, m}] })
 }
 
 func (f *fleet) fillRDMA(m *machine, h *evidence.Host) {

@@ -18,6 +18,7 @@ type machine struct {
 	author      string // who showed it first, if known
 	doubted     bool   // it may be one of the others
 	changed     bool   // a command altered its settings
+	revised     change // its first; zero if there is none
 	addressed   bool
 	has         [kinds]bool
 	firstName   string
@@ -86,15 +87,25 @@ func (m *machine) otherHardware(l *listing) bool {
 }
 
 // isSibling reports whether the listing has the next port of an adapter of this machine. Makers
-// number those in a row.
-func (m *machine) isSibling(l *listing) bool {
+// number those in a row. With invented addresses, only the ports' names can bear that out.
+func (m *machine) isSibling(l *listing, invented bool) bool {
 	return slices.ContainsFunc(l.ports[:min(len(l.ports), maxSharer)], func(p *port) bool {
 		return m.ports[p.Name] == nil && slices.ContainsFunc(m.order[max(0, len(m.order)-maxSharer):], func(o *heldPort) bool {
-			a, b := o.HWAddr.Bytes(), p.HWAddr.Bytes()
+			if o.Link == evidence.LinkInfiniBand {
+				a, b := serial(o.Addresses), serial(p.Addresses)
+				return inRow(a[:], b[:])
+			}
 			const local = 2
-			return len(a) == 6 && len(b) == 6 && a[0]&local == 0 && slices.Equal(a[:5], b[:5]) && (a[5]+1 == b[5] || b[5]+1 == a[5])
+			a, b := o.HWAddr.Bytes(), p.HWAddr.Bytes()
+			return inRow(a, b) && (a[0]&local == 0 || invented && inRow([]byte(o.Name), []byte(p.Name)))
 		})
 	})
+}
+
+// inRow reports whether the two differ only in their last byte, and by one.
+func inRow(a, b []byte) bool {
+	last := len(a) - 1
+	return last > 0 && len(a) == len(b) && slices.Equal(a[:last], b[:last]) && (a[last]+1 == b[last] || b[last]+1 == a[last])
 }
 
 // serial is the end of a link-local address that was made from hardware, and not typed. In

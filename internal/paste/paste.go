@@ -48,11 +48,13 @@ func read(ctx context.Context, source string, r io.Reader, limit int64, readers 
 	if err != nil {
 		return Thread{}, err
 	}
+	text, tracked := untrack(text)
 	sc := &scanner{
 		names:    &names{masks: map[string]byte{}, tables: map[string]uint32{}, standIns: map[netip.Addr]bool{}},
 		others:   &offers{readers: readers, runs: map[runStart][]string{}},
 		prefixes: map[string]*session{},
 		prompted: map[string]bool{},
+		events:   map[string]lineRange{},
 	}
 	c, last := cleaner{emit: sc.row}, 0
 	err = eachLine(ctx, text, limit, func(number int, s string) {
@@ -68,6 +70,9 @@ func read(ctx context.Context, source string, r io.Reader, limit int64, readers 
 	var rest evidence.Evidence
 	if err != nil {
 		rest.Coverage = evidence.Coverage{Partial: true, Untested: []string{fmt.Sprintf("%s after line %d: %v", source, last, err)}}
+	}
+	if tracked {
+		rest.Coverage.Notes = []string{source + ": line numbers are those of the posts' text, and not of the JSON."}
 	}
 	for _, reader := range readers {
 		rest = evidence.Merge(rest, reader.Evidence())
@@ -124,7 +129,7 @@ func (sc *scanner) evidence(f *fleet) evidence.Evidence {
 	if proposals := sc.proposals.without(used); !proposals.empty() {
 		note("the settings in %s read as a proposal or a file, and were not taken for running values.", &proposals)
 	}
-	if !sc.patches.empty() && sc.lastEvent == 0 {
+	if !sc.patches.empty() && len(sc.events) == 0 {
 		note("errors in the description of a patch (%s) are taken to be cured, and were not read.", &sc.patches)
 	}
 	if sc.names.masked > 0 {

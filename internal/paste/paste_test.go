@@ -169,6 +169,7 @@ func FuzzRead(f *testing.F) {
 	}
 	f.Add("From: A\nSubject: [PATCH]\nOn n1:\n| 10.0.0.2 0x1 0x2 02:00:00:00:00:01 * e0\nInfiniband device 'a' port 1 status:\nstate: 4: ACTIVE\nPermalink\n")
 	f.Add(`[{"ifindex":2,"ifname":"e0","flags":["BROADCAST"],"addr_info":[{"family":"inet","local":"10.x.0.1","prefixlen":24}]},{"dst":"default","dev":"e0"}]`)
+	f.Add(`[{"user":{"login":"a"},"body":"> a# ip -br a\n> e0 UP 10.0.0.1/24<br>Post by B\nrun rping -a 10.0.0.1"}]`)
 	f.Add("a# show_gids\nn_gids_found=0\na# rdma link\nlink a/1 state UP\n---\nn[1-2]\n---\nnet.ipv4.conf.all.rp_filter = 1\n")
 	f.Fuzz(func(t *testing.T, text string) {
 		ev, err := Read(t.Context(), "t", strings.NewReader(text))

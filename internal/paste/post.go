@@ -21,6 +21,8 @@ type posts struct {
 	authorDepth int       // at which that was said; a whole thread may be quoted
 	before      [2]string // the latest rows that were no tool's output
 	listed      postID    // in which a listing was the last thing read
+	// echo means that the message quotes another with no marks, so that it is unknown where that ends.
+	echo bool
 	// patch is where the description of a patch began. The errors that it shows are of a bug that
 	// the patch cures.
 	patch, lastOfPatch int
@@ -45,6 +47,9 @@ func (p *posts) writer() string {
 	}
 	return p.author
 }
+
+// quoting reports whether the current post may be repeating an older one.
+func (p *posts) quoting() bool { return p.post.depth > 0 || p.echo }
 
 func (sc *scanner) enterPost() {
 	sc.endPrefixes()
@@ -79,7 +84,7 @@ func (sc *scanner) startsPost(r row, w []string) bool {
 			sc.author, sc.authorDepth = author, r.depth
 		}
 	}
-	sc.post.message, sc.post.turn = sc.post.message+1, 0
+	sc.post.message, sc.post.turn, sc.echo = sc.post.message+1, 0, quotesUnmarked(w)
 	sc.enterPost()
 	return true
 }
@@ -91,7 +96,7 @@ func (sc *scanner) postHeader(text string, w []string) (author string, ok bool) 
 		return person(text[len(first):]), true
 	case first == "Subject:", first == "Message-ID:", first == "Sent:", strings.HasSuffix(text, "wrote:"), strings.HasSuffix(text, "writes:"):
 		return sc.author, true
-	case first == "-----Original", begins(w, "Post", "by") && len(w) < 7: // quotes with no marks
+	case first == "-----Original", quotesUnmarked(w):
 		return "", true
 	case len(w) > 1 && len(w) < 12 && (w[1] == "commented" || w[1] == "·" || begins(w[1:], "opened", "this", "issue")):
 		return person(first), true
@@ -106,6 +111,8 @@ func (sc *scanner) postHeader(text string, w []string) (author string, ok bool) 
 	}
 	return "", false
 }
+
+func quotesUnmarked(w []string) bool { return begins(w, "Post", "by") && len(w) < 7 }
 
 // person is the same for the ways in which mailers write one name.
 func person(text string) string {
@@ -132,7 +139,7 @@ func (sc *scanner) describesPatch(r row, w []string) bool {
 }
 
 func (sc *scanner) endPatch() {
-	if sc.patch > 0 && sc.lastOfPatch > sc.patch && !sc.reply {
+	if sc.patch > 0 && sc.lastOfPatch > sc.patch {
 		sc.patches.add(sc.patch, sc.lastOfPatch)
 	}
 	sc.patch = 0

@@ -7,6 +7,8 @@ import (
 	"github.com/arpflux/arpflux/internal/paste/line"
 )
 
+const maxSentence = 40 // words
+
 const partWords = `server client host node machine box peer worker target initiator sender receiver vm pod`
 
 var (
@@ -17,13 +19,14 @@ var (
 	notHost      = line.Pattern(`(?i)^(?:eth|en[opsx]|em\d|ib[\dps]|p\d+p|net\d|bond|br\d|vlan|mlx|mthca|roce|rxe|hca|nic|port|rail|gpu\d$|rank|` +
 		`test|run|step|case|try|v\d|ipv|rhel|centos|sles|ubuntu|ofed|x86|arm|connectx|cx\d)`)
 	role      = line.Pattern(`(?i)\b(?:on|from|for|at|of|is) (?:the |my |our )?(server|client|target|initiator)\b`)
-	otherPort = line.Pattern(`(?i)\b(?:other|second|2nd) (?:port|interface|nic|card|rail|hca|adapter)\b`)
-	otherHost = line.Pattern(`(?i)\b(?:other|another|second|peer|remote|client|server|both|mine|ours|my own|for (?:reference|comparison)|(?:host|node|machine|box) ?(?:\d+|[ab]))\b`)
+	otherPort = line.Pattern(`(?i)\b(?:other|second|2nd) (?:port|interface|nic|card|rail|hca|adapter)\b|^(?:and|port ?\d):?$`)
+	otherHost = line.Pattern(`(?i)\b(?:other|another|second|peer|remote|client|server|both|mine|ours|my own|for (?:reference|comparison)|defaults are|(?:host|node|machine|box) ?(?:\d+|[ab]))\b`)
 	advice    = line.Pattern(`(?i)\b(?:try|tried|trying|set|setting|add|added|adding|put|should|could|would|need|needs|must|use|suggest\w*|recommend\w*|` +
 		`apply|fix|cures?|solves?|solution|defaults? (?:is|are)|workaround|example|e\.g|says?|if|expected)\b|sysctl\.(?:conf|d)`)
 	// places are the words before the name of the host whose output follows, as "to" is not.
-	places = set(`on from for at of is and node host machine server client`)
-	parts  = set(partWords)
+	places       = set(`on from for at of is and node host machine server client`)
+	parts        = set(partWords)
+	testPrograms = set(`rping ucmatose udaddy ib_acme`)
 )
 
 // readProse looks for hints of whose output comes next.
@@ -45,6 +48,20 @@ func (s *session) readProse(r row, w []string) {
 	s.said++
 	if leads := strings.HasSuffix(r.text, ":") && len(w) < 16 && len(r.text) < 120; leads || len(w) < 7 && len(r.text) < 60 {
 		s.readHeading(r.text, w, leads)
+	}
+	s.readRun(r, w)
+}
+
+// readRun finds where a test program's run begins in a sentence, and where it ends.
+func (s *session) readRun(r row, w []string) {
+	if begins(w, "return", "status") {
+		s.commandText, s.commandLine = "", 0
+	}
+	for i := 1; i < min(len(w), maxSentence); i++ {
+		if w[i][0] == '-' && testPrograms[strings.TrimLeft(w[i-1], "\"'`(./")] {
+			s.commandText, s.commandLine = strings.ReplaceAll(strings.Join(w[i-1:min(len(w), maxSentence)], " "), "`", " "), r.number
+			return
+		}
 	}
 }
 

@@ -23,6 +23,7 @@ type scanner struct {
 	prefixes map[string]*session
 	active   []*session // of prefixes, those that the latest command has used
 	words    []string
+	above    row
 
 	posts
 	prompted map[string]bool // the hosts that prompts have named
@@ -34,7 +35,7 @@ type scanner struct {
 	listings           []*listing
 	spent, full        int // full is the line at which the budget ran out
 	puzzles, proposals spans
-	lastEvent          int // the last line of traffic or errors that is not quoted
+	events             map[string]lineRange // the traffic and errors that each writer shows, and does not quote
 }
 
 func (sc *scanner) row(r row) {
@@ -46,6 +47,8 @@ func (sc *scanner) row(r row) {
 	if len(w) == 0 {
 		return
 	}
+	above := sc.above
+	sc.above = r
 	if sc.spent > budget {
 		if sc.full == 0 {
 			sc.full = r.number
@@ -68,15 +71,15 @@ func (sc *scanner) row(r row) {
 	} else if s.wrapsCommand(r, w) {
 		return
 	}
-	// A wrapped line often loses some of its quoting.
-	if r.depth < sc.post.depth && s.listing != nil && shapeOf(w) == nil {
-		if sc.consume(s, row{r.number, r.text, sc.post.depth, r.pane}, w) {
+	// The rest of a wrapped line often loses some of its quoting.
+	if r.depth < sc.post.depth && shapeOf(w) == nil {
+		rest := row{r.number, r.text, sc.post.depth, r.pane}
+		if s.listing != nil && sc.consume(s, rest, w) || s.chatting && s.isChatter(r) {
 			return
 		}
-	}
-	// So does a wrapped warning.
-	if r.depth < sc.post.depth && s.chatting && s.isChatter(r) {
-		return
+		if overflows(above, r, w) {
+			r = rest
+		}
 	}
 	sc.requote(r)
 	switch {
@@ -87,6 +90,12 @@ func (sc *scanner) row(r row) {
 		s.other(r, w)
 		sc.before = [2]string{sc.before[1], r.text}
 	}
+}
+
+// overflows reports whether a few words are there because the line above had no room for them.
+func overflows(above, r row, w []string) bool {
+	const narrowest = 68 // of the widths at which mailers wrap
+	return r.number <= above.number+2 && len(w) < 5 && !strings.HasSuffix(r.text, ":") && 2*above.depth+len(above.text)+len(w[0]) >= narrowest
 }
 
 func (sc *scanner) consume(s *session, r row, w []string) bool {
@@ -167,9 +176,7 @@ func (s *session) other(r row, w []string) {
 	}
 	s.fresh, s.unconfirmed = false, nil
 	if !s.describesPatch(r, w) && s.others.offer(line.Line{Number: r.number, Text: r.text, Host: s.host, Command: s.commandText, CommandNumber: s.commandLine}) {
-		if r.depth == 0 {
-			s.lastEvent = r.number
-		}
+		s.noteEvent(r, w)
 		s.endListing()
 		return
 	}

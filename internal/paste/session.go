@@ -132,7 +132,7 @@ func (s *session) prefixed() bool { return s.prefixes[s.host] == s }
 func (s *session) record(l *listing, number int) *listing {
 	s.weighProse()
 	l.origin, l.first, l.last, l.seen = s.origin, number, number, map[string]bool{}
-	l.post, l.author = s.scanner.post, s.writer()
+	l.post, l.author, l.quoted = s.scanner.post, s.writer(), s.quoting()
 	s.listings = append(s.listings, l)
 	s.spent += listingCost * max(1, len(l.hosts))
 	return l
@@ -236,7 +236,9 @@ func (s *session) wrapsCommand(r row, w []string) bool {
 		return false
 	}
 	last := s.commandText[strings.LastIndexByte(s.commandText, ' ')+1:]
-	if !slices.Contains([]string{"table", "dev", "|", `\`, "grep", "-E", "-w", ">"}, last) && !slices.Contains([]string{"table", "dev", "|", "show"}, w[0]) || shapeOf(w) != nil && last != "-w" {
+	goesOn := slices.Contains([]string{"table", "dev", "|", `\`, "grep", "-E", "-w", ">"}, last) || slices.Contains([]string{"table", "dev", "|", "show"}, w[0]) ||
+		len(last) == 2 && last[0] == '-' && isAddress(w[0]) || len(w) > 1 && len(w[0]) == 2 && w[0][0] == '-' && isAddress(w[1])
+	if !goesOn || shapeOf(w) != nil && last != "-w" {
 		return false
 	}
 	s.start(strings.TrimSuffix(s.commandText, `\`)+" "+r.text, s.commandLine)

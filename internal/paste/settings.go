@@ -131,11 +131,14 @@ func (c *command) writes(line int) []setting {
 
 // running reports whether the listing shows what a kernel has, rather than a file or a proposal.
 func (l *listing) running() bool {
-	if l.command != nil {
+	if l.command != nil && (l.hosts != nil || !l.command.changes) {
 		return l.command.file == ""
 	}
 	if slices.ContainsFunc(l.settings, func(v setting) bool { return !v.printed }) {
 		return false
+	}
+	if l.command != nil { // sysctl confirms what it wrote
+		return true
 	}
 	// Nobody writes a recipe for the loopback, or one that is mostly zeros.
 	zeros := 0

@@ -37,6 +37,7 @@ type origin struct {
 	post    postID
 	author  string // empty if unknown, as in a quote
 	depth   int
+	quoted  bool // with marks or without
 	prose   bool // lies between it and the listing before
 	foreign bool // which speaks of another host
 	advised bool // the last of which proposes something
