@@ -9,6 +9,7 @@ import (
 
 	"github.com/arpflux/arpflux/evidence"
 	"github.com/arpflux/arpflux/internal/fix"
+	"github.com/arpflux/arpflux/internal/list"
 	"github.com/arpflux/arpflux/internal/nodeset"
 )
 
@@ -56,7 +57,7 @@ func (t *trial) advice() []Advice {
 	misdirected, _ := faulty(CMMisdirected)
 	stale = append(stale, misdirected...)
 	if addresses, _ := faulty(NonRDMARoute); len(addresses) > 0 {
-		out = append(out, Advice{Where: cmp.Or(t.blamedFor(NonRDMARoute), "this host"), Commands: []string{"ip route get " + addressOr(addresses[len(addresses)-1], "ADDRESS"), "rdma link"},
+		out = append(out, Advice{Where: cmp.Or(t.blamedFor(NonRDMARoute), "the client"), Commands: []string{"ip route get " + addressOr(addresses[len(addresses)-1], "ADDRESS"), "rdma link"},
 			Why: "route " + addressList(addresses) + " through an RDMA port, give the RDMA ports a subnet of their own, " +
 				"or have the application bind an RDMA port's address; arp_ignore alone would not cure this"})
 	}
@@ -94,7 +95,7 @@ func (t *trial) duplicateAdvice() []Advice {
 		}
 		shared[where] = append(shared[where], f.Address)
 	}
-	return each(places, func(where string) Advice {
+	return list.Map(places, func(where string) Advice {
 		return Advice{Where: where, Commands: []string{},
 			Why: "take " + addressList(shared[where]) + " off all but one of them; no ARP setting cures a duplicate"}
 	})
@@ -134,7 +135,7 @@ func addressList(addresses []netip.Addr) string {
 	if len(addresses) > 1 { // a finding with no address adds nothing beside one that has it
 		addresses = slices.DeleteFunc(slices.Clone(addresses), func(a netip.Addr) bool { return !a.IsValid() })
 	}
-	return and(each(addresses, func(a netip.Addr) string { return addressOr(a, "the peer's address") }))
+	return and(list.Map(addresses, func(a netip.Addr) string { return addressOr(a, "the peer's address") }))
 }
 
 func addressOr(a netip.Addr, unknown string) string {

@@ -18,7 +18,7 @@ func (t *trial) symptomAdvice() []Advice {
 	seen := map[string]bool{}
 	add := func(s evidence.Symptom, why string, commands ...string) {
 		if !seen[why] && len(out) < maxEvidence {
-			seen[why], out = true, append(out, Advice{Where: cmp.Or(s.Host, "the host that gave the error"), Why: why, Commands: list(commands)})
+			seen[why], out = true, append(out, Advice{Where: cmp.Or(s.Host, "the host that gave the error"), Why: why, Commands: nonNil(commands)})
 		}
 	}
 	sourceKnown := slices.ContainsFunc(t.ev.Symptoms, func(s evidence.Symptom) bool {

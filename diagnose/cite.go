@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/arpflux/arpflux/evidence"
+	"github.com/arpflux/arpflux/internal/list"
 )
 
 // maxCited keeps a filter short enough to paste.
@@ -58,7 +59,7 @@ func (t *trial) cite() {
 	}
 }
 
-func numbers(ns []int) string { return strings.Join(each(ns, strconv.Itoa), ", ") }
+func numbers(ns []int) string { return strings.Join(list.Map(ns, strconv.Itoa), ", ") }
 
 func citations(refs []evidence.Ref) []Citation {
 	bySource := map[string]*Citation{}
@@ -77,7 +78,7 @@ func citations(refs []evidence.Ref) []Citation {
 			c.Frames = merge(c.Frames, r.Frame)
 		}
 	}
-	return each(slices.Sorted(maps.Keys(bySource)), func(source string) Citation {
+	return list.Map(slices.Sorted(maps.Keys(bySource)), func(source string) Citation {
 		c := bySource[source]
 		slices.Sort(c.Lines)
 		if slices.Sort(c.Frames); len(c.Frames) > 0 {

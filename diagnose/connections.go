@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/arpflux/arpflux/evidence"
+	"github.com/arpflux/arpflux/internal/list"
 )
 
 // requestKey is what all captures of one request have in common.
@@ -77,7 +78,7 @@ func doubtAnsweredElsewhere(ev evidence.Evidence) evidence.Evidence {
 		}
 	}
 	if len(doubted) > 0 {
-		ev.Tests = each(ev.Tests, func(t evidence.Test) evidence.Test {
+		ev.Tests = list.Map(ev.Tests, func(t evidence.Test) evidence.Test {
 			t.Complete = t.Complete && !doubted[question{queryKey{t.View, t.Address}, t.HWAddr}]
 			return t
 		})

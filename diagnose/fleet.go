@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/arpflux/arpflux/evidence"
+	"github.com/arpflux/arpflux/internal/list"
 	"github.com/arpflux/arpflux/internal/nodeset"
 )
 
@@ -178,9 +179,9 @@ func (f *Fleet) Judge(ev evidence.Evidence) Report {
 
 // savedAnswers names the rows of saved reports after the hosts that are known now.
 func (t *trial) savedAnswers() []Answer {
-	return each(t.fleet.answers, func(a Answer) Answer {
+	return list.Map(t.fleet.answers, func(a Answer) Answer {
 		a.Host = cmp.Or(t.nodeWith(a.Address), a.Host)
-		a.Responders = each(a.Responders, func(r Responder) Responder {
+		a.Responders = list.Map(a.Responders, func(r Responder) Responder {
 			if p, ok := t.known.portOf(r.HWAddr); ok {
 				r.Host, r.Port = p.host.Name, p.port.Name
 			}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/arpflux/arpflux/evidence"
+	"github.com/arpflux/arpflux/internal/list"
 	"github.com/arpflux/arpflux/internal/nodeset"
 )
 
@@ -84,7 +85,11 @@ func (t *trial) nodes() Nodes {
 			failed, byReason[why] = append(failed, name), append(byReason[why], name)
 		}
 	}
-	reported = slices.Collect(maps.Keys(present))
+	// The hosts of a mail thread are no fleet.
+	snapshot := func(h *host) bool { return len(h.Ports) > 0 && h.Ports[0].Line == 0 }
+	if len(t.fleet.verdicts)+len(t.fleet.missing) > 0 || slices.ContainsFunc(t.known.all, snapshot) {
+		reported = slices.Collect(maps.Keys(present))
+	}
 
 	var gaps []string
 	if len(missing) > 0 {
@@ -135,7 +140,7 @@ func (r *remarks) add(node string, lines []string) {
 
 // lines names the nodes of a line that not all gave: "eth1 is down" is of no use without them.
 func (r *remarks) lines() []string {
-	return each(r.order, func(line string) string {
+	return list.Map(r.order, func(line string) string {
 		if nodes := nodeset.Sort(r.nodes[line]); len(nodes) < len(r.speakers) && nodes[0] != "" {
 			return nodeset.Fold(nodes) + ": " + line
 		}

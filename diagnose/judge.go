@@ -67,17 +67,17 @@ func judge(ev evidence.Evidence, fleet *Fleet) Report {
 	return Report{
 		Schema:      Schema,
 		Verdict:     t.verdict(),
-		Findings:    list(t.findings),
+		Findings:    nonNil(t.findings),
 		Answers:     append(t.answers(), t.savedAnswers()...),
 		Groups:      groups(t.findings),
 		Nodes:       nodes,
-		Predictions: list(slices.Concat(t.predictions, t.savedPredictions())),
+		Predictions: nonNil(slices.Concat(t.predictions, t.savedPredictions())),
 		Connections: append(t.listConnections(), fleet.connections...),
-		Advice:      list(t.advice()),
-		Notes:       list(merge(slices.Concat(c.Notes, t.notes), fleet.notes...)),
+		Advice:      nonNil(t.advice()),
+		Notes:       nonNil(merge(slices.Concat(c.Notes, t.notes), fleet.notes...)),
 		Coverage: Coverage{
 			Frames: c.Frames + saved.Frames, ARP: c.ARP + saved.ARP, ND: c.ND + saved.ND, CM: c.CM + saved.CM, Drops: c.Drops + saved.Drops,
-			Untested: list(merge(untested, saved.Untested...)),
+			Untested: nonNil(merge(untested, saved.Untested...)),
 		},
 	}
 }
@@ -131,8 +131,8 @@ func (t *trial) answers() []Answer {
 	return answers
 }
 
-// list makes sure that s is encoded as a list, never as null.
-func list[T any](s []T) []T {
+// nonNil makes sure that s is encoded as a list, never as null.
+func nonNil[T any](s []T) []T {
 	if s == nil {
 		return []T{}
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/arpflux/arpflux/evidence"
 	"github.com/arpflux/arpflux/internal/kernel"
+	"github.com/arpflux/arpflux/internal/list"
 	"github.com/arpflux/arpflux/internal/nodeset"
 )
 
@@ -95,11 +96,11 @@ func (h *host) stranded() []kernel.Prediction {
 const maxUntested = 32
 
 func portNames(ports []*evidence.Port) []string {
-	return each(ports, func(p *evidence.Port) string { return p.Name })
+	return list.Map(ports, func(p *evidence.Port) string { return p.Name })
 }
 
 func hwAddrs(ports ...*evidence.Port) []evidence.HWAddr {
-	return slices.DeleteFunc(each(ports, func(p *evidence.Port) evidence.HWAddr { return p.HWAddr }), evidence.HWAddr.IsZero)
+	return slices.DeleteFunc(list.Map(ports, func(p *evidence.Port) evidence.HWAddr { return p.HWAddr }), evidence.HWAddr.IsZero)
 }
 
 // predicted lists a prediction in the report.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/arpflux/arpflux/evidence"
 	"github.com/arpflux/arpflux/internal/kernel"
+	"github.com/arpflux/arpflux/internal/list"
 )
 
 // replied reports whether port answered a request for p's address that had no sender address,
@@ -157,7 +158,7 @@ func joinSelf(ev evidence.Evidence) evidence.Evidence {
 		}
 		ports := portsOf(q.Responders)
 		q.Hidden = slices.DeleteFunc(slices.Clone(q.Hidden), func(hw evidence.HWAddr) bool { return slices.Contains(ports, hw) })
-		q.Responders = each(q.Responders, func(r evidence.Responder) evidence.Responder {
+		q.Responders = list.Map(q.Responders, func(r evidence.Responder) evidence.Responder {
 			r.Rivals = slices.DeleteFunc(slices.Clone(ports), func(hw evidence.HWAddr) bool { return hw == r.HWAddr })
 			r.First = 0 // they never raced
 			return r

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/arpflux/arpflux/evidence"
+	"github.com/arpflux/arpflux/internal/list"
 )
 
 // judgeSilence reports addresses for which nothing answered although a reply would have been heard.
@@ -93,7 +94,7 @@ func noteUnproven(t *trial) {
 	}
 	note := func(addresses []netip.Addr, why string) {
 		if slices.SortFunc(addresses, netip.Addr.Compare); len(addresses) > 0 {
-			t.untested = append(t.untested, fmt.Sprintf("which port holds %s: %s", and(each(addresses, netip.Addr.String)), why))
+			t.untested = append(t.untested, fmt.Sprintf("which port holds %s: %s", and(list.Map(addresses, netip.Addr.String)), why))
 		}
 	}
 	note(infiniBand, "CM answered, but on InfiniBand a wrong port does too")

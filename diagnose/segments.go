@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/arpflux/arpflux/evidence"
+	"github.com/arpflux/arpflux/internal/list"
 	"github.com/arpflux/arpflux/internal/wire"
 )
 
@@ -103,8 +104,8 @@ func placeStrays(ev evidence.Evidence) evidence.Evidence {
 	stray := slices.ContainsFunc(ev.Tests, func(t evidence.Test) bool { return home(t.View, t.Address, t.HWAddr) != t.View }) ||
 		slices.ContainsFunc(ev.Connections, func(c evidence.Connection) bool { return home(c.View, c.Server, c.To) != c.View })
 	if stray { // or the copies would double the memory for nothing
-		ev.Tests = each(ev.Tests, func(t evidence.Test) evidence.Test { t.View = home(t.View, t.Address, t.HWAddr); return t })
-		ev.Connections = each(ev.Connections, func(c evidence.Connection) evidence.Connection { c.View = home(c.View, c.Server, c.To); return c })
+		ev.Tests = list.Map(ev.Tests, func(t evidence.Test) evidence.Test { t.View = home(t.View, t.Address, t.HWAddr); return t })
+		ev.Connections = list.Map(ev.Connections, func(c evidence.Connection) evidence.Connection { c.View = home(c.View, c.Server, c.To); return c })
 	}
 	return ev
 }
@@ -122,9 +123,9 @@ func regroup(ev evidence.Evidence, root func(evidence.View) evidence.View) evide
 		}
 	}
 	ev.Queries = queries
-	ev.Tests = each(ev.Tests, func(t evidence.Test) evidence.Test { t.View = root(t.View); return t })
-	ev.Announcements = each(ev.Announcements, func(a evidence.Announcement) evidence.Announcement { a.View = root(a.View); return a })
-	ev.Connections = each(ev.Connections, func(c evidence.Connection) evidence.Connection { c.View = root(c.View); return c })
+	ev.Tests = list.Map(ev.Tests, func(t evidence.Test) evidence.Test { t.View = root(t.View); return t })
+	ev.Announcements = list.Map(ev.Announcements, func(a evidence.Announcement) evidence.Announcement { a.View = root(a.View); return a })
+	ev.Connections = list.Map(ev.Connections, func(c evidence.Connection) evidence.Connection { c.View = root(c.View); return c })
 	return ev
 }
 

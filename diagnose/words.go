@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/arpflux/arpflux/evidence"
+	"github.com/arpflux/arpflux/internal/list"
 )
 
 // via words a view. A file is named only if that tells something.
@@ -26,15 +27,7 @@ func (f *facts) port(hw evidence.HWAddr) string {
 	return hw.String()
 }
 
-func (f *facts) portList(ports []evidence.HWAddr) string { return and(each(ports, f.port)) }
-
-func each[T, U any](items []T, f func(T) U) []U {
-	out := make([]U, len(items))
-	for i, item := range items {
-		out[i] = f(item)
-	}
-	return out
-}
+func (f *facts) portList(ports []evidence.HWAddr) string { return and(list.Map(ports, f.port)) }
 
 // and words a list, cut short if it is long.
 func and(items []string) string {
@@ -56,7 +49,7 @@ func (f *facts) heard(q *query) string {
 	vias, ports := []string{f.via(q.View)}, q.ports()
 	if views := f.byAddress[q.Address]; len(views) <= maxCompared {
 		alike := slices.DeleteFunc(slices.Clone(views), func(v *query) bool { return !slices.Equal(v.ports(), ports) })
-		vias = each(alike, func(v *query) string { return f.via(v.View) })
+		vias = list.Map(alike, func(v *query) string { return f.via(v.View) })
 	}
 	line := fmt.Sprintf("on %s, %s replied for %s", and(vias), f.portList(ports), q.Address)
 	if len(ports) > 1 && slices.ContainsFunc(q.Responders, func(r evidence.Responder) bool { return r.First > 0 }) {
@@ -99,7 +92,7 @@ func (f *facts) echoProof(q *query, ports []evidence.HWAddr) []string {
 	if !byEcho {
 		what = "the ICMP error for a question"
 	}
-	return each(sources, func(from evidence.HWAddr) string {
+	return list.Map(sources, func(from evidence.HWAddr) string {
 		if len(to[from]) == len(ports) {
 			return what + " sent to each came back from the same port, " + f.port(from)
 		}

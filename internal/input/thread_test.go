@@ -58,3 +58,16 @@ func TestThreadWithAChange(t *testing.T) {
 		})
 	}
 }
+
+func TestTheHostsOfAThreadAreNoFleet(t *testing.T) {
+	text := ""
+	for n := 1; n <= 3; n++ {
+		text += fmt.Sprintf("me@n%d:~$ ip -br a\nlo UNKNOWN 127.0.0.1/8\neth0 UP 10.0.0.%[1]d/24\n", n)
+	}
+	for want, expected := range map[int][]string{0: nil, 3: {"n1", "n2", "n3"}} {
+		r, err := Reader{Stdin: strings.NewReader(text)}.Judge(t.Context(), []string{"-"}, expected)
+		if err != nil || len(r.Nodes.Reported) != want || len(r.Nodes.Missing) > 0 {
+			t.Errorf("expecting %v: %+v, %v", expected, r.Nodes, err)
+		}
+	}
+}
