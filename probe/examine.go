@@ -103,6 +103,20 @@ func (e *examiner) due(ev evidence.Evidence) (batch, bool) {
 	return p.out, p.waiting
 }
 
+// contested returns the first echoes for the IPv4 addresses that several ports have answered for.
+// No later reply can make those needless.
+func (e *examiner) contested(ev evidence.Evidence) batch {
+	p := &pass{examiner: e, out: batch{}}
+	for _, q := range ev.Queries {
+		if len(q.Responders) > 1 && q.Address.Is4() {
+			for _, r := range q.Responders {
+				p.ask(question{cell{q.View.Port, q.Address, r.HWAddr}, evidence.QuestionEcho}, 1)
+			}
+		}
+	}
+	return p.out
+}
+
 func (p *pass) responder(q evidence.Query, r evidence.Responder) {
 	c := cell{q.View.Port, q.Address, r.HWAddr}
 	cm := question{c, evidence.QuestionCM}

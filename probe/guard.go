@@ -30,15 +30,23 @@ type guard struct {
 	s        *session
 	table    neighborTable
 	locktime time.Duration
+	surely   time.Duration // the shortest locktime
 	before   map[neighborKey]neighbor
 	holders  map[netip.Addr][]*port // the ports that had an entry, asking or not
 
 	mu      sync.Mutex
 	touched map[neighborKey]*touch
-	braced  map[neighborKey]time.Time
+	braced  map[neighborKey]bracing
 	moved   map[netip.Addr]bool
 	changed map[neighborKey]bool // waiting for putBack
 	putting bool                 // putBack is running
+}
+
+// bracing is the state of an entry's lock at the last request for its address.
+type bracing struct {
+	since time.Time
+	held  bool // the kernel took it
+	safe  bool // and it outlasts the latest reply
 }
 
 // touch is what was heard about an entry that a frame may have changed or made.
@@ -51,9 +59,9 @@ type touch struct {
 func newGuard(s *session, sys *system, all []*localPort) (*guard, error) {
 	before, err := sys.neighbors.list()
 	g := &guard{
-		s: s, table: sys.neighbors, locktime: min(sys.locktime, maxLockWait),
+		s: s, table: sys.neighbors, locktime: min(sys.locktime, maxLockWait), surely: sys.leastLocktime,
 		before: before, holders: map[netip.Addr][]*port{}, touched: map[neighborKey]*touch{}, moved: map[netip.Addr]bool{},
-		braced: map[neighborKey]time.Time{}, changed: map[neighborKey]bool{},
+		braced: map[neighborKey]bracing{}, changed: map[neighborKey]bool{},
 	}
 	ports := map[int]*port{}
 	for _, p := range all {
@@ -83,14 +91,16 @@ func (g *guard) brace(p *port, frame []byte) {
 		return
 	}
 	g.mu.Lock()
-	due := !g.moved[a.Target] && time.Since(g.braced[key]) > g.locktime/4
-	if due {
-		g.braced[key] = time.Now()
-	}
+	b, moved := g.braced[key], g.moved[a.Target]
 	g.mu.Unlock()
-	if due {
-		_ = g.table.lock(key, old) // without CAP_NET_ADMIN there is only repair
+	if !moved && time.Since(b.since) > g.locktime/4 {
+		b.since = time.Now()
+		b.held = g.table.lock(key, old) == nil // without CAP_NET_ADMIN there is only repair
 	}
+	b.safe = b.held && time.Since(b.since)+proxyDelay < g.surely
+	g.mu.Lock()
+	g.braced[key] = b
+	g.mu.Unlock()
 }
 
 // heard takes every claim about a target. With CAP_NET_ADMIN it puts an entry back at once,
@@ -294,10 +304,12 @@ func (g *guard) entries() []observe.Entry {
 	return entries
 }
 
-// exposed reports whether this host had an entry for any target.
+// exposed reports whether this host had an entry for a target that a late reply could still change.
 func (g *guard) exposed() bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
 	for key, n := range g.before {
-		if !n.pinned && slices.ContainsFunc(g.s.ports, func(p *port) bool { return p.index == key.index && p.sources[key.address].IsValid() }) {
+		if !n.pinned && !g.braced[key].safe && slices.ContainsFunc(g.s.ports, func(p *port) bool { return p.index == key.index && p.sources[key.address].IsValid() }) {
 			return true
 		}
 	}

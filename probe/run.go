@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/arpflux/arpflux/evidence"
@@ -14,6 +15,9 @@ import (
 // gap separates repeats of one question, so that one burst of loss does not take them all and
 // each reply can be credited to its request.
 const gap = 25 * time.Millisecond
+
+// settle is the least time between the last ARP request and an echo that does not wait for the window's end.
+const settle = 200 * time.Millisecond
 
 // Run probes from the network namespace of the calling thread, and needs CAP_NET_RAW there.
 // Without it, it asks only what the RDMA stack can ask for it, if there is one.
@@ -60,26 +64,27 @@ func run(ctx context.Context, cfg Config, schedule Schedule, sys *system) (evide
 	}
 	// The kernel goes first, while the neighbour entries are those that applications get.
 	s.askKernel(ctx, sys, false)
-	// ARP ends for every target before any other frame is sent. A port that has answered knows us,
+	// Every target is asked by ARP before any other frame is sent. A port that has answered knows us,
 	// so it replies to a test at once, and without a broadcast that could mislead bystanders.
 	window, hurried := cfg.Window, false
 	asked := ctx.Err() == nil && (len(sys.links) == 0 || s.broadcast(ctx))
+	_, lastRequest := s.progress()
+	e := newExaminer(s)
 	if asked && len(sys.links) > 0 {
 		window, hurried = fitWindow(ctx, window)
-		asked = s.await(ctx, window)
+		asked = s.awaitEchoing(ctx, window, e)
 	}
 	j.QueriesComplete = asked && !hurried
-	_, lastRequest := s.progress()
 	if j.QueriesComplete {
 		s.guard.mend(lastRequest)
 		s.askKernel(ctx, sys, true)
 		s.count(ctx)
-		s.examine(ctx)
+		s.examine(ctx, e)
 		s.fallBack()
 		s.count(ctx) // the ports that only examine has found
 		j.TestsComplete = ctx.Err() == nil
 	} else if asked {
-		s.examine(ctx)
+		s.examine(ctx, e)
 	}
 	if !j.TestsComplete {
 		j.Untested = append(j.Untested, cutShort(ctx))
@@ -134,6 +139,24 @@ func (s *session) await(ctx context.Context, window time.Duration) bool {
 	return !slices.ContainsFunc(s.ports, func(p *port) bool { return len(p.asks) > 0 }) || listenUntil(ctx, time.Now().Add(window))
 }
 
+// awaitEchoing is await, and sends the echoes that are already called for in the window's second
+// half, when only a proxy has yet to reply.
+func (s *session) awaitEchoing(ctx context.Context, window time.Duration, e *examiner) bool {
+	if window < 2*settle {
+		return s.await(ctx, window)
+	}
+	var echoes sync.WaitGroup
+	defer echoes.Wait()
+	waiting, stop := context.WithCancel(ctx)
+	defer stop()
+	echoes.Go(func() {
+		if sleepUntil(waiting, time.Now().Add(window/2)) {
+			s.send(ctx, e.contested(s.sofar()))
+		}
+	})
+	return s.await(ctx, window)
+}
+
 // listenUntil is sleepUntil, with time for the listeners to catch up if the process was held up.
 func listenUntil(ctx context.Context, t time.Time) bool {
 	return sleepUntil(ctx, t) && (time.Since(t) < gap || sleepUntil(ctx, time.Now().Add(2*gap)))
@@ -173,8 +196,7 @@ func (s *session) watchCarrier(sys *system) func() {
 
 // examine sends the tests that the replies call for, and those that their reactions call for in
 // turn, until every one has had its reaction or its window.
-func (s *session) examine(ctx context.Context) {
-	e := newExaminer(s)
+func (s *session) examine(ctx context.Context, e *examiner) {
 	seen, waiting := -1, false
 	var half time.Time
 	for {

@@ -13,14 +13,15 @@ import (
 // system is the kernel as a probe needs it. All of it is opened up front, on the calling thread,
 // because a socket stays in the network namespace where it was made.
 type system struct {
-	links     []link   // in the order of the Schedule's ports; none without CAP_NET_RAW
-	ways      []way    // in the same order
-	cm        kernelCM // nil if there is none, or no need
-	route     func(netip.Addr) (index int)
-	flaps     func(index int) uint32 // counts changes of carrier; may be nil
-	neighbors neighborTable
-	locktime  time.Duration // the longest among the ports
-	others    []io.Closer
+	links         []link   // in the order of the Schedule's ports; none without CAP_NET_RAW
+	ways          []way    // in the same order
+	cm            kernelCM // nil if there is none, or no need
+	route         func(netip.Addr) (index int)
+	flaps         func(index int) uint32 // counts changes of carrier; may be nil
+	neighbors     neighborTable
+	locktime      time.Duration // the longest among the ports
+	leastLocktime time.Duration
+	others        []io.Closer
 }
 
 // link sends and receives whole frames on one port.

@@ -46,7 +46,10 @@ func (sys *system) openLinks(s Schedule) error {
 			return fmt.Errorf("opening a packet socket on %s: %w", p.Name, err)
 		}
 		sys.links = append(sys.links, l)
-		sys.locktime = max(sys.locktime, locktime(p.Name))
+		lock := locktime(p.Name)
+		if sys.locktime = max(sys.locktime, lock); len(sys.links) == 1 || lock < sys.leastLocktime {
+			sys.leastLocktime = lock
+		}
 		for _, to := range []unix.Sockaddr{&unix.SockaddrInet4{Port: wire.RoCEPort}, &unix.SockaddrInet6{Port: wire.RoCEPort}} {
 			if sink, err := openSink(p.Name, to); err == nil {
 				sys.others = append(sys.others, sink)

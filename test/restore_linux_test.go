@@ -56,6 +56,20 @@ func TestAwkwardEntriesAreRestored(t *testing.T) {
 				}
 			}
 		},
+		"when a proxy replies after the window": func(l *lab, prober *host) {
+			proxy, right := l.host("192.0.2.1"), l.host(addrA).ports[0].mac
+			proxy.conf("all", sysctls{"forwarding": 1, "proxy_arp_pvlan": 1})
+			prober.ip("neigh add " + addrA + " dev eth0 nud stale lladdr " + right)
+			for _, locktime := range []int{100, 0} {
+				prober.sysctl("ipv4/neigh/eth0/locktime", locktime)
+				outliveLocktime()
+				prober.startProbe("--window", "1ms", "--cm", "off", addrA).report()
+				outliveLocktime()
+				if got := prober.ip("neigh show to " + addrA); !strings.Contains(got, right) {
+					l.t.Errorf("with locktime %d, the entry is now %q", locktime, got)
+				}
+			}
+		},
 		"of a muted owner, with only CAP_NET_RAW": func(l *lab, prober *host) {
 			target := l.host(addrA, addrB)
 			target.conf("all", sysctls{"arp_filter": 1})

@@ -31,7 +31,11 @@ func BenchmarkProbe(b *testing.B) {
 		const window = 500 * time.Millisecond
 		arp := time.Duration(len(l.targets)) * time.Second / probe.DefaultRate
 		b.Run(fmt.Sprint(len(l.targets), " targets/ARP"), func(b *testing.B) {
-			peer := l.arpScan(b, window)
+			var peers []time.Duration
+			for range 3 {
+				peers = append(peers, l.arpScan(b, window))
+			}
+			peer := slices.Sorted(slices.Values(peers))[1]
 			l.measure(b, "-c", "1", "--window", window.String(), "--cm", "off")
 			b.ReportMetric(float64(b.Elapsed())/float64(b.N)/float64(peer), "x-arp-scan")
 		})
