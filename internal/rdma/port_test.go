@@ -14,7 +14,7 @@ import (
 	"github.com/arpflux/arpflux/evidence"
 )
 
-// tree is a /sys written by hand after the kernel's sysfs-class-infiniband documentation.
+// tree is a made-up /sys, after the kernel's sysfs-class-infiniband documentation.
 type tree fstest.MapFS
 
 // port takes each GID slot as "GID" or "GID netdev".

@@ -1,4 +1,4 @@
-# Written by hand and frozen: every later version must read it. It uses the keys that v1.yaml lacks.
+# Frozen: every later version must read it. It uses the keys that v1.yaml lacks.
 schema: arpflux.scenario/1
 description: A stale entry, a server in the background, and a port that goes and comes back
 inventory: true
