@@ -1,10 +1,8 @@
 package test
 
 import (
-	"fmt"
 	"maps"
 	"net"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -63,13 +61,12 @@ func provokeAndRepair(l *lab, prober *host) {
 		l.t.Fatalf("the bystander holds %s: the target was not provoked", got)
 	}
 
-	path := fmt.Sprintf("PATH=%s:%s:/usr/bin:/bin", filepath.Dir(l.ipTool), filepath.Dir(testenv.Tool(l.t, "sysctl")))
 	for _, advice := range r.Advice {
 		where := target
 		if strings.Contains(advice.Where, "peer") {
 			where = bystander
 		}
-		where.start("env", path, "sh", "-ec", strings.Join(advice.Commands, "\n")).Output()
+		where.follow(advice.Commands)
 	}
 
 	// Traffic makes the bystander resolve the address again, if the advice dropped its entry.

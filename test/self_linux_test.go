@@ -67,7 +67,7 @@ func TestAHostTestsItself(t *testing.T) {
 			r := h.probe()
 			r.want("fault", bothFlux...)
 			for _, step := range r.Advice {
-				h.start("sh", "-ec", strings.Join(step.Commands, "\n")).Output()
+				h.follow(step.Commands)
 			}
 			h.probe().wantOK()
 		},

@@ -2,6 +2,7 @@ package test
 
 import (
 	"encoding/json"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -94,3 +95,9 @@ func (h *host) neighbours(addrs ...string) map[string]neighbour {
 
 // outliveLocktime waits until the kernel will let a reply overwrite the entries made so far.
 func outliveLocktime() { time.Sleep(1200 * time.Millisecond) }
+
+// follow runs a report's advice as root would, whose PATH has ip and sysctl.
+func (h *host) follow(commands []string) {
+	path := "PATH=" + filepath.Dir(h.lab.ipTool) + ":" + filepath.Dir(testenv.Tool(h.lab.t, "sysctl")) + ":/usr/bin:/bin"
+	h.start("env", path, "sh", "-ec", strings.Join(commands, "\n")).Output()
+}
