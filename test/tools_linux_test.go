@@ -98,6 +98,6 @@ func outliveLocktime() { time.Sleep(1200 * time.Millisecond) }
 
 // follow runs a report's advice as root would, whose PATH has ip and sysctl.
 func (h *host) follow(commands []string) {
-	path := "PATH=" + filepath.Dir(h.lab.ipTool) + ":" + filepath.Dir(testenv.Tool(h.lab.t, "sysctl")) + ":/usr/bin:/bin"
+	path := "PATH=" + filepath.Dir(h.ipTool) + ":" + filepath.Dir(testenv.Tool(h.t, "sysctl")) + ":/usr/bin:/bin"
 	h.start("env", path, "sh", "-ec", strings.Join(commands, "\n")).Output()
 }
