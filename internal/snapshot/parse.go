@@ -124,7 +124,7 @@ func unwrap(data []byte) []byte {
 	return append(bytes.Repeat([]byte("\n"), bytes.Count(before, []byte("\n"))), rest...)
 }
 
-// countItems counts the items of all lists in valid JSON, taking an empty list for one.
+// countItems counts the items of all lists in JSON, taking an empty list for one.
 func countItems(data []byte) (n int) {
 	var open []byte
 	quoted := false
@@ -139,6 +139,7 @@ func countItems(data []byte) (n int) {
 			open, n = append(open, c), n+1
 		case c == '{':
 			open = append(open, c)
+		case len(open) == 0: // the text is not JSON, which decoding will say
 		case c == ']', c == '}':
 			open = open[:len(open)-1]
 		case c == ',' && open[len(open)-1] == '[':

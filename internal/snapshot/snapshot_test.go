@@ -72,6 +72,7 @@ func TestBadSnapshots(t *testing.T) {
 		{`{"schema": "arpflux.report/1"}`, "arpflux.report/1"},
 		{`{"schema": "arpflux.snapshot/2", "ports": 1}`, "newer arpflux"},
 		{text[:len(text)/2], "cut short"},
+		{start + `"ports": []}]},`, "more follows"},
 		{start + `"ports": [],}`, "damaged at line 1"},
 		{start + `"ports": [], "routes": [{"table": 255, "type": "Local", "to": "::/0"}]}`, `unknown type "Local"`},
 		{text + text, "file of its own"},
@@ -129,6 +130,7 @@ func TestLoad(t *testing.T) {
 
 func FuzzParse(f *testing.F) {
 	f.Add(secretive)
+	f.Add(`z"schema": "x", ]}`)
 	f.Add(start + `"ports": [{"name": "a", "settings": {"rp_filter": null}}]}`)
 	f.Fuzz(func(t *testing.T, text string) {
 		h, err := Parse([]byte(text))
