@@ -23,7 +23,7 @@ linters:
             - "**/probe/**"
             - "**/capture/**"
             - "**/sim/**"
-            - "**/internal/observe/**"
+            - "**/internal/wire/observe/**"
             - "**/internal/host/**"
             - "**/internal/paste/**"
             - "!**/sim/simtest/**"
@@ -36,7 +36,7 @@ linters:
             - {pkg: github.com/arpflux/arpflux/probe, desc: diagnose sees only evidence}
             - {pkg: github.com/arpflux/arpflux/capture, desc: diagnose sees only evidence}
             - {pkg: github.com/arpflux/arpflux/sim, desc: diagnose sees only evidence}
-            - {pkg: github.com/arpflux/arpflux/internal/observe, desc: diagnose sees only evidence}
+            - {pkg: github.com/arpflux/arpflux/internal/wire/observe, desc: diagnose sees only evidence}
             - {pkg: github.com/arpflux/arpflux/internal/host, desc: diagnose sees only evidence}
             - {pkg: github.com/arpflux/arpflux/internal/paste, desc: diagnose sees only evidence}
             - {pkg: os, desc: diagnose does no I/O} # a prefix, so os/exec too

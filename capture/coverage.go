@@ -5,8 +5,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/arpflux/arpflux/capture/internal/unwrap"
 	"github.com/arpflux/arpflux/evidence"
-	"github.com/arpflux/arpflux/internal/unwrap"
 )
 
 // maxLinksNamed keeps a file with thousands of link types from filling the report.

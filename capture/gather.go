@@ -5,12 +5,12 @@ import (
 	"strings"
 	"time"
 
+	"github.com/arpflux/arpflux/capture/internal/capfile"
+	"github.com/arpflux/arpflux/capture/internal/unwrap"
 	"github.com/arpflux/arpflux/evidence"
-	"github.com/arpflux/arpflux/internal/capfile"
-	"github.com/arpflux/arpflux/internal/observe"
-	"github.com/arpflux/arpflux/internal/pcapng"
-	"github.com/arpflux/arpflux/internal/unwrap"
 	"github.com/arpflux/arpflux/internal/wire"
+	"github.com/arpflux/arpflux/internal/wire/observe"
+	"github.com/arpflux/arpflux/internal/wire/pcapng"
 )
 
 // gatherer takes one file's frames to the listener or, in a probe's own section, to its replay.

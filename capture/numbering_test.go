@@ -7,10 +7,10 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/arpflux/arpflux/internal/pcapng"
 	"github.com/arpflux/arpflux/internal/testenv"
 	tf "github.com/arpflux/arpflux/internal/testframe"
 	"github.com/arpflux/arpflux/internal/wire"
+	"github.com/arpflux/arpflux/internal/wire/pcapng"
 )
 
 func TestAFilterHoldsAmongBlocksThatAreNoPackets(t *testing.T) {

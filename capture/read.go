@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/arpflux/arpflux/capture/internal/capfile"
 	"github.com/arpflux/arpflux/evidence"
-	"github.com/arpflux/arpflux/internal/capfile"
 	"github.com/arpflux/arpflux/internal/unpack"
 )
 

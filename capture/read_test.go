@@ -16,11 +16,11 @@ import (
 
 	"github.com/arpflux/arpflux/capture"
 	"github.com/arpflux/arpflux/evidence"
-	"github.com/arpflux/arpflux/internal/observe"
-	"github.com/arpflux/arpflux/internal/pcapng"
 	"github.com/arpflux/arpflux/internal/testenv"
 	tf "github.com/arpflux/arpflux/internal/testframe"
 	"github.com/arpflux/arpflux/internal/wire"
+	"github.com/arpflux/arpflux/internal/wire/observe"
+	"github.com/arpflux/arpflux/internal/wire/pcapng"
 )
 
 var (

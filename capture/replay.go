@@ -4,10 +4,10 @@ import (
 	"encoding/json"
 	"fmt"
 
+	"github.com/arpflux/arpflux/capture/internal/capfile"
 	"github.com/arpflux/arpflux/evidence"
-	"github.com/arpflux/arpflux/internal/capfile"
-	"github.com/arpflux/arpflux/internal/observe"
-	"github.com/arpflux/arpflux/internal/pcapng"
+	"github.com/arpflux/arpflux/internal/wire/observe"
+	"github.com/arpflux/arpflux/internal/wire/pcapng"
 )
 
 const (

@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"github.com/arpflux/arpflux/evidence"
-	"github.com/arpflux/arpflux/internal/observe"
+	"github.com/arpflux/arpflux/internal/wire/observe"
 )
 
 // maxRotationGap is how soon after one file's last frame the next must start to continue it.

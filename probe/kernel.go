@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/arpflux/arpflux/evidence"
-	"github.com/arpflux/arpflux/internal/observe"
 	"github.com/arpflux/arpflux/internal/rdma"
+	"github.com/arpflux/arpflux/internal/wire/observe"
 )
 
 const (

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/arpflux/arpflux/evidence"
-	"github.com/arpflux/arpflux/internal/observe"
+	"github.com/arpflux/arpflux/internal/wire/observe"
 )
 
 // gap separates repeats of one question, so that one burst of loss does not take them all and

@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/arpflux/arpflux/evidence"
-	"github.com/arpflux/arpflux/internal/observe"
+	"github.com/arpflux/arpflux/internal/wire/observe"
 )
 
 // maxIdleVeths is how many unnumbered veths still listen. A container host has hundreds, each

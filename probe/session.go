@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/arpflux/arpflux/evidence"
-	"github.com/arpflux/arpflux/internal/observe"
-	"github.com/arpflux/arpflux/internal/pcapng"
+	"github.com/arpflux/arpflux/internal/wire/observe"
+	"github.com/arpflux/arpflux/internal/wire/pcapng"
 )
 
 // session moves one probe's frames: out at the set pace, and both ways into the collector and

@@ -6,7 +6,7 @@ import (
 	"sync"
 
 	"github.com/arpflux/arpflux/evidence"
-	"github.com/arpflux/arpflux/internal/observe"
+	"github.com/arpflux/arpflux/internal/wire/observe"
 )
 
 // A RoCEv2 packet over IPv6 that reaches a Soft-RoCE port which does not hold its destination

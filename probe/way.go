@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/arpflux/arpflux/evidence"
-	"github.com/arpflux/arpflux/internal/observe"
 	"github.com/arpflux/arpflux/internal/rdma"
+	"github.com/arpflux/arpflux/internal/wire/observe"
 )
 
 // way is how one port asks and hears CM. A port keeps to one method, so that an answer heard by

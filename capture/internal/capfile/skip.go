@@ -3,8 +3,8 @@ package capfile
 import (
 	"math"
 
-	"github.com/arpflux/arpflux/internal/pcapng"
 	"github.com/arpflux/arpflux/internal/wire"
+	"github.com/arpflux/arpflux/internal/wire/pcapng"
 )
 
 // Skip passes over the Ethernet frames ahead for which dull is true, and counts them. It is a

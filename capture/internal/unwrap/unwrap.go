@@ -6,8 +6,8 @@ import (
 	"encoding/binary"
 
 	"github.com/arpflux/arpflux/evidence"
-	"github.com/arpflux/arpflux/internal/observe"
 	"github.com/arpflux/arpflux/internal/wire"
+	"github.com/arpflux/arpflux/internal/wire/observe"
 )
 
 var be = binary.BigEndian

@@ -11,8 +11,8 @@ import (
 
 	"github.com/arpflux/arpflux/diagnose"
 	"github.com/arpflux/arpflux/evidence"
-	"github.com/arpflux/arpflux/internal/observe"
 	"github.com/arpflux/arpflux/internal/wire"
+	"github.com/arpflux/arpflux/internal/wire/observe"
 )
 
 func hw(name string) evidence.HWAddr { return evidence.HWAddrFrom([]byte{2, 0, 0, 0, 0, name[0]}) }

@@ -3,8 +3,8 @@ package unwrap
 import (
 	"fmt"
 
-	"github.com/arpflux/arpflux/internal/observe"
 	"github.com/arpflux/arpflux/internal/wire"
+	"github.com/arpflux/arpflux/internal/wire/observe"
 )
 
 // Link types (tcpdump.org/linktypes.html).

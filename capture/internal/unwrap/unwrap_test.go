@@ -12,10 +12,10 @@ import (
 	"testing"
 
 	"github.com/arpflux/arpflux/evidence"
-	"github.com/arpflux/arpflux/internal/observe"
 	"github.com/arpflux/arpflux/internal/testenv"
 	tf "github.com/arpflux/arpflux/internal/testframe"
 	"github.com/arpflux/arpflux/internal/wire"
+	"github.com/arpflux/arpflux/internal/wire/observe"
 )
 
 func x(text string, rest ...[]byte) []byte {

@@ -13,9 +13,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/arpflux/arpflux/internal/pcapng"
 	tf "github.com/arpflux/arpflux/internal/testframe"
 	"github.com/arpflux/arpflux/internal/wire"
+	"github.com/arpflux/arpflux/internal/wire/pcapng"
 )
 
 type seen struct {

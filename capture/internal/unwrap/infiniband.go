@@ -2,8 +2,8 @@ package unwrap
 
 import (
 	"github.com/arpflux/arpflux/evidence"
-	"github.com/arpflux/arpflux/internal/observe"
 	"github.com/arpflux/arpflux/internal/wire"
+	"github.com/arpflux/arpflux/internal/wire/observe"
 )
 
 // InfiniBand Architecture Specification, 7.7, 8.3, 9.2 and 13.4; RFC 4391 section 6.

@@ -9,7 +9,7 @@ import (
 	"io"
 	"math/bits"
 
-	"github.com/arpflux/arpflux/internal/pcapng"
+	"github.com/arpflux/arpflux/internal/wire/pcapng"
 )
 
 // Limits, beyond which a file counts as damaged.

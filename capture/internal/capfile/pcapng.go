@@ -5,8 +5,8 @@ import (
 	"math"
 	"strings"
 
-	"github.com/arpflux/arpflux/internal/pcapng"
 	"github.com/arpflux/arpflux/internal/wire"
+	"github.com/arpflux/arpflux/internal/wire/pcapng"
 )
 
 const (
