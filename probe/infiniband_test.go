@@ -10,7 +10,7 @@ import (
 	"testing/synctest"
 
 	"github.com/arpflux/arpflux/evidence"
-	"github.com/arpflux/arpflux/internal/rdma"
+	"github.com/arpflux/arpflux/internal/host/rdma"
 	"github.com/arpflux/arpflux/internal/wire"
 )
 

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/arpflux/arpflux/evidence"
-	"github.com/arpflux/arpflux/internal/rdma"
+	"github.com/arpflux/arpflux/internal/host/rdma"
 	"github.com/arpflux/arpflux/internal/wire/observe"
 )
 

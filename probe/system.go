@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/arpflux/arpflux/evidence"
-	"github.com/arpflux/arpflux/internal/rdma"
+	"github.com/arpflux/arpflux/internal/host/rdma"
 )
 
 // system is the kernel as a probe needs it. All of it is opened up front, on the calling thread,

@@ -13,7 +13,7 @@ import (
 	"golang.org/x/net/bpf"
 	"golang.org/x/sys/unix"
 
-	"github.com/arpflux/arpflux/internal/rdma"
+	"github.com/arpflux/arpflux/internal/host/rdma"
 	"github.com/arpflux/arpflux/internal/safe"
 	"github.com/arpflux/arpflux/internal/wire"
 )

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/arpflux/arpflux/evidence"
-	"github.com/arpflux/arpflux/internal/rdma"
+	"github.com/arpflux/arpflux/internal/host/rdma"
 	"github.com/arpflux/arpflux/internal/wire/observe"
 )
 

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/arpflux/arpflux/internal/ns"
+	"github.com/arpflux/arpflux/internal/host/ns"
 	"github.com/arpflux/arpflux/internal/testenv"
 )
 

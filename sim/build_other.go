@@ -6,7 +6,7 @@ import (
 	"context"
 
 	"github.com/arpflux/arpflux/evidence"
-	"github.com/arpflux/arpflux/internal/ns"
+	"github.com/arpflux/arpflux/internal/host/ns"
 )
 
 func (*Lab) build(context.Context, *Scenario, Options) error {

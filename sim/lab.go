@@ -12,7 +12,7 @@ import (
 
 	"github.com/arpflux/arpflux/evidence"
 	reader "github.com/arpflux/arpflux/internal/host"
-	"github.com/arpflux/arpflux/internal/ns"
+	"github.com/arpflux/arpflux/internal/host/ns"
 	"github.com/arpflux/arpflux/internal/suggest"
 )
 

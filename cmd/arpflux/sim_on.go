@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/arpflux/arpflux/internal/ns"
+	"github.com/arpflux/arpflux/internal/host/ns"
 )
 
 func newSimOnCommand() *cobra.Command {

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/arpflux/arpflux/internal/rdma"
+	"github.com/arpflux/arpflux/internal/host/rdma"
 	"github.com/arpflux/arpflux/internal/safe"
 )
 

@@ -16,7 +16,7 @@ import (
 
 	"github.com/arpflux/arpflux/evidence"
 	"github.com/arpflux/arpflux/internal/host"
-	"github.com/arpflux/arpflux/internal/ns"
+	"github.com/arpflux/arpflux/internal/host/ns"
 	"github.com/arpflux/arpflux/internal/testenv"
 	"github.com/arpflux/arpflux/internal/wire"
 	"github.com/arpflux/arpflux/sim"

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/arpflux/arpflux/evidence"
-	"github.com/arpflux/arpflux/internal/ns"
+	"github.com/arpflux/arpflux/internal/host/ns"
 )
 
 func TestInitialStacksAgreeWithIP(t *testing.T) {

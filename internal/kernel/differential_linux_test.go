@@ -18,8 +18,8 @@ import (
 
 	"github.com/arpflux/arpflux/evidence"
 	"github.com/arpflux/arpflux/internal/host"
+	"github.com/arpflux/arpflux/internal/host/ns"
 	"github.com/arpflux/arpflux/internal/kernel"
-	"github.com/arpflux/arpflux/internal/ns"
 	"github.com/arpflux/arpflux/internal/testenv"
 	"github.com/arpflux/arpflux/sim"
 )

@@ -10,7 +10,7 @@
 //	}
 package simtest
 
-import "github.com/arpflux/arpflux/internal/ns"
+import "github.com/arpflux/arpflux/internal/host/ns"
 
 // Init belongs first in the main of a program that calls Enter only for some of its jobs. In a
 // copy that Enter started, it keeps child processes from taking themselves for such copies.
