@@ -25,7 +25,7 @@ linters:
             - "**/sim/**"
             - "**/internal/wire/observe/**"
             - "**/internal/host/**"
-            - "**/internal/paste/**"
+            - "**/internal/input/paste/**"
             - "!**/sim/simtest/**"
             - "!$test"
           deny:
@@ -38,7 +38,7 @@ linters:
             - {pkg: github.com/arpflux/arpflux/sim, desc: diagnose sees only evidence}
             - {pkg: github.com/arpflux/arpflux/internal/wire/observe, desc: diagnose sees only evidence}
             - {pkg: github.com/arpflux/arpflux/internal/host, desc: diagnose sees only evidence}
-            - {pkg: github.com/arpflux/arpflux/internal/paste, desc: diagnose sees only evidence}
+            - {pkg: github.com/arpflux/arpflux/internal/input/paste, desc: diagnose sees only evidence}
             - {pkg: os, desc: diagnose does no I/O} # a prefix, so os/exec too
             - {pkg: syscall, desc: diagnose does no I/O}
             - {pkg: golang.org/x/sys, desc: diagnose does no I/O}

@@ -8,7 +8,7 @@ import (
 
 	"github.com/arpflux/arpflux/capture/internal/capfile"
 	"github.com/arpflux/arpflux/evidence"
-	"github.com/arpflux/arpflux/internal/unpack"
+	"github.com/arpflux/arpflux/internal/input/unpack"
 )
 
 // Options adjusts Read. The zero value is usable.

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/arpflux/arpflux/diagnose"
-	"github.com/arpflux/arpflux/internal/target"
+	"github.com/arpflux/arpflux/internal/input/target"
 	"github.com/arpflux/arpflux/probe"
 )
 

@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/arpflux/arpflux/internal/target"
+	"github.com/arpflux/arpflux/internal/input/target"
 	"github.com/arpflux/arpflux/probe"
 )
 

@@ -10,8 +10,8 @@ import (
 
 	"github.com/arpflux/arpflux/evidence"
 	"github.com/arpflux/arpflux/internal/input"
+	"github.com/arpflux/arpflux/internal/input/snapshot"
 	"github.com/arpflux/arpflux/internal/safe"
-	"github.com/arpflux/arpflux/internal/snapshot"
 	"github.com/arpflux/arpflux/internal/twin"
 )
 

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/arpflux/arpflux/internal/paste/line"
+	"github.com/arpflux/arpflux/internal/input/paste/line"
 	"github.com/arpflux/arpflux/internal/suggest"
 )
 

@@ -3,7 +3,7 @@ package explain
 import (
 	"strings"
 
-	"github.com/arpflux/arpflux/internal/paste/line"
+	"github.com/arpflux/arpflux/internal/input/paste/line"
 )
 
 var (

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/arpflux/arpflux/internal/paste/line"
+	"github.com/arpflux/arpflux/internal/input/paste/line"
 )
 
 type role string

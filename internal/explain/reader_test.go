@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/arpflux/arpflux/evidence"
-	"github.com/arpflux/arpflux/internal/paste/line"
+	"github.com/arpflux/arpflux/internal/input/paste/line"
 	"github.com/arpflux/arpflux/internal/safe"
 )
 

@@ -10,8 +10,8 @@ import (
 
 	"github.com/arpflux/arpflux/diagnose"
 	"github.com/arpflux/arpflux/evidence"
+	"github.com/arpflux/arpflux/internal/input/snapshot"
 	"github.com/arpflux/arpflux/internal/nodeset"
-	"github.com/arpflux/arpflux/internal/snapshot"
 )
 
 // document decodes a snapshot or a report that the nodes printed; there are none for a file's.

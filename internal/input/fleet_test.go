@@ -13,8 +13,8 @@ import (
 	"github.com/arpflux/arpflux/diagnose"
 	"github.com/arpflux/arpflux/evidence"
 	"github.com/arpflux/arpflux/internal/input"
+	"github.com/arpflux/arpflux/internal/input/snapshot"
 	"github.com/arpflux/arpflux/internal/report"
-	"github.com/arpflux/arpflux/internal/snapshot"
 	"github.com/arpflux/arpflux/internal/testenv"
 )
 

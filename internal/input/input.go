@@ -18,7 +18,7 @@ import (
 	"github.com/arpflux/arpflux/capture"
 	"github.com/arpflux/arpflux/diagnose"
 	"github.com/arpflux/arpflux/evidence"
-	"github.com/arpflux/arpflux/internal/unpack"
+	"github.com/arpflux/arpflux/internal/input/unpack"
 )
 
 // Reader holds what reading needs from outside.

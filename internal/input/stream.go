@@ -10,8 +10,8 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/arpflux/arpflux/internal/input/snapshot"
 	"github.com/arpflux/arpflux/internal/nodeset"
-	"github.com/arpflux/arpflux/internal/snapshot"
 )
 
 // maxPending bounds the unfinished documents of a stream, taken together.

@@ -8,9 +8,9 @@ import (
 	"io"
 
 	"github.com/arpflux/arpflux/internal/explain"
-	"github.com/arpflux/arpflux/internal/paste"
-	"github.com/arpflux/arpflux/internal/paste/traffic"
-	"github.com/arpflux/arpflux/internal/snapshot"
+	"github.com/arpflux/arpflux/internal/input/paste"
+	"github.com/arpflux/arpflux/internal/input/paste/traffic"
+	"github.com/arpflux/arpflux/internal/input/snapshot"
 )
 
 // headSize holds a first line from each of thousands of nodes, and most whole snapshots.

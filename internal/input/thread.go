@@ -8,7 +8,7 @@ import (
 
 	"github.com/arpflux/arpflux/diagnose"
 	"github.com/arpflux/arpflux/evidence"
-	"github.com/arpflux/arpflux/internal/paste"
+	"github.com/arpflux/arpflux/internal/input/paste"
 )
 
 // chooseState gives the latest state of a thread's hosts, unless the errors all came before a

@@ -9,7 +9,7 @@ import (
 	"github.com/arpflux/arpflux/diagnose"
 	"github.com/arpflux/arpflux/evidence"
 	"github.com/arpflux/arpflux/internal/host"
-	"github.com/arpflux/arpflux/internal/snapshot"
+	"github.com/arpflux/arpflux/internal/input/snapshot"
 	"github.com/arpflux/arpflux/internal/testenv"
 	"github.com/arpflux/arpflux/probe"
 	"github.com/arpflux/arpflux/sim"

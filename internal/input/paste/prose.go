@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/arpflux/arpflux/internal/paste/line"
+	"github.com/arpflux/arpflux/internal/input/paste/line"
 )
 
 const maxSentence = 40 // words

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/arpflux/arpflux/evidence"
-	"github.com/arpflux/arpflux/internal/paste/line"
+	"github.com/arpflux/arpflux/internal/input/paste/line"
 )
 
 // What a reader keeps.

@@ -16,12 +16,12 @@ import (
 	"github.com/arpflux/arpflux/diagnose"
 	"github.com/arpflux/arpflux/evidence"
 	"github.com/arpflux/arpflux/internal/explain"
-	"github.com/arpflux/arpflux/internal/paste/line"
-	"github.com/arpflux/arpflux/internal/paste/traffic"
+	"github.com/arpflux/arpflux/internal/input/paste/line"
+	"github.com/arpflux/arpflux/internal/input/paste/traffic"
 	"github.com/arpflux/arpflux/internal/testenv"
 )
 
-const fixtures = "../../testdata/pastes/"
+const fixtures = "../../../testdata/pastes/"
 
 func allReaders() []line.Reader {
 	return []line.Reader{traffic.NewTcpdump("t"), traffic.NewScans("t"), explain.NewReader("t")}

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/arpflux/arpflux/evidence"
-	"github.com/arpflux/arpflux/internal/paste/line"
+	"github.com/arpflux/arpflux/internal/input/paste/line"
 	"github.com/arpflux/arpflux/internal/wire"
 	"github.com/arpflux/arpflux/internal/wire/observe"
 )

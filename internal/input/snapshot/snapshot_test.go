@@ -17,7 +17,7 @@ import (
 var alike = cmpopts.EquateComparable(netip.Addr{}, netip.Prefix{}, evidence.HWAddr{})
 
 func frozen(t testing.TB) string {
-	data, err := os.ReadFile("../../testdata/frozen/snapshot-1.json")
+	data, err := os.ReadFile("../../../testdata/frozen/snapshot-1.json")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -6,7 +6,7 @@ import (
 	"io"
 	"strings"
 
-	"github.com/arpflux/arpflux/internal/paste/line"
+	"github.com/arpflux/arpflux/internal/input/paste/line"
 )
 
 const (

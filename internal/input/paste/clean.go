@@ -5,7 +5,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/arpflux/arpflux/internal/paste/line"
+	"github.com/arpflux/arpflux/internal/input/paste/line"
 )
 
 const escape = 0x1b

@@ -1,6 +1,6 @@
 package paste
 
-import "github.com/arpflux/arpflux/internal/paste/line"
+import "github.com/arpflux/arpflux/internal/input/paste/line"
 
 // offers hands lines to the other readers, leaving out a run of lines that they already took.
 // Single lines do repeat within a run, so a line that starts like an earlier run is held back

@@ -16,7 +16,7 @@ import (
 	"strings"
 
 	"github.com/arpflux/arpflux/evidence"
-	"github.com/arpflux/arpflux/internal/paste/line"
+	"github.com/arpflux/arpflux/internal/input/paste/line"
 )
 
 const whatToPaste = "paste, for each host and with the prompts, the output of: ip addr; ip route show table all; ip rule; ip neigh; " +
