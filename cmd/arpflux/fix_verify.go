@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/arpflux/arpflux/internal/fix"
-	"github.com/arpflux/arpflux/internal/twin"
+	"github.com/arpflux/arpflux/internal/fix/twin"
 	"github.com/arpflux/arpflux/sim/simtest"
 )
 

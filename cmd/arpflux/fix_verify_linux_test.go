@@ -9,8 +9,8 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/arpflux/arpflux/internal/fix/twin"
 	"github.com/arpflux/arpflux/internal/testenv"
-	"github.com/arpflux/arpflux/internal/twin"
 )
 
 // The real binary is needed, because it runs itself again. Root runs it as nobody.

@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/arpflux/arpflux/diagnose"
-	"github.com/arpflux/arpflux/internal/page"
-	"github.com/arpflux/arpflux/internal/twin"
+	"github.com/arpflux/arpflux/internal/fix/twin"
+	"github.com/arpflux/arpflux/internal/report/page"
 )
 
 // pageFile is the file of --html.

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/arpflux/arpflux/diagnose"
-	"github.com/arpflux/arpflux/internal/twin"
+	"github.com/arpflux/arpflux/internal/fix/twin"
 )
 
 func runForPage(t *testing.T, stdin io.Reader, args ...string) (stdout, stderr string, status int) {

@@ -12,7 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/arpflux/arpflux/internal/manpage"
+	"github.com/arpflux/arpflux/internal/report/manpage"
 )
 
 // With this build tag the program only writes its man pages and completions, for packaging/share.

@@ -9,10 +9,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/arpflux/arpflux/evidence"
+	"github.com/arpflux/arpflux/internal/fix/twin"
 	"github.com/arpflux/arpflux/internal/input"
 	"github.com/arpflux/arpflux/internal/input/snapshot"
 	"github.com/arpflux/arpflux/internal/safe"
-	"github.com/arpflux/arpflux/internal/twin"
 )
 
 func newSimNewCommand() *cobra.Command {

@@ -167,7 +167,7 @@ func TestRDMAFlagsAndVRFsAreKept(t *testing.T) {
 }
 
 func TestTheFrozenProofKeepsEveryField(t *testing.T) {
-	frozen, err := os.ReadFile("../../testdata/frozen/verify-1.json")
+	frozen, err := os.ReadFile("../../../testdata/frozen/verify-1.json")
 	if err != nil {
 		t.Fatal(err)
 	}
