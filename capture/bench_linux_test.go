@@ -15,8 +15,8 @@ import (
 	"time"
 
 	"github.com/arpflux/arpflux/capture"
-	"github.com/arpflux/arpflux/internal/testenv"
-	tf "github.com/arpflux/arpflux/internal/testframe"
+	"github.com/arpflux/arpflux/internal/testlab"
+	tf "github.com/arpflux/arpflux/internal/testlab/testframe"
 	"github.com/arpflux/arpflux/internal/wire"
 )
 
@@ -133,7 +133,7 @@ func median(v []float64) float64 { return slices.Sorted(slices.Values(v))[len(v)
 
 // BenchmarkAnalyze runs the built binary and its peers in turn on a warm file, and gives medians.
 func BenchmarkAnalyze(b *testing.B) {
-	tcpdump, binary := testenv.Tool(b, "tcpdump"), filepath.Join(b.TempDir(), "arpflux")
+	tcpdump, binary := testlab.Tool(b, "tcpdump"), filepath.Join(b.TempDir(), "arpflux")
 	build := exec.Command("go", "build", "-o", binary, "../cmd/arpflux")
 	build.Env, build.Stderr = append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
 	must(b, build.Run())

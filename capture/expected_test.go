@@ -11,7 +11,7 @@ import (
 
 	"github.com/arpflux/arpflux/capture"
 	"github.com/arpflux/arpflux/diagnose"
-	"github.com/arpflux/arpflux/internal/testenv"
+	"github.com/arpflux/arpflux/internal/testlab"
 )
 
 func judgeFiles(t *testing.T, paths ...string) diagnose.Report {
@@ -31,7 +31,7 @@ func judgeFiles(t *testing.T, paths ...string) diagnose.Report {
 }
 
 func TestOwnCaptures(t *testing.T) {
-	checkTable(t, filepath.Join(testenv.Root(t), "testdata", "captures", "expected.tsv"))
+	checkTable(t, filepath.Join(testlab.Root(t), "testdata", "captures", "expected.tsv"))
 }
 
 func gist(r diagnose.Report) []string {
@@ -47,13 +47,13 @@ func gist(r diagnose.Report) []string {
 }
 
 func TestPiecesGiveTheVerdictOfTheWhole(t *testing.T) {
-	editcap, tshark := testenv.Tool(t, "editcap"), testenv.Tool(t, "tshark")
+	editcap, tshark := testlab.Tool(t, "editcap"), testlab.Tool(t, "tshark")
 	for name, splits := range map[string][][]string{
 		"rping-flux.pcap":     {{editcap, "-c", "1", "", "a.pcap"}},
 		"server-any.pcap":     {{editcap, "-c", "3", "", "a.pcap"}},
 		"rping-rejected.pcap": {{tshark, "-Y", "ip.src==192.0.2.11", "-w", "rx.pcap", "-r", ""}, {tshark, "-Y", "!(ip.src==192.0.2.11)", "-w", "tx.pcap", "-r", ""}},
 	} {
-		whole, dir := filepath.Join(testenv.Root(t), "testdata", "captures", "rxe", name), t.TempDir()
+		whole, dir := filepath.Join(testlab.Root(t), "testdata", "captures", "rxe", name), t.TempDir()
 		for _, argv := range splits {
 			argv[slices.Index(argv, "")] = whole
 			cmd := exec.Command(argv[0], argv[1:]...)
@@ -69,10 +69,10 @@ func TestPiecesGiveTheVerdictOfTheWhole(t *testing.T) {
 	}
 }
 
-func TestSharedCaptures(t *testing.T) { checkTable(t, testenv.Shared(t, "captures/expected.tsv")) }
+func TestSharedCaptures(t *testing.T) { checkTable(t, testlab.Shared(t, "captures/expected.tsv")) }
 
 func checkTable(t *testing.T, table string) {
-	for _, row := range testenv.Table(t, table) {
+	for _, row := range testlab.Table(t, table) {
 		t.Run(row["file"], func(t *testing.T) {
 			var paths []string
 			for name := range strings.SplitSeq(row["file"], "+") {
@@ -95,7 +95,7 @@ func checkTable(t *testing.T, table string) {
 					t.Errorf("a fault that is unexpected or cites nothing: %+v", f)
 				}
 			}
-			testenv.CheckFindings(t, found, row["must"], row["never"])
+			testlab.CheckFindings(t, found, row["must"], row["never"])
 		})
 	}
 }

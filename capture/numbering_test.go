@@ -7,14 +7,14 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/arpflux/arpflux/internal/testenv"
-	tf "github.com/arpflux/arpflux/internal/testframe"
+	"github.com/arpflux/arpflux/internal/testlab"
+	tf "github.com/arpflux/arpflux/internal/testlab/testframe"
 	"github.com/arpflux/arpflux/internal/wire"
 	"github.com/arpflux/arpflux/internal/wire/pcapng"
 )
 
 func TestAFilterHoldsAmongBlocksThatAreNoPackets(t *testing.T) {
-	tshark, path := testenv.Tool(t, "tshark"), filepath.Join(t.TempDir(), "x.pcapng")
+	tshark, path := testlab.Tool(t, "tshark"), filepath.Join(t.TempDir(), "x.pcapng")
 	rival := slices.Clone(arpReply)
 	rival[11], rival[27] = 9, 9 // the last byte of the sender's MAC, in both headers
 	file := slices.Concat(tf.Section(), tf.Interface(wire.LinkEthernet),

@@ -16,8 +16,8 @@ import (
 
 	"github.com/arpflux/arpflux/capture"
 	"github.com/arpflux/arpflux/evidence"
-	"github.com/arpflux/arpflux/internal/testenv"
-	tf "github.com/arpflux/arpflux/internal/testframe"
+	"github.com/arpflux/arpflux/internal/testlab"
+	tf "github.com/arpflux/arpflux/internal/testlab/testframe"
 	"github.com/arpflux/arpflux/internal/wire"
 	"github.com/arpflux/arpflux/internal/wire/observe"
 	"github.com/arpflux/arpflux/internal/wire/pcapng"
@@ -175,8 +175,8 @@ func TestInterruptedFile(t *testing.T) {
 }
 
 func FuzzRead(f *testing.F) {
-	seeds, _ := filepath.Glob(filepath.Join(testenv.Root(f), "testdata", "captures", "rxe", "*.pcap"))
-	for _, path := range append(seeds, filepath.Join(testenv.Root(f), "testdata", "frozen", "probe-1.pcapng")) {
+	seeds, _ := filepath.Glob(filepath.Join(testlab.Root(f), "testdata", "captures", "rxe", "*.pcap"))
+	for _, path := range append(seeds, filepath.Join(testlab.Root(f), "testdata", "frozen", "probe-1.pcapng")) {
 		file, err := os.ReadFile(path)
 		if err != nil {
 			f.Fatal(err)

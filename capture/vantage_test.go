@@ -14,8 +14,8 @@ import (
 
 	"github.com/arpflux/arpflux/capture"
 	"github.com/arpflux/arpflux/diagnose"
-	"github.com/arpflux/arpflux/internal/testenv"
-	tf "github.com/arpflux/arpflux/internal/testframe"
+	"github.com/arpflux/arpflux/internal/testlab"
+	tf "github.com/arpflux/arpflux/internal/testlab/testframe"
 	"github.com/arpflux/arpflux/internal/wire"
 )
 
@@ -27,7 +27,7 @@ type recorded struct {
 }
 
 func load(t *testing.T, name string) (frames []recorded) {
-	file, err := os.ReadFile(filepath.Join(testenv.Root(t), "testdata", "captures", "rxe", name))
+	file, err := os.ReadFile(filepath.Join(testlab.Root(t), "testdata", "captures", "rxe", name))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/arpflux/arpflux/evidence"
 	"github.com/arpflux/arpflux/internal/fix"
 	"github.com/arpflux/arpflux/internal/kernel"
-	"github.com/arpflux/arpflux/internal/safe"
+	"github.com/arpflux/arpflux/internal/words/safe"
 )
 
 // culprit is a host whose ARP settings are to blame.

@@ -7,7 +7,7 @@ import (
 
 	"github.com/arpflux/arpflux/evidence"
 	"github.com/arpflux/arpflux/internal/list"
-	"github.com/arpflux/arpflux/internal/nodeset"
+	"github.com/arpflux/arpflux/internal/words/nodeset"
 )
 
 // maxAnswers is how many rows a fleet keeps before it keeps only the first for each address.

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/arpflux/arpflux/evidence"
-	"github.com/arpflux/arpflux/internal/nodeset"
+	"github.com/arpflux/arpflux/internal/words/nodeset"
 )
 
 // reach is who heard whom in the saved reports.

@@ -6,11 +6,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/arpflux/arpflux/internal/testenv"
+	"github.com/arpflux/arpflux/internal/testlab"
 )
 
 func TestVersionFollowsTheRepository(t *testing.T) {
-	testenv.Tool(t, "git")
+	testlab.Tool(t, "git")
 	dir := t.TempDir()
 	if err := os.CopyFS(dir+"/packaging", os.DirFS(".")); err != nil {
 		t.Fatal(err)

@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"github.com/arpflux/arpflux/evidence"
-	"github.com/arpflux/arpflux/internal/safe"
 	"github.com/arpflux/arpflux/internal/wire"
 	"github.com/arpflux/arpflux/internal/wire/observe"
+	"github.com/arpflux/arpflux/internal/words/safe"
 )
 
 const (

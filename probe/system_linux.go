@@ -14,8 +14,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/arpflux/arpflux/internal/host/rdma"
-	"github.com/arpflux/arpflux/internal/safe"
 	"github.com/arpflux/arpflux/internal/wire"
+	"github.com/arpflux/arpflux/internal/words/safe"
 )
 
 func openSystem(s Schedule, mode CMMode) (_ *system, err error) {

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/arpflux/arpflux/internal/host/ns"
-	"github.com/arpflux/arpflux/internal/testenv"
+	"github.com/arpflux/arpflux/internal/testlab"
 )
 
 func grid(t testing.TB, hosts, ports int) *Scenario {
@@ -44,7 +44,7 @@ for h in $(seq 0 $(($1 - 1))); do
 done`
 
 func timeIPScript(b *testing.B, hosts, ports int) (took time.Duration) {
-	ip := testenv.Tool(b, "ip")
+	ip := testlab.Tool(b, "ip")
 	n, err := ns.New()
 	if err != nil {
 		b.Fatal(err)
@@ -64,7 +64,7 @@ func timeIPScript(b *testing.B, hosts, ports int) (took time.Duration) {
 }
 
 func BenchmarkBuild(b *testing.B) {
-	testenv.Need(b, denied == nil, "%v", denied)
+	testlab.Need(b, denied == nil, "%v", denied)
 	const ports = 8
 	for _, hosts := range []int{32, 200} {
 		b.Run(fmt.Sprint(hosts, "x", ports), func(b *testing.B) {

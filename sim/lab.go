@@ -13,7 +13,7 @@ import (
 	"github.com/arpflux/arpflux/evidence"
 	reader "github.com/arpflux/arpflux/internal/host"
 	"github.com/arpflux/arpflux/internal/host/ns"
-	"github.com/arpflux/arpflux/internal/suggest"
+	"github.com/arpflux/arpflux/internal/words/suggest"
 )
 
 // Lab is a built Scenario. It touches nothing in the caller's network namespace, and ends with

@@ -12,7 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/arpflux/arpflux/internal/host/ns"
-	"github.com/arpflux/arpflux/internal/testenv"
+	"github.com/arpflux/arpflux/internal/testlab"
 	"github.com/arpflux/arpflux/internal/wire"
 )
 
@@ -25,7 +25,7 @@ func TestMain(m *testing.M) {
 
 func buildLab(t *testing.T, name string) *Lab {
 	t.Helper()
-	testenv.Need(t, denied == nil, "%v", denied)
+	testlab.Need(t, denied == nil, "%v", denied)
 	s, err := Load(name)
 	if err != nil {
 		t.Fatal(err)
@@ -54,7 +54,7 @@ func shell(t *testing.T, lab *Lab, host, script string) string {
 }
 
 func TestFrozenSampleAsIPSeesIt(t *testing.T) {
-	ip := testenv.Tool(t, "ip")
+	ip := testlab.Tool(t, "ip")
 	lab := buildLab(t, sample)
 	for script, want := range map[string]string{
 		ip + " link show eth1.7":                       "mtu 9000",
@@ -117,7 +117,7 @@ func ask(t *testing.T, lab *Lab, to net.HardwareAddr, packets ...[]byte) uint64 
 }
 
 func TestResponder(t *testing.T) {
-	ip := testenv.Tool(t, "ip")
+	ip := testlab.Tool(t, "ip")
 	lab := buildLab(t, sample)
 	question := func(dst string, tid uint64) []byte {
 		src := "192.0.2.1"
@@ -142,7 +142,7 @@ func TestResponder(t *testing.T) {
 }
 
 func TestOuterSysctlsDoNotLeakIn(t *testing.T) {
-	testenv.Need(t, denied == nil, "%v", denied)
+	testlab.Need(t, denied == nil, "%v", denied)
 	n, err := ns.New()
 	if err != nil {
 		t.Fatal(err)

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/arpflux/arpflux/internal/suggest"
+	"github.com/arpflux/arpflux/internal/words/suggest"
 )
 
 //go:embed scenarios/*.yaml

@@ -15,7 +15,7 @@ import (
 	"github.com/goccy/go-yaml/parser"
 	"github.com/goccy/go-yaml/token"
 
-	"github.com/arpflux/arpflux/internal/suggest"
+	"github.com/arpflux/arpflux/internal/words/suggest"
 )
 
 const (

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/arpflux/arpflux/internal/testenv"
+	"github.com/arpflux/arpflux/internal/testlab"
 )
 
 // bystanderOf adds a host with a right, and no longer locked, entry for each of target's ports.
@@ -79,7 +79,7 @@ func provokeAndRepair(l *lab, prober *host) {
 		_, err = conn.Write([]byte("hello"))
 		return err
 	})
-	testenv.Await(l.t, "the bystander to resolve "+addrB, func() bool { return bystander.neighbours(addrB)[addrB].MAC != "" })
+	testlab.Await(l.t, "the bystander to resolve "+addrB, func() bool { return bystander.neighbours(addrB)[addrB].MAC != "" })
 	if got := bystander.neighbours(addrB)[addrB]; got != right[addrB] {
 		l.t.Errorf("after the advised repair the bystander holds %v, want %v", got, right[addrB])
 	}

@@ -4,7 +4,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/arpflux/arpflux/internal/testenv"
+	"github.com/arpflux/arpflux/internal/testlab"
 )
 
 // labTests runs each case in parallel, in a lab of its own that starts with a one-port prober.
@@ -84,7 +84,7 @@ func TestSeveralResponders(t *testing.T) {
 
 func TestProxyARP(t *testing.T) {
 	// Proxies answer up to 0.8 s late, which leaves the default window too little slack under load.
-	window := testenv.Stretch(2 * time.Second).String()
+	window := testlab.Stretch(2 * time.Second).String()
 	router := func(l *lab) *host {
 		h := l.host("192.0.2.1")
 		h.plug("far", "198.51.100.1/24")
@@ -185,7 +185,7 @@ func TestLookAlikes(t *testing.T) {
 			l.fabric.ip("link set dev lan type bridge ageing_time 0")
 			cable := l.tap(prober.ports[0])
 
-			running := prober.startProbe("--cm", "off", "--window", testenv.Stretch(3*time.Second).String(), addrA)
+			running := prober.startProbe("--cm", "off", "--window", testlab.Stretch(3*time.Second).String(), addrA)
 			cable.await("the probe to start", sent)
 			asker.arping(addrA)
 			r := running.probeReport()
@@ -228,7 +228,7 @@ func TestMultiPortProber(t *testing.T) {
 		},
 		"a cable pulled at this end is not the target's fault": func(l *lab, prober *host) {
 			cable := l.tap(prober.ports[0])
-			running := prober.startProbe("--window", testenv.Stretch(4*time.Second).String(), addrA)
+			running := prober.startProbe("--window", testlab.Stretch(4*time.Second).String(), addrA)
 			cable.await("the probe to start", sent)
 			l.fabric.ip("link set " + prober.ports[0].uplink + " down")
 			r := running.probeReport()

@@ -13,7 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/gopacket/gopacket/layers"
 
-	"github.com/arpflux/arpflux/internal/testenv"
+	"github.com/arpflux/arpflux/internal/testlab"
 )
 
 // primeNeighbours builds a fluxing target, and gives the prober an old entry for it in every
@@ -44,7 +44,7 @@ func TestProberKeepsItsNeighbours(t *testing.T) {
 		"control: arping does change them": func(l *lab, prober *host) {
 			addrs, before := primeNeighbours(l, prober)
 			for _, addr := range addrs { // one request each: a second might change an entry back
-				prober.start(testenv.Tool(l.t, "arping"), "-b", "-f", "-c", "1", "-I", "eth0", addr).Wait()
+				prober.start(testlab.Tool(l.t, "arping"), "-b", "-f", "-c", "1", "-I", "eth0", addr).Wait()
 			}
 			if maps.Equal(prober.neighbours(addrs...), before) {
 				l.t.Error("plain ARP requests changed no entry, so the other cases prove nothing")
@@ -55,7 +55,7 @@ func TestProberKeepsItsNeighbours(t *testing.T) {
 		"to the end":   nil,
 		"of one round": {"-c", "1"},
 		"interrupted":  {"--window", forever},
-		"out of time":  {"--window", forever, "-w", testenv.Stretch(2 * time.Second).String()},
+		"out of time":  {"--window", forever, "-w", testlab.Stretch(2 * time.Second).String()},
 	} {
 		for _, rawOnly := range []bool{false, true} {
 			name := "a probe " + ending
@@ -70,7 +70,7 @@ func TestProberKeepsItsNeighbours(t *testing.T) {
 					argv = l.withCaps(argv, "net_raw")
 				}
 				running := prober.start(argv...)
-				testenv.Await(l.t, "replies", func() bool { return len(cable.frames(heardReply)) >= 2*len(addrs) })
+				testlab.Await(l.t, "replies", func() bool { return len(cable.frames(heardReply)) >= 2*len(addrs) })
 				if ending == "interrupted" {
 					if err := running.Cmd.Process.Signal(os.Interrupt); err != nil {
 						l.t.Fatal(err)

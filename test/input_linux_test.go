@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/arpflux/arpflux/internal/testenv"
+	"github.com/arpflux/arpflux/internal/testlab"
 )
 
 // wantWords checks that text matches each pattern, in any case.
@@ -84,15 +84,15 @@ func TestUserNamespacesForbidden(t *testing.T) {
 	t.Parallel()
 	binary := sandboxedBinary(t)
 	// The limit belongs to the user namespace that unshare makes, so the machine's is untouched.
-	forbid := func(argv ...string) testenv.Result {
+	forbid := func(argv ...string) testlab.Result {
 		return start(t, "", append([]string{
-			testenv.Tool(t, "unshare"), "--user", "--map-user=1000", "--map-group=1000", "--keep-caps",
+			testlab.Tool(t, "unshare"), "--user", "--map-user=1000", "--map-group=1000", "--keep-caps",
 			"sh", "-ec", `echo 0 >/proc/sys/user/max_user_namespaces; exec "$@"`, "sh",
-			testenv.Tool(t, "setpriv"), "--ambient-caps=-all", "--inh-caps=-all",
+			testlab.Tool(t, "setpriv"), "--ambient-caps=-all", "--inh-caps=-all",
 		}, argv...)...).Wait()
 	}
 	trial := forbid("true")
-	testenv.Need(t, trial.Code == 0, "cannot make a user namespace (%s); set user.max_user_namespaces above 0",
+	testlab.Need(t, trial.Code == 0, "cannot make a user namespace (%s); set user.max_user_namespaces above 0",
 		strings.TrimSpace(trial.Stderr))
 	r := forbid(binary, "sim", "exec", "fixed", "--", "true")
 	if r.Code != 2 {

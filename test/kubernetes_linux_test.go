@@ -10,7 +10,7 @@ import (
 
 	"github.com/goccy/go-yaml"
 
-	"github.com/arpflux/arpflux/internal/testenv"
+	"github.com/arpflux/arpflux/internal/testlab"
 )
 
 // asPod runs its arguments as the DaemonSet's container would: with CAP_NET_RAW alone, and able to
@@ -19,8 +19,8 @@ const asPod = `mount --bind . . && cd "$PWD" && mount -o remount,bind,ro / &&
 	exec setpriv --no-new-privs --inh-caps=-all --bounding-set=-all,+net_raw "$@"`
 
 func TestDaemonSetCommand(t *testing.T) {
-	testenv.Tool(t, "setpriv")
-	busybox := testenv.Tool(t, "busybox")
+	testlab.Tool(t, "setpriv")
+	busybox := testlab.Tool(t, "busybox")
 	t.Parallel()
 	var set struct {
 		Spec struct {
@@ -70,7 +70,7 @@ func TestDaemonSetCommand(t *testing.T) {
 }
 
 func TestNodeProblemDetectorRule(t *testing.T) {
-	testenv.Tool(t, "setpriv")
+	testlab.Tool(t, "setpriv")
 	var config struct {
 		Rules []struct {
 			Path string
@@ -91,7 +91,7 @@ func TestNodeProblemDetectorRule(t *testing.T) {
 	} {
 		t.Run(script, func(t *testing.T) {
 			t.Parallel()
-			r := inFleet(t, t.TempDir(), `ip=$1; shift; `+script, append([]string{testenv.Tool(t, "ip"), config.Rules[0].Path}, config.Rules[0].Args...)...)
+			r := inFleet(t, t.TempDir(), `ip=$1; shift; `+script, append([]string{testlab.Tool(t, "ip"), config.Rules[0].Path}, config.Rules[0].Args...)...)
 			if line := strings.TrimSpace(r.Stdout); r.Code != status || line == "" || len(line) > 80 || strings.Contains(line, "\n") {
 				t.Error(r)
 			}

@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/arpflux/arpflux/internal/testenv"
+	"github.com/arpflux/arpflux/internal/testlab"
 )
 
 const netnsDir = "/run/netns"
@@ -67,7 +67,7 @@ type port struct {
 func newLab(t testing.TB) *lab {
 	t.Helper()
 	l := &lab{
-		t: t, binary: sandboxedBinary(t), ipTool: testenv.Tool(t, "ip"),
+		t: t, binary: sandboxedBinary(t), ipTool: testlab.Tool(t, "ip"),
 		name: fmt.Sprint("lab", labCount.Add(1)), segments: map[string]bool{},
 	}
 	l.fabric = l.host()
@@ -86,7 +86,7 @@ func (l *lab) host(addrs ...string) *host {
 		l.t.Cleanup(func() { start(l.t, "", l.ipTool, "netns", "delete", h.ns).Output() })
 		r = h.start(l.ipTool, "link", "set", "dev", "lo", "up").Wait()
 	}
-	testenv.Need(l.t, r.Code == 0, "ip netns does not work here (%s); run as root, or in a container with --privileged",
+	testlab.Need(l.t, r.Code == 0, "ip netns does not work here (%s); run as root, or in a container with --privileged",
 		strings.TrimSpace(r.Stderr))
 
 	h.conf("all", kernelDefaults)
@@ -122,7 +122,7 @@ func (h *host) plug(segment, cidr string) port {
 	for key, value := range (sysctls{"locktime": 100, "proxy_delay": 80, "gc_stale_time": 3600, "base_reachable_time_ms": 3600_000}) {
 		h.sysctl("ipv4/neigh/"+p.name+"/"+key, value)
 	}
-	testenv.Await(h.t, p.uplink+" to forward", func() bool {
+	testlab.Await(h.t, p.uplink+" to forward", func() bool {
 		return strings.Contains(h.fabric.ip("link show dev "+p.uplink), "state forwarding") &&
 			strings.Contains(h.ip("link show dev "+p.name), "state UP")
 	})
@@ -133,7 +133,7 @@ func (h *host) plug(segment, cidr string) port {
 func (h *host) needLink(kind, spec string) {
 	h.t.Helper()
 	r := start(h.t, "link add "+spec, h.ipTool, "-n", h.ns, "-batch", "-").Wait()
-	testenv.Need(h.t, r.Code == 0, "cannot add a %s link (%s); as root: modprobe %[1]s", kind, strings.Join(strings.Fields(r.Stderr), " "))
+	testlab.Need(h.t, r.Code == 0, "cannot add a %s link (%s); as root: modprobe %[1]s", kind, strings.Join(strings.Fields(r.Stderr), " "))
 }
 
 // ip runs lines of ip(8) in one process, which matters in an emulated machine.

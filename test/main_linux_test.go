@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/arpflux/arpflux/internal/testenv"
+	"github.com/arpflux/arpflux/internal/testlab"
 )
 
 const (
@@ -104,7 +104,7 @@ func furnish() error {
 // sandboxedBinary returns the binary under test, but only where it is safe to run.
 func sandboxedBinary(t testing.TB) string {
 	t.Helper()
-	testenv.Need(t, errNoSandbox == nil, "cannot make namespaces (%v); run as root, or allow user "+
+	testlab.Need(t, errNoSandbox == nil, "cannot make namespaces (%v); run as root, or allow user "+
 		"namespaces with sysctl: user.max_user_namespaces above 0, kernel.unprivileged_userns_clone=1 "+
 		"(Debian), kernel.apparmor_restrict_unprivileged_userns=0 (Ubuntu); in a container use --privileged",
 		errNoSandbox)
@@ -112,9 +112,9 @@ func sandboxedBinary(t testing.TB) string {
 }
 
 // process can also give its output as a report.
-type process struct{ *testenv.Process }
+type process struct{ *testlab.Process }
 
 func start(t testing.TB, stdin string, argv ...string) *process {
 	t.Helper()
-	return &process{testenv.Start(t, 2*time.Minute, stdin, argv...)}
+	return &process{testlab.Start(t, 2*time.Minute, stdin, argv...)}
 }

@@ -8,7 +8,7 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/arpflux/arpflux/internal/testenv"
+	"github.com/arpflux/arpflux/internal/testlab"
 )
 
 func TestTsharkAgreesWithTheReport(t *testing.T) {
@@ -31,7 +31,7 @@ func TestTsharkAgreesWithTheReport(t *testing.T) {
 
 func compareWithTshark(t testing.TB, r report, file string) {
 	const warning = 0x600000 // PI_WARN; a TTL of 1 earns only a note
-	out := start(t, "", testenv.Tool(t, "tshark"), "-n", "-r", file,
+	out := start(t, "", testlab.Tool(t, "tshark"), "-n", "-r", file,
 		"-o", "ip.check_checksum:TRUE", "-o", "udp.check_checksum:TRUE",
 		"-o", "arp.detect_duplicate_ips:FALSE", // it would warn of the flux itself
 		"-T", "fields", "-e", "arp.opcode", "-e", "infiniband.mad.attributeid", "-e", "icmp.type",

@@ -9,11 +9,11 @@ import (
 	"testing"
 
 	"github.com/arpflux/arpflux/diagnose"
-	"github.com/arpflux/arpflux/internal/testenv"
+	"github.com/arpflux/arpflux/internal/testlab"
 )
 
 func example(t testing.TB, name string) string {
-	return filepath.Join(testenv.Root(t), "examples", name)
+	return filepath.Join(testlab.Root(t), "examples", name)
 }
 
 func contents(t testing.TB, path string) string {
@@ -27,20 +27,20 @@ func contents(t testing.TB, path string) string {
 
 // inFleet runs a script in gpu01 of testdata/fleet.yaml, from dir. There, ssh leads only to the
 // lab's hosts, and scontrol is a stand-in.
-func inFleet(t testing.TB, dir, script string, args ...string) testenv.Result {
+func inFleet(t testing.TB, dir, script string, args ...string) testlab.Result {
 	t.Helper()
-	data := filepath.Join(testenv.Root(t), "test", "testdata")
+	data := filepath.Join(testlab.Root(t), "test", "testdata")
 	script = `PATH=$1:$PATH; cd "$2" || exit 99; shift 2; export SUDO= JITTER=10ms; ` + script
 	argv := []string{sandboxedBinary(t), "sim", "exec", filepath.Join(data, "fleet.yaml"), "--", "sh", "-c", script, "sh", filepath.Join(data, "bin"), dir}
 	return start(t, "", append(argv, args...)...).Wait()
 }
 
 func TestRecipesPassShellcheck(t *testing.T) {
-	start(t, "", testenv.Tool(t, "shellcheck"), example(t, "clustershell/check-fleet.sh"), example(t, "slurm/arpflux-health.sh")).Output()
+	start(t, "", testlab.Tool(t, "shellcheck"), example(t, "clustershell/check-fleet.sh"), example(t, "slurm/arpflux-health.sh")).Output()
 }
 
 func TestClusterShellRecipe(t *testing.T) {
-	testenv.Tool(t, "clush")
+	testlab.Tool(t, "clush")
 	for name, c := range map[string]struct {
 		script string
 		status int
@@ -78,7 +78,7 @@ func TestOutputOfRealFleetTools(t *testing.T) {
 	const probe = "arpflux probe --json --peers --inventory $PWD/snapshots"
 	for _, tool := range []string{"clush -n", "clush -n -b", "clush -n -bL", "pdsh -R ssh"} {
 		t.Run(tool, func(t *testing.T) {
-			testenv.Tool(t, strings.Fields(tool)[0])
+			testlab.Tool(t, strings.Fields(tool)[0])
 			t.Parallel()
 			dir := t.TempDir()
 			if r := inFleet(t, dir, `mkdir snapshots
@@ -112,7 +112,7 @@ func TestOutputOfRealFleetTools(t *testing.T) {
 }
 
 func TestSlurmRecipe(t *testing.T) {
-	testenv.Tool(t, "ip")
+	testlab.Tool(t, "ip")
 	const (
 		idle      = "   State=IDLE ThreadsPerCore=1"
 		ours      = "   State=IDLE+DRAIN ThreadsPerCore=1\n   Reason=arpflux: arp-flux [root@2026-01-05T10:00:00]"

@@ -7,13 +7,13 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/arpflux/arpflux/internal/testenv"
+	"github.com/arpflux/arpflux/internal/testlab"
 )
 
 // report restates the documented JSON, so that a rename in the product fails here.
 type report struct {
 	t   testing.TB
-	run testenv.Result
+	run testlab.Result
 
 	Schema, Verdict string
 	Findings        []finding

@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/arpflux/arpflux/internal/testenv"
+	"github.com/arpflux/arpflux/internal/testlab"
 )
 
 func TestAwkwardEntriesAreRestored(t *testing.T) {
@@ -27,11 +27,11 @@ func TestAwkwardEntriesAreRestored(t *testing.T) {
 			prober.ip("neigh add " + addrA + " dev eth0 nud stale lladdr " + old.ports[0].mac)
 			outliveLocktime()
 			cable := l.tap(prober.ports[0])
-			running := prober.startProbe("-c", "1", "--window", testenv.Stretch(4*time.Second).String(), addrA)
+			running := prober.startProbe("-c", "1", "--window", testlab.Stretch(4*time.Second).String(), addrA)
 			cable.await("a reply", heardReply)
 			old.ip("address flush dev eth0")
 			next.ip("address add " + addrA + "/24 dev eth0")
-			next.start(testenv.Tool(l.t, "arping"), "-U", "-c", "1", "-I", "eth0", addrA).Wait()
+			next.start(testlab.Tool(l.t, "arping"), "-U", "-c", "1", "-I", "eth0", addrA).Wait()
 			running.probeReport()
 			if got := prober.ip("neigh show to " + addrA); !strings.Contains(got, next.ports[0].mac) {
 				l.t.Errorf("the entry is now %q", got)

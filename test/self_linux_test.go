@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/arpflux/arpflux/internal/testenv"
+	"github.com/arpflux/arpflux/internal/testlab"
 )
 
 const addrSpare = "192.0.2.200"
@@ -80,7 +80,7 @@ func TestAHostTestsItself(t *testing.T) {
 		"a port without carrier": func(l *lab, _ *host) {
 			h := l.host(addrA, addrB)
 			l.fabric.ip("link set " + h.ports[1].uplink + " down")
-			testenv.Await(l.t, "the carrier to go", func() bool { return strings.Contains(h.ip("link show eth1"), "NO-CARRIER") })
+			testlab.Await(l.t, "the carrier to go", func() bool { return strings.Contains(h.ip("link show eth1"), "NO-CARRIER") })
 			r := h.check()
 			r.want("warning", about("wrong-port", addrB))
 			wantWords(l.t, fmt.Sprint(r.Advice), "eth1 is without carrier")
@@ -93,7 +93,7 @@ func TestAHostTestsItself(t *testing.T) {
 		"a firewall, which only the wire shows": func(l *lab, _ *host) {
 			h := l.host(addrA, addrB)
 			h.conf("all", healed)
-			h.start(testenv.Tool(l.t, "nft"), "add table arp t; add chain arp t c { type filter hook input priority 0; }; add rule arp t c iifname eth1 drop").Output()
+			h.start(testlab.Tool(l.t, "nft"), "add table arp t; add chain arp t c { type filter hook input priority 0; }; add rule arp t c iifname eth1 drop").Output()
 			h.check().wantOK()
 			h.probe().want("fault", about("silent-port", addrB))
 		},

@@ -9,7 +9,7 @@ import (
 	"time"
 	"unsafe"
 
-	"github.com/arpflux/arpflux/internal/testenv"
+	"github.com/arpflux/arpflux/internal/testlab"
 	"github.com/gopacket/gopacket"
 	"github.com/gopacket/gopacket/layers"
 	"golang.org/x/sys/unix"
@@ -85,7 +85,7 @@ func (tp *tap) frames(match func(frame) bool) []frame {
 
 func (tp *tap) await(what string, match func(frame) bool) {
 	tp.t.Helper()
-	testenv.Await(tp.t, what, func() bool { return len(tp.frames(match)) > 0 })
+	testlab.Await(tp.t, what, func() bool { return len(tp.frames(match)) > 0 })
 }
 
 func sent(f frame) bool { return f.sent }

@@ -8,12 +8,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/arpflux/arpflux/internal/testenv"
+	"github.com/arpflux/arpflux/internal/testlab"
 )
 
 // probeArgv is the command line of a probe. A later --window in args overrides this one.
 func (l *lab) probeArgv(args ...string) []string {
-	return append([]string{l.binary, "probe", "--window", testenv.Stretch(time.Second).String()}, args...)
+	return append([]string{l.binary, "probe", "--window", testlab.Stretch(time.Second).String()}, args...)
 }
 
 // startProbe starts `arpflux probe --json` in the host.
@@ -31,7 +31,7 @@ func (h *host) probe(args ...string) report {
 func (l *lab) withCaps(argv []string, caps ...string) []string {
 	l.t.Helper()
 	set := strings.Join(append([]string{"-all"}, caps...), ",+")
-	return append([]string{testenv.Tool(l.t, "setpriv"), "--inh-caps=-all", "--bounding-set=" + set}, argv...)
+	return append([]string{testlab.Tool(l.t, "setpriv"), "--inh-caps=-all", "--bounding-set=" + set}, argv...)
 }
 
 var arpingReply = regexp.MustCompile(`reply from \S+ \[([0-9A-Fa-f:]{17})\]`)
@@ -39,8 +39,8 @@ var arpingReply = regexp.MustCompile(`reply from \S+ \[([0-9A-Fa-f:]{17})\]`)
 // arping returns, for each address, the sorted MACs that `arping -b` hears on the first port.
 func (h *host) arping(addrs ...string) map[string][]string {
 	h.t.Helper()
-	tool := testenv.Tool(h.t, "arping")
-	testenv.Need(h.t, strings.Contains(h.start(tool, "-V").Wait().Stdout, "iputils"),
+	tool := testlab.Tool(h.t, "arping")
+	testlab.Need(h.t, strings.Contains(h.start(tool, "-V").Wait().Stdout, "iputils"),
 		"arping is not the one from iputils; on Debian: apt-get install iputils-arping")
 	running := map[string]*process{}
 	for _, addr := range addrs {
@@ -98,6 +98,6 @@ func outliveLocktime() { time.Sleep(1200 * time.Millisecond) }
 
 // follow runs a report's advice as root would, whose PATH has ip and sysctl.
 func (h *host) follow(commands []string) {
-	path := "PATH=" + filepath.Dir(h.ipTool) + ":" + filepath.Dir(testenv.Tool(h.t, "sysctl")) + ":/usr/bin:/bin"
+	path := "PATH=" + filepath.Dir(h.ipTool) + ":" + filepath.Dir(testlab.Tool(h.t, "sysctl")) + ":/usr/bin:/bin"
 	h.start("env", path, "sh", "-ec", strings.Join(commands, "\n")).Output()
 }

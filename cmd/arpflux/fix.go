@@ -10,7 +10,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/arpflux/arpflux/internal/fix"
-	"github.com/arpflux/arpflux/internal/safe"
+	"github.com/arpflux/arpflux/internal/words/safe"
 )
 
 type fixFlags struct {

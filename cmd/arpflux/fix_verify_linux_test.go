@@ -10,13 +10,13 @@ import (
 	"testing"
 
 	"github.com/arpflux/arpflux/internal/fix/twin"
-	"github.com/arpflux/arpflux/internal/testenv"
+	"github.com/arpflux/arpflux/internal/testlab"
 )
 
 // The real binary is needed, because it runs itself again. Root runs it as nobody.
 func TestTwinCommandsWithoutRoot(t *testing.T) {
-	testenv.Tool(t, "sysctl")
-	testenv.Tool(t, "ip")
+	testlab.Tool(t, "sysctl")
+	testlab.Tool(t, "ip")
 	dir, err := os.MkdirTemp("", "twin") // unlike t.TempDir, it has no private parent
 	if err != nil {
 		t.Fatal(err)
@@ -44,7 +44,7 @@ func TestTwinCommandsWithoutRoot(t *testing.T) {
 		arpflux sim exec flux --host server -- arpflux snapshot --name a >all/a.json
 		arpflux sim exec fixed --host server -- arpflux snapshot --name b >all/b.json
 		PATH=$PATH:/usr/sbin:/sbin arpflux sim exec flux --host server -- ip address | sed 's/@if[0-9]*//' >paste.txt`)
-	testenv.Need(t, status == 0, "%s", why)
+	testlab.Need(t, status == 0, "%s", why)
 
 	_, script, _ := run("arpflux fix all/a.json")
 	if status, stdout, stderr := run("cat all/a.json | arpflux fix - --verify"); status != 0 || stdout != script ||

@@ -6,7 +6,7 @@ import (
 	"io"
 	"strings"
 
-	"github.com/arpflux/arpflux/internal/safe"
+	"github.com/arpflux/arpflux/internal/words/safe"
 	"github.com/arpflux/arpflux/probe"
 )
 

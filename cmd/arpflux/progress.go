@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/arpflux/arpflux/internal/safe"
+	"github.com/arpflux/arpflux/internal/words/safe"
 )
 
 const progressEvery = 500 * time.Millisecond

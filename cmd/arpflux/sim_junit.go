@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/arpflux/arpflux/internal/report"
-	"github.com/arpflux/arpflux/internal/safe"
+	"github.com/arpflux/arpflux/internal/words/safe"
 )
 
 type junitCounts struct {

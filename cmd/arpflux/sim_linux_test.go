@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/arpflux/arpflux/internal/testenv"
+	"github.com/arpflux/arpflux/internal/testlab"
 )
 
 // The real binary is needed, because sim may run itself again.
@@ -20,7 +20,7 @@ func TestSimCommands(t *testing.T) {
 		t.Fatalf("%v\n%s", err, out)
 	}
 	out, err := exec.Command(binary, "sim", "exec", "flux", "--", "true").CombinedOutput()
-	testenv.Need(t, err == nil, "%s", out)
+	testlab.Need(t, err == nil, "%s", out)
 
 	const healthy = `schema: arpflux.scenario/1
 hosts:

@@ -15,7 +15,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/arpflux/arpflux/internal/testenv"
+	"github.com/arpflux/arpflux/internal/testlab"
 )
 
 func TestSimAsAProduct(t *testing.T) {
@@ -24,13 +24,13 @@ func TestSimAsAProduct(t *testing.T) {
 		t.Fatalf("%v\n%s", err, out)
 	}
 	out, err := exec.Command(binary, "sim", "exec", "flux", "--", "true").CombinedOutput()
-	testenv.Need(t, err == nil, "%s", out)
+	testlab.Need(t, err == nil, "%s", out)
 
 	t.Run("many", func(t *testing.T) { testManyScenarios(t, binary) })
 	t.Run("frozen fields", func(t *testing.T) { testFrozenFields(t, binary) })
 	for name, prefix := range map[string][]string{
 		"killed":                   nil,
-		"killed without privilege": {testenv.Tool(t, "setpriv"), "--inh-caps=-all", "--bounding-set=-sys_admin"},
+		"killed without privilege": {testlab.Tool(t, "setpriv"), "--inh-caps=-all", "--bounding-set=-sys_admin"},
 	} {
 		if prefix == nil || os.Geteuid() == 0 { // anyone else lacks it already
 			t.Run(name, func(t *testing.T) { testKilledLab(t, append(prefix, binary)) })
@@ -41,7 +41,7 @@ func TestSimAsAProduct(t *testing.T) {
 func testManyScenarios(t *testing.T, binary string) {
 	junit := filepath.Join(t.TempDir(), "labs.xml")
 	cmd := exec.Command(binary, "sim", "run", "--json", "--junit", junit, "no<such\x1b", "/dev/stdin", "labs/provision.yaml")
-	cmd.Dir = filepath.Join(testenv.Root(t), "examples", "ci")
+	cmd.Dir = filepath.Join(testlab.Root(t), "examples", "ci")
 	cmd.Stdin = strings.NewReader(`schema: arpflux.scenario/1
 hosts:
   - {name: a, ports: [{name: e, addresses: [192.0.2.1/24]}]}

@@ -12,7 +12,7 @@ import (
 	"github.com/arpflux/arpflux/internal/fix/twin"
 	"github.com/arpflux/arpflux/internal/input"
 	"github.com/arpflux/arpflux/internal/input/snapshot"
-	"github.com/arpflux/arpflux/internal/safe"
+	"github.com/arpflux/arpflux/internal/words/safe"
 )
 
 func newSimNewCommand() *cobra.Command {

@@ -12,7 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/arpflux/arpflux/internal/safe"
+	"github.com/arpflux/arpflux/internal/words/safe"
 	"github.com/arpflux/arpflux/sim"
 	"github.com/arpflux/arpflux/sim/simtest"
 )

@@ -10,7 +10,7 @@ import (
 	"github.com/arpflux/arpflux/evidence"
 	"github.com/arpflux/arpflux/internal/host"
 	"github.com/arpflux/arpflux/internal/input/snapshot"
-	"github.com/arpflux/arpflux/internal/safe"
+	"github.com/arpflux/arpflux/internal/words/safe"
 )
 
 const redactKeyVariable = "ARPFLUX_REDACT_KEY"

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/arpflux/arpflux/internal/host/rdma"
-	"github.com/arpflux/arpflux/internal/safe"
+	"github.com/arpflux/arpflux/internal/words/safe"
 )
 
 // sighting is one error, decoded.

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/arpflux/arpflux/internal/input/paste/line"
-	"github.com/arpflux/arpflux/internal/suggest"
+	"github.com/arpflux/arpflux/internal/words/suggest"
 )
 
 // Subject is what an Explanation is of.

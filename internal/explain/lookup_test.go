@@ -8,7 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/arpflux/arpflux/diagnose"
-	"github.com/arpflux/arpflux/internal/safe"
+	"github.com/arpflux/arpflux/internal/words/safe"
 )
 
 func checkText(t *testing.T, text string) {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/arpflux/arpflux/evidence"
 	"github.com/arpflux/arpflux/internal/input/paste/line"
-	"github.com/arpflux/arpflux/internal/safe"
+	"github.com/arpflux/arpflux/internal/words/safe"
 )
 
 // symptoms reads lines in which "$ " starts a prompt and "HOST| " names a host.

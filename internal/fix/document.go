@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"strings"
 
-	"github.com/arpflux/arpflux/internal/safe"
+	"github.com/arpflux/arpflux/internal/words/safe"
 )
 
 // document is a file in which # starts a comment.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/arpflux/arpflux/evidence"
 	"github.com/arpflux/arpflux/internal/fix"
-	"github.com/arpflux/arpflux/internal/safe"
+	"github.com/arpflux/arpflux/internal/words/safe"
 )
 
 func render(t *testing.T, h *evidence.Host, egress bool, f fix.Format) fix.Output {

@@ -12,7 +12,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/arpflux/arpflux/internal/fix"
-	"github.com/arpflux/arpflux/internal/testenv"
+	"github.com/arpflux/arpflux/internal/testlab"
 )
 
 const dotted = "bond0.354"
@@ -71,7 +71,7 @@ func load(t *testing.T, path string) string {
 func needFile(t *testing.T, path, pkg string) string {
 	t.Helper()
 	_, err := os.Stat(path)
-	testenv.Need(t, err == nil, "%s is missing; on Debian: apt-get install %s", path, pkg)
+	testlab.Need(t, err == nil, "%s is missing; on Debian: apt-get install %s", path, pkg)
 	return path
 }
 
@@ -182,7 +182,7 @@ func TestNetplanKeepsAnAddressThatHasOnlyARoute(t *testing.T) {
 // networkd itself runs, with a /run and an /etc/systemd of its own. It changes to its own user.
 func TestNetworkdAppliesIt(t *testing.T) {
 	daemon := needFile(t, "/usr/lib/systemd/systemd-networkd", "systemd")
-	testenv.Tool(t, "unshare")
+	testlab.Tool(t, "unshare")
 	l, rails := routedLab(t, "")
 	if !strings.Contains(load(t, "/proc/self/uid_map"), "4294967295") {
 		t.Skip("SKIPPED: systemd-networkd needs real root")
@@ -210,7 +210,7 @@ func TestNetworkdAppliesIt(t *testing.T) {
 }
 
 func TestNMCLITakesIt(t *testing.T) {
-	nmcli := testenv.Tool(t, "nmcli")
+	nmcli := testlab.Tool(t, "nmcli")
 	l, _ := routedLab(t, "")
 	root := t.TempDir()
 	// This stands in for the daemon: it lists the profiles, and has the real nmcli change them offline.
@@ -288,7 +288,7 @@ func TestCNIPluginsHeal(t *testing.T) {
 
 // An earlier rule already has the subnet, so the new table has only the gateway.
 func TestEachManagerTakesAGatewayOnLink(t *testing.T) {
-	nmcli := testenv.Tool(t, "nmcli")
+	nmcli := testlab.Tool(t, "nmcli")
 	l, _ := routedLab(t, "")
 	l.run("ip route add 10.0.0.0/24 dev " + dotted + " table 9; ip rule add from 10.0.0.11 table 9 priority 9")
 	wantAll(t, l.takeOver(dotted), "GatewayOnLink=true")
@@ -299,7 +299,7 @@ func TestEachManagerTakesAGatewayOnLink(t *testing.T) {
 }
 
 func TestShellcheck(t *testing.T) {
-	shellcheck := testenv.Tool(t, "shellcheck")
+	shellcheck := testlab.Tool(t, "shellcheck")
 	l, _ := routedLab(t, "arp_filter: 1")
 	dir, args := t.TempDir(), []string{"--shell=sh"}
 	for _, f := range []fix.Format{fix.Sh, fix.Networkd, fix.NMCLI, fix.Ifcfg} {

@@ -17,7 +17,7 @@ import (
 	"github.com/arpflux/arpflux/evidence"
 	"github.com/arpflux/arpflux/internal/host"
 	"github.com/arpflux/arpflux/internal/host/ns"
-	"github.com/arpflux/arpflux/internal/testenv"
+	"github.com/arpflux/arpflux/internal/testlab"
 	"github.com/arpflux/arpflux/internal/wire"
 	"github.com/arpflux/arpflux/sim"
 )
@@ -45,9 +45,9 @@ hosts:
 
 func newLab(t *testing.T, subject string) lab {
 	t.Helper()
-	testenv.Need(t, denied == nil, "%v", denied)
+	testlab.Need(t, denied == nil, "%v", denied)
 	for _, tool := range []string{"ip", "sysctl", "dash"} {
-		testenv.Tool(t, tool)
+		testlab.Tool(t, tool)
 	}
 	s, err := sim.Parse("lab", []byte(labHead+subject))
 	if err != nil {

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/arpflux/arpflux/internal/safe"
+	"github.com/arpflux/arpflux/internal/words/safe"
 )
 
 // Script gives the plan as a commented POSIX script, which is safe to run twice.

@@ -10,7 +10,7 @@ import (
 	"testing/fstest"
 
 	"github.com/arpflux/arpflux/evidence"
-	"github.com/arpflux/arpflux/internal/testenv"
+	"github.com/arpflux/arpflux/internal/testlab"
 )
 
 func files(sets ...map[string]string) fstest.MapFS {
@@ -108,7 +108,7 @@ net.ipv4.conf.gone.arp_ignore = 1
 func TestBootAgreesWithSystemd(t *testing.T) {
 	const systemd = "/lib/systemd/systemd-sysctl"
 	_, err := os.Stat(systemd)
-	testenv.Need(t, err == nil, "%s is not installed; on Debian: apt-get install systemd", systemd)
+	testlab.Need(t, err == nil, "%s is not installed; on Debian: apt-get install systemd", systemd)
 	l := newLab(t)
 	l.rails(2)
 	l.ip("link add bond0.354 type veth peer name x")

@@ -10,7 +10,7 @@ import (
 
 	"github.com/arpflux/arpflux/evidence"
 	"github.com/arpflux/arpflux/internal/host/ns"
-	"github.com/arpflux/arpflux/internal/testenv"
+	"github.com/arpflux/arpflux/internal/testlab"
 )
 
 var denied error
@@ -27,9 +27,9 @@ type lab struct {
 }
 
 func newLab(t testing.TB) lab {
-	testenv.Tool(t, "ip")
+	testlab.Tool(t, "ip")
 	n, err := ns.New()
-	testenv.Need(t, err == nil, "no network namespace: %v %v", err, denied)
+	testlab.Need(t, err == nil, "no network namespace: %v %v", err, denied)
 	t.Cleanup(func() { n.Close() })
 	l := lab{t, n}
 	// Addresses that appear by themselves would race the comparison.
@@ -40,7 +40,7 @@ func newLab(t testing.TB) lab {
 func (l lab) run(stdin, tool string, args ...string) string {
 	l.Helper()
 	if !filepath.IsAbs(tool) {
-		tool = testenv.Tool(l, tool)
+		tool = testlab.Tool(l, tool)
 	}
 	var stdout, stderr strings.Builder
 	cmd := exec.Command(tool, args...)

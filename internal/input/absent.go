@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/arpflux/arpflux/evidence"
-	"github.com/arpflux/arpflux/internal/nodeset"
+	"github.com/arpflux/arpflux/internal/words/nodeset"
 )
 
 var digits = regexp.MustCompile(`\d+`)

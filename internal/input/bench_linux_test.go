@@ -9,14 +9,14 @@ import (
 	"testing"
 	"time"
 
-	"github.com/arpflux/arpflux/internal/testenv"
+	"github.com/arpflux/arpflux/internal/testlab"
 )
 
 // BenchmarkFleet runs the binary on a snapshot and a probe's report from each node, some or all of
 // which have flux, beside jq merely parsing the same files.
 func BenchmarkFleet(b *testing.B) {
-	binary, jq := filepath.Join(b.TempDir(), "arpflux"), testenv.Tool(b, "jq")
-	if out, err := exec.Command("go", "build", "-o", binary, testenv.Root(b)+"/cmd/arpflux").CombinedOutput(); err != nil {
+	binary, jq := filepath.Join(b.TempDir(), "arpflux"), testlab.Tool(b, "jq")
+	if out, err := exec.Command("go", "build", "-o", binary, testlab.Root(b)+"/cmd/arpflux").CombinedOutput(); err != nil {
 		b.Fatalf("%v: %s", err, out)
 	}
 	for _, fleet := range [][2]int{{1024, 64}, {4096, 64}, {4096, 1}} {

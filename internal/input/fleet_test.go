@@ -15,7 +15,7 @@ import (
 	"github.com/arpflux/arpflux/internal/input"
 	"github.com/arpflux/arpflux/internal/input/snapshot"
 	"github.com/arpflux/arpflux/internal/report"
-	"github.com/arpflux/arpflux/internal/testenv"
+	"github.com/arpflux/arpflux/internal/testlab"
 )
 
 const rails = 8
@@ -194,7 +194,7 @@ func TestFleet(t *testing.T) {
 }
 
 func TestAFrozenReportOpensWhole(t *testing.T) {
-	path := filepath.Join(testenv.Root(t), "testdata", "frozen", "report-1.json")
+	path := filepath.Join(testlab.Root(t), "testdata", "frozen", "report-1.json")
 	r, err := input.Reader{}.Judge(t.Context(), []string{path}, nil)
 	saved, readErr := os.ReadFile(path)
 	var before, after map[string]json.RawMessage

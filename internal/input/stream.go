@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/arpflux/arpflux/internal/input/snapshot"
-	"github.com/arpflux/arpflux/internal/nodeset"
+	"github.com/arpflux/arpflux/internal/words/nodeset"
 )
 
 // maxPending bounds the unfinished documents of a stream, taken together.

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/arpflux/arpflux/internal/testenv"
+	"github.com/arpflux/arpflux/internal/testlab"
 )
 
 func TestThreadWithAChange(t *testing.T) {
@@ -47,7 +47,7 @@ func TestThreadWithAChange(t *testing.T) {
 			for _, f := range r.Findings {
 				found = append(found, fmt.Sprintf("%s@%s", f.ID, f.Address))
 			}
-			testenv.CheckFindings(t, found, c.must, c.never)
+			testlab.CheckFindings(t, found, c.must, c.never)
 			if ev, err := (Reader{Stdin: strings.NewReader(c.text)}).Read(t.Context(), []string{"-"}); err != nil ||
 				!strings.Contains(strings.Join(ev.Coverage.Notes, ""), "only the latest state") {
 				t.Errorf("a fix would start from an old state: %v, %v", ev.Coverage.Notes, err)

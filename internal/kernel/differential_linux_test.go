@@ -20,7 +20,7 @@ import (
 	"github.com/arpflux/arpflux/internal/host"
 	"github.com/arpflux/arpflux/internal/host/ns"
 	"github.com/arpflux/arpflux/internal/kernel"
-	"github.com/arpflux/arpflux/internal/testenv"
+	"github.com/arpflux/arpflux/internal/testlab"
 	"github.com/arpflux/arpflux/sim"
 )
 
@@ -47,7 +47,7 @@ func fromEnv(t *testing.T, name string, otherwise uint64) uint64 {
 
 func differential(t *testing.T, cases uint64, vrfs bool) {
 	t.Helper()
-	testenv.Need(t, denied == nil, "%v", denied)
+	testlab.Need(t, denied == nil, "%v", denied)
 	first, cases := fromEnv(t, "ARPFLUX_MODEL_SEED", 0), fromEnv(t, "ARPFLUX_MODEL_CASES", cases)
 	var mu sync.Mutex
 	total := map[string]int{}

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/arpflux/arpflux/diagnose"
-	"github.com/arpflux/arpflux/internal/nodeset"
+	"github.com/arpflux/arpflux/internal/words/nodeset"
 )
 
 func verdictWord(v diagnose.Verdict) string {

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/arpflux/arpflux/diagnose"
-	"github.com/arpflux/arpflux/internal/safe"
+	"github.com/arpflux/arpflux/internal/words/safe"
 )
 
 const (

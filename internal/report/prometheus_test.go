@@ -12,7 +12,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/arpflux/arpflux/diagnose"
-	"github.com/arpflux/arpflux/internal/testenv"
+	"github.com/arpflux/arpflux/internal/testlab"
 )
 
 func metricsOf(t *testing.T, r diagnose.Report, run Run) string {
@@ -26,7 +26,7 @@ func metricsOf(t *testing.T, r diagnose.Report, run Run) string {
 
 func promtool(t *testing.T, stdin string, args ...string) {
 	t.Helper()
-	cmd := exec.Command(testenv.Tool(t, "promtool"), args...)
+	cmd := exec.Command(testlab.Tool(t, "promtool"), args...)
 	cmd.Stdin = strings.NewReader(stdin)
 	if out, err := cmd.CombinedOutput(); err != nil {
 		t.Errorf("%v\n%s\n%s", err, out, stdin)
@@ -50,7 +50,7 @@ func TestPrometheusHasOneVerdict(t *testing.T) {
 }
 
 func TestPrometheusKeepsItsNames(t *testing.T) {
-	want, err := os.ReadFile(filepath.Join(testenv.Root(t), "testdata", "frozen", "metrics-1.prom"))
+	want, err := os.ReadFile(filepath.Join(testlab.Root(t), "testdata", "frozen", "metrics-1.prom"))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -85,7 +85,7 @@ func TestPrometheusIsBoundedAndEscaped(t *testing.T) {
 }
 
 func TestAlertRules(t *testing.T) {
-	dir := filepath.Join(testenv.Root(t), "examples", "prometheus")
+	dir := filepath.Join(testlab.Root(t), "examples", "prometheus")
 	promtool(t, "", "check", "rules", filepath.Join(dir, "alerts.yml"))
 	promtool(t, "", "test", "rules", filepath.Join(dir, "alerts_test.yml"))
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/gopacket/gopacket/layers"
 	"github.com/gopacket/gopacket/pcapgo"
 
-	"github.com/arpflux/arpflux/internal/testenv"
+	"github.com/arpflux/arpflux/internal/testlab"
 	"github.com/arpflux/arpflux/internal/wire"
 )
 
@@ -34,7 +34,7 @@ func pcaps(t testing.TB, dir string) []string {
 }
 
 func rxeDir(t testing.TB) string {
-	return filepath.Join(testenv.Root(t), "testdata", "captures", "rxe")
+	return filepath.Join(testlab.Root(t), "testdata", "captures", "rxe")
 }
 
 // forEachCapture runs check on the Soft-RoCE captures and, where present, on RoCE hardware's.
@@ -47,7 +47,7 @@ func forEachCapture(t *testing.T, check func(t *testing.T, file string)) {
 	t.Run("rxe", func(t *testing.T) { each(t, pcaps(t, rxeDir(t))) })
 	t.Run("hardware", func(t *testing.T) {
 		// The others there are native InfiniBand, whose ICRC covers different headers.
-		files, err := filepath.Glob(filepath.Join(testenv.Shared(t, "captures/public/rdma-hw"), "roce*.pcap"))
+		files, err := filepath.Glob(filepath.Join(testlab.Shared(t, "captures/public/rdma-hw"), "roce*.pcap"))
 		if err != nil || len(files) == 0 {
 			t.Fatalf("no RoCE captures (%v)", err)
 		}

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/arpflux/arpflux/internal/testenv"
+	"github.com/arpflux/arpflux/internal/testlab"
 	"github.com/arpflux/arpflux/internal/wire"
 )
 
@@ -23,7 +23,7 @@ func tsharkCM(t *testing.T, file string) map[int]wire.CM {
 	for _, field := range fields {
 		args = append(args, "-e", "infiniband."+field)
 	}
-	out, err := exec.Command(testenv.Tool(t, "tshark"), args...).Output()
+	out, err := exec.Command(testlab.Tool(t, "tshark"), args...).Output()
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -4,7 +4,7 @@ import (
 	"net/netip"
 	"testing"
 
-	tf "github.com/arpflux/arpflux/internal/testframe"
+	tf "github.com/arpflux/arpflux/internal/testlab/testframe"
 	"github.com/arpflux/arpflux/internal/wire"
 )
 

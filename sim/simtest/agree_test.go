@@ -10,7 +10,7 @@ import (
 	"github.com/arpflux/arpflux/evidence"
 	"github.com/arpflux/arpflux/internal/host"
 	"github.com/arpflux/arpflux/internal/input/snapshot"
-	"github.com/arpflux/arpflux/internal/testenv"
+	"github.com/arpflux/arpflux/internal/testlab"
 	"github.com/arpflux/arpflux/probe"
 	"github.com/arpflux/arpflux/sim"
 )
@@ -35,7 +35,7 @@ func faults(r diagnose.Report) []string {
 }
 
 func TestAHostAgreesWithItsPeer(t *testing.T) {
-	testenv.Need(t, denied == nil, "%v", denied)
+	testlab.Need(t, denied == nil, "%v", denied)
 	var all sync.WaitGroup
 	for _, name := range sim.Builtins() {
 		if !slices.Contains(causeElsewhere, name) {

@@ -14,16 +14,16 @@ import (
 	"time"
 
 	"github.com/arpflux/arpflux/diagnose"
-	"github.com/arpflux/arpflux/internal/testenv"
+	"github.com/arpflux/arpflux/internal/testlab"
 	"github.com/arpflux/arpflux/probe"
 	"github.com/arpflux/arpflux/sim"
 )
 
 // BenchmarkProbe has 8 ports ask for the addresses of 31 hosts with 8 ports, one of which has flux.
 func BenchmarkProbe(b *testing.B) {
-	testenv.Need(b, denied == nil, "%v", denied)
+	testlab.Need(b, denied == nil, "%v", denied)
 	binary := filepath.Join(b.TempDir(), "arpflux")
-	if out, err := exec.Command("go", "build", "-o", binary, testenv.Root(b)+"/cmd/arpflux").CombinedOutput(); err != nil {
+	if out, err := exec.Command("go", "build", "-o", binary, testlab.Root(b)+"/cmd/arpflux").CombinedOutput(); err != nil {
 		b.Fatalf("%v: %s", err, out)
 	}
 	for _, each := range []int{1, 10} {
@@ -60,7 +60,7 @@ type probeLab struct {
 func newProbeLab(b *testing.B, binary string, each int) *probeLab {
 	l := &probeLab{binary: binary, each: each, list: filepath.Join(b.TempDir(), "targets")}
 	limit, _ := os.ReadFile("/proc/sys/net/ipv4/neigh/default/gc_thresh3")
-	testenv.Need(b, len(bytes.TrimSpace(limit)) != len("1024"), "the lab needs a larger neighbour table; as root: sysctl -w net.ipv4.neigh.default.gc_thresh3=16384")
+	testlab.Need(b, len(bytes.TrimSpace(limit)) != len("1024"), "the lab needs a larger neighbour table; as root: sysctl -w net.ipv4.neigh.default.gc_thresh3=16384")
 	text := "schema: " + sim.Schema + "\nhosts:\n"
 	for h := range benchHosts {
 		if text += fmt.Sprintf("  - name: h%d\n", h); h != fluxing {
@@ -95,7 +95,7 @@ func newProbeLab(b *testing.B, binary string, each int) *probeLab {
 
 // arpScan times one arp-scan for each port, side by side at the probe's rate.
 func (l *probeLab) arpScan(b *testing.B, window time.Duration) time.Duration {
-	tool, start := testenv.Tool(b, "arp-scan"), time.Now()
+	tool, start := testlab.Tool(b, "arp-scan"), time.Now()
 	var all []*exec.Cmd
 	err := l.Do("", func() error {
 		for p := range benchPorts {

@@ -11,7 +11,7 @@ import (
 
 	"github.com/arpflux/arpflux/diagnose"
 	"github.com/arpflux/arpflux/evidence"
-	"github.com/arpflux/arpflux/internal/suggest"
+	"github.com/arpflux/arpflux/internal/words/suggest"
 	"github.com/arpflux/arpflux/sim"
 )
 

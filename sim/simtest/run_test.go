@@ -15,7 +15,7 @@ import (
 	"github.com/arpflux/arpflux/capture"
 	"github.com/arpflux/arpflux/diagnose"
 	"github.com/arpflux/arpflux/evidence"
-	"github.com/arpflux/arpflux/internal/testenv"
+	"github.com/arpflux/arpflux/internal/testlab"
 	"github.com/arpflux/arpflux/sim"
 )
 
@@ -40,7 +40,7 @@ func load(t *testing.T, name string) *sim.Scenario {
 }
 
 func TestScenariosMeetTheirExpectations(t *testing.T) {
-	testenv.Need(t, denied == nil, "%v", denied)
+	testlab.Need(t, denied == nil, "%v", denied)
 	var all sync.WaitGroup // t.Parallel would allow one for each core, and a probe mostly waits
 	for _, name := range append(sim.Builtins(), "../../testdata/scenarios/v1.yaml") {
 		all.Go(func() {
@@ -76,7 +76,7 @@ func TestScenariosMeetTheirExpectations(t *testing.T) {
 }
 
 func TestWrongExpectation(t *testing.T) {
-	testenv.Need(t, denied == nil, "%v", denied)
+	testlab.Need(t, denied == nil, "%v", denied)
 	s := load(t, "arp-ignore-8")
 	s.Expect.Verdict, s.Expect.Findings[1].ID = "ok", "arp-flux"
 	result, err := Run(t.Context(), s, Options{})

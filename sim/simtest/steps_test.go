@@ -13,7 +13,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/arpflux/arpflux/internal/testenv"
+	"github.com/arpflux/arpflux/internal/testlab"
 	"github.com/arpflux/arpflux/sim"
 	"github.com/arpflux/arpflux/sim/internal/neigh"
 )
@@ -26,7 +26,7 @@ hosts:
 
 func runText(t *testing.T, text string) Result {
 	t.Helper()
-	testenv.Need(t, denied == nil, "%v", denied)
+	testlab.Need(t, denied == nil, "%v", denied)
 	s, err := sim.Parse("f", []byte(text))
 	if err != nil {
 		t.Fatal(err)
@@ -40,7 +40,7 @@ func runText(t *testing.T, text string) Result {
 
 func TestFrozenSteps(t *testing.T) {
 	t.Parallel()
-	testenv.Need(t, denied == nil, "%v", denied)
+	testlab.Need(t, denied == nil, "%v", denied)
 	if r := Test(t, "../../testdata/scenarios/v1-steps.yaml"); len(r.Stages) != 8 {
 		t.Errorf("got %d stages, want the first probe and 7 steps", len(r.Stages))
 	}
@@ -69,7 +69,7 @@ func TestStepsThatFail(t *testing.T) {
 
 // The oracle is the entry that the client's kernel makes for itself.
 func TestTheChosenPortWinsTheRace(t *testing.T) {
-	ping := testenv.Tool(t, "ping")
+	ping := testlab.Tool(t, "ping")
 	for port, mac := range map[string]string{"eth0": "02:00:00:00:01:00", "eth1": "02:00:00:00:01:01"} {
 		t.Run(port, func(t *testing.T) {
 			t.Parallel()
@@ -87,7 +87,7 @@ func TestTheChosenPortWinsTheRace(t *testing.T) {
 
 // ARPFLUX_LAB_RUNS=1000 is the full test.
 func TestLabsSideBySideFindTheSame(t *testing.T) {
-	testenv.Need(t, denied == nil, "%v", denied)
+	testlab.Need(t, denied == nil, "%v", denied)
 	runs, err := strconv.Atoi(cmp.Or(os.Getenv("ARPFLUX_LAB_RUNS"), "16"))
 	if err != nil {
 		t.Fatal(err)

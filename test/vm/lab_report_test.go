@@ -9,13 +9,13 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/arpflux/arpflux/internal/testenv"
+	"github.com/arpflux/arpflux/internal/testlab"
 )
 
 // report restates the documented JSON, so that a rename in the product fails here.
 type report struct {
 	t   testing.TB
-	run testenv.Result
+	run testlab.Result
 
 	Verdict  string
 	Findings []struct{ ID, Severity, Address, Summary string }

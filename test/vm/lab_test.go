@@ -12,7 +12,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/arpflux/arpflux/internal/testenv"
+	"github.com/arpflux/arpflux/internal/testlab"
 	"golang.org/x/sys/unix"
 )
 
@@ -114,7 +114,7 @@ func (h *host) up(p port, addrs ...string) {
 
 func (h *host) forwarding(p port) {
 	h.t.Helper()
-	testenv.Await(h.t, p.uplink+" to forward", func() bool {
+	testlab.Await(h.t, p.uplink+" to forward", func() bool {
 		return strings.Contains(h.fabric.ip("link show dev "+p.uplink), "state forwarding")
 	})
 }

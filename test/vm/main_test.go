@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/arpflux/arpflux/internal/testenv"
+	"github.com/arpflux/arpflux/internal/testlab"
 )
 
 // binary is the arpflux under test.
@@ -27,9 +27,9 @@ func TestMain(m *testing.M) {
 }
 
 // process can also give its output as a report.
-type process struct{ *testenv.Process }
+type process struct{ *testlab.Process }
 
 func start(t testing.TB, stdin string, argv ...string) *process {
 	t.Helper()
-	return &process{testenv.Start(t, patience, stdin, argv...)}
+	return &process{testlab.Start(t, patience, stdin, argv...)}
 }

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/arpflux/arpflux/internal/testenv"
+	"github.com/arpflux/arpflux/internal/testlab"
 )
 
 // The outer host has an eth0 too, and of the two only one has an RDMA device.
@@ -19,7 +19,7 @@ func TestNetns(t *testing.T) {
 	a, b := target.ports[0], target.ports[1]
 
 	path, pid := "/run/netns/"+pod.ns, pod.start("sleep", "170").Cmd.Process.Pid
-	testenv.Await(t, "the pod's process", func() bool {
+	testlab.Await(t, "the pod's process", func() bool {
 		want, _ := os.Stat(path)
 		got, _ := os.Stat(fmt.Sprintf("/proc/%d/ns/net", pid))
 		return os.SameFile(got, want)

@@ -21,7 +21,7 @@ import (
 
 	"github.com/arpflux/arpflux/evidence"
 	"github.com/arpflux/arpflux/internal/host/ns"
-	"github.com/arpflux/arpflux/internal/testenv"
+	"github.com/arpflux/arpflux/internal/testlab"
 	"github.com/arpflux/arpflux/probe"
 )
 
@@ -95,7 +95,7 @@ hosts:
 	pings := l.session(addrB) // eth1 wins the race, so its address works
 	advance := func(what string) {
 		goal := pings.Load() + 10
-		testenv.Await(t, what, func() bool { return pings.Load() > goal })
+		testlab.Await(t, what, func() bool { return pings.Load() > goal })
 	}
 	advance("the session to start")
 	resources, log := l.resources(), start(t, "", "dmesg").Output()

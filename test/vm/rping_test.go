@@ -18,7 +18,7 @@ import (
 
 	"github.com/vishvananda/netlink"
 
-	"github.com/arpflux/arpflux/internal/testenv"
+	"github.com/arpflux/arpflux/internal/testlab"
 	"github.com/arpflux/arpflux/sim"
 )
 
@@ -33,7 +33,7 @@ func rpingServer(addr string, port int) []string {
 
 func awaitRping(t testing.TB, ports ...int) {
 	t.Helper()
-	testenv.Await(t, "rping to listen", func() bool {
+	testlab.Await(t, "rping to listen", func() bool {
 		time.Sleep(300 * time.Millisecond) // leave it the processor
 		ids := start(t, "", "rdma", "resource", "show", "cm_id").Output()
 		return !slices.ContainsFunc(ports, func(port int) bool {
@@ -128,7 +128,7 @@ func compareWithRping(t *testing.T, scenario string, holders map[string][]string
 	}
 	awaitRping(t, ports...)
 
-	try := func(pair portPair, limit time.Duration) (testenv.Result, time.Duration) {
+	try := func(pair portPair, limit time.Duration) (testlab.Result, time.Duration) {
 		if err := lab.Do("client", pair.pin); err != nil {
 			t.Fatal(err)
 		}

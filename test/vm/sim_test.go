@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/arpflux/arpflux/internal/testenv"
+	"github.com/arpflux/arpflux/internal/testlab"
 	"github.com/arpflux/arpflux/sim"
 	"github.com/arpflux/arpflux/sim/simtest"
 )
@@ -27,7 +27,7 @@ type simLab struct {
 // startUnhurried is start for a process that must last as long as a long test.
 func startUnhurried(t testing.TB, argv ...string) *process {
 	t.Helper()
-	return &process{testenv.Start(t, 15*time.Minute, "", argv...)}
+	return &process{testlab.Start(t, 15*time.Minute, "", argv...)}
 }
 
 func startSimLab(t testing.TB, scenario string) *simLab {
@@ -40,7 +40,7 @@ func startSimLab(t testing.TB, scenario string) *simLab {
 			l.stop()
 		}
 	})
-	testenv.Await(t, "the lab", func() bool {
+	testlab.Await(t, "the lab", func() bool {
 		text, _ := os.ReadFile(file)
 		var whole bool
 		l.handle, whole = strings.CutSuffix(string(text), "\n")

@@ -9,7 +9,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/arpflux/arpflux/internal/testenv"
+	"github.com/arpflux/arpflux/internal/testlab"
 )
 
 func TestInitialTarget(t *testing.T) {
@@ -44,7 +44,7 @@ func borrowPort(t *testing.T, scenario string) (prober *host, a, b port) {
 		}
 	})
 	var macs []string
-	testenv.Await(t, "the lab", func() bool {
+	testlab.Await(t, "the lab", func() bool {
 		text, _ := os.ReadFile(file)
 		macs = strings.Fields(string(text))
 		return len(macs) == 2
@@ -54,7 +54,7 @@ func borrowPort(t *testing.T, scenario string) (prober *host, a, b port) {
 	t.Cleanup(func() { prober.ip("link delete eth0") })
 	prober.up(prober.ports[0], addrProber)
 	prober.rxe(prober.ports[0])
-	testenv.Await(t, "the port", func() bool { return prober.start("ping", "-c1", "-W1", addrA).Wait().Code == 0 })
+	testlab.Await(t, "the port", func() bool { return prober.start("ping", "-c1", "-W1", addrA).Wait().Code == 0 })
 	prober.ip("neighbour flush dev eth0")
 	return prober, port{mac: macs[0]}, port{mac: macs[1]}
 }

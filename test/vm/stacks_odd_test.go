@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/arpflux/arpflux/internal/testenv"
+	"github.com/arpflux/arpflux/internal/testlab"
 )
 
 // One VRF for each port cures flux with no sysctl. rxe cannot receive in a VRF, so CM must be
@@ -60,7 +60,7 @@ func TestBondAfterFailover(t *testing.T) {
 	prober.wantReach(addrA)
 
 	l.fabric.ip("link set " + first.uplink + " down")
-	testenv.Await(t, "the failover", func() bool { return strings.Contains(target.ip("link show "+bond.name), "active_slave "+second.name) })
+	testlab.Await(t, "the failover", func() bool { return strings.Contains(target.ip("link show "+bond.name), "active_slave "+second.name) })
 	r := prober.probe(addrA)
 	r.wantFaults()
 	r.wantCells("eth0", addrA, cells{bond.mac: "answered"})

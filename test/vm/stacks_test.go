@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/arpflux/arpflux/internal/testenv"
+	"github.com/arpflux/arpflux/internal/testlab"
 )
 
 // A stack adds an interface that holds addr and can do RDMA, over whatever it needs beneath.
@@ -35,7 +35,7 @@ func (h *host) bond(mode, addr string) (bond, first, second port) {
 	h.up(bond, addr)
 	h.forwarding(first)
 	h.forwarding(second)
-	testenv.Await(h.t, "both members", func() bool {
+	testlab.Await(h.t, "both members", func() bool {
 		return strings.Count(h.ip("link show master "+bond.name), "mii_status UP") == 2
 	})
 	return h.rxe(bond), first, second

@@ -16,7 +16,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/arpflux/arpflux/evidence"
-	"github.com/arpflux/arpflux/internal/testenv"
+	"github.com/arpflux/arpflux/internal/testlab"
 	"github.com/arpflux/arpflux/internal/wire"
 )
 
@@ -178,7 +178,7 @@ func strayReplies(t *testing.T, from, to port, period time.Duration) (stop func(
 		sender.Wait()
 	})
 	t.Cleanup(stop)
-	testenv.Await(t, "a stray reply", func() bool { return count() != before })
+	testlab.Await(t, "a stray reply", func() bool { return count() != before })
 	return stop
 }
 

@@ -17,7 +17,7 @@ import (
 	"github.com/gopacket/gopacket/layers"
 	"github.com/gopacket/gopacket/pcapgo"
 
-	"github.com/arpflux/arpflux/internal/testenv"
+	"github.com/arpflux/arpflux/internal/testlab"
 	"github.com/arpflux/arpflux/internal/wire"
 )
 
@@ -86,7 +86,7 @@ func TestAgreesWithPcapgo(t *testing.T) {
 
 func TestAgreesWithPcapgoOnSharedCaptures(t *testing.T) {
 	compared := 0
-	err := filepath.WalkDir(testenv.Shared(t, "captures"), func(path string, d fs.DirEntry, err error) error {
+	err := filepath.WalkDir(testlab.Shared(t, "captures"), func(path string, d fs.DirEntry, err error) error {
 		if err != nil || d.IsDir() {
 			return err
 		}

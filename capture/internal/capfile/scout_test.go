@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	tf "github.com/arpflux/arpflux/internal/testframe"
+	tf "github.com/arpflux/arpflux/internal/testlab/testframe"
 	"github.com/arpflux/arpflux/internal/wire"
 )
 

@@ -12,8 +12,8 @@ import (
 	"testing"
 
 	"github.com/arpflux/arpflux/evidence"
-	"github.com/arpflux/arpflux/internal/testenv"
-	tf "github.com/arpflux/arpflux/internal/testframe"
+	"github.com/arpflux/arpflux/internal/testlab"
+	tf "github.com/arpflux/arpflux/internal/testlab/testframe"
 	"github.com/arpflux/arpflux/internal/wire"
 	"github.com/arpflux/arpflux/internal/wire/observe"
 )
@@ -191,7 +191,7 @@ func TestPlainDataAgreesWithPeel(t *testing.T) {
 }
 
 func TestSamplesAgreeWithTshark(t *testing.T) {
-	tshark := testenv.Tool(t, "tshark")
+	tshark := testlab.Tool(t, "tshark")
 	file := tf.Section()
 	var names, filters []string
 	for _, s := range samples() {

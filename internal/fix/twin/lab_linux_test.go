@@ -14,7 +14,7 @@ import (
 	"github.com/arpflux/arpflux/internal/fix"
 	"github.com/arpflux/arpflux/internal/kernel"
 	"github.com/arpflux/arpflux/internal/list"
-	"github.com/arpflux/arpflux/internal/testenv"
+	"github.com/arpflux/arpflux/internal/testlab"
 	"github.com/arpflux/arpflux/sim"
 	"github.com/arpflux/arpflux/sim/simtest"
 )
@@ -38,7 +38,7 @@ func must[T any](v T, err error) func(*testing.T) T {
 
 // together runs subtests side by side, whatever the number of cores: a probe mostly waits.
 func together(t *testing.T, names []string, f func(t *testing.T, i int)) {
-	testenv.Need(t, denied == nil, "%v", denied)
+	testlab.Need(t, denied == nil, "%v", denied)
 	var all sync.WaitGroup
 	room := make(chan struct{}, 8)
 	for i, name := range names {
@@ -158,7 +158,7 @@ func TestStartersHold(t *testing.T) {
 }
 
 func TestAKubernetesNodeHasAWorkingTwin(t *testing.T) {
-	testenv.Need(t, denied == nil, "%v", denied)
+	testlab.Need(t, denied == nil, "%v", denied)
 	twin := must(New([]evidence.Host{node("a", 10), node("b", 20)}, nil))(t)
 	defer logOnFailure(t, twin)
 	if got, want := findings(holds(t, twin.Scenario), true), []string{
@@ -182,8 +182,8 @@ hosts:
 }
 
 func TestVerify(t *testing.T) {
-	testenv.Tool(t, "sysctl")
-	testenv.Tool(t, "ip")
+	testlab.Tool(t, "sysctl")
+	testlab.Tool(t, "ip")
 	const fixed = "arp_ignore: 1, arp_announce: 2"
 	type scenario struct {
 		name, first, second, all, own string
@@ -233,8 +233,8 @@ func TestVerify(t *testing.T) {
 }
 
 func TestVerifyWritesToPortsThatTheTwinLeftOut(t *testing.T) {
-	testenv.Need(t, denied == nil, "%v", denied)
-	testenv.Tool(t, "sysctl")
+	testlab.Need(t, denied == nil, "%v", denied)
+	testlab.Tool(t, "sysctl")
 	h := node("a", 10)
 	plan := fix.Search(&h, fix.Options{})
 	proof := must(Verify(t.Context(), Trial{Plan: plan, Script: plan.Script()}))(t)
@@ -244,7 +244,7 @@ func TestVerifyWritesToPortsThatTheTwinLeftOut(t *testing.T) {
 }
 
 func TestASubnetWithinAnotherIsNoFault(t *testing.T) {
-	testenv.Need(t, denied == nil, "%v", denied)
+	testlab.Need(t, denied == nil, "%v", denied)
 	hosts := read(t, parse(t, `schema: arpflux.scenario/1
 hosts:
   - {name: client, ports: [{name: eth0}]}
@@ -257,7 +257,7 @@ hosts:
 }
 
 func TestVerifyClaimsNothingOfAHostThatItCannotCopy(t *testing.T) {
-	testenv.Need(t, denied == nil, "%v", denied)
+	testlab.Need(t, denied == nil, "%v", denied)
 	for name, change := range map[string]func(*evidence.Host){
 		"unread settings": func(h *evidence.Host) { h.All = nil },
 		"one MAC":         func(h *evidence.Host) { h.Ports[2].HWAddr = h.Ports[1].HWAddr },
@@ -273,8 +273,8 @@ func TestVerifyClaimsNothingOfAHostThatItCannotCopy(t *testing.T) {
 
 // ARPFLUX_VERIFY_CASES sets the number of hosts.
 func TestVerifyAcceptsTheFixOfRandomHosts(t *testing.T) {
-	testenv.Tool(t, "sysctl")
-	testenv.Tool(t, "ip")
+	testlab.Tool(t, "sysctl")
+	testlab.Tool(t, "ip")
 	seeds := []int{20, 84, 155, 169} // a gateway for replies, one that needs onlink, and a dead port in two subnets
 	cases, _ := strconv.Atoi(os.Getenv("ARPFLUX_VERIFY_CASES"))
 	for seed := range max(cases, 4) {
@@ -292,8 +292,8 @@ func TestVerifyAcceptsTheFixOfRandomHosts(t *testing.T) {
 }
 
 func TestVerifyAgreesWithTheFixBeyondOneSubnet(t *testing.T) {
-	testenv.Tool(t, "sysctl")
-	testenv.Tool(t, "ip")
+	testlab.Tool(t, "sysctl")
+	testlab.Tool(t, "ip")
 	const two = "ports: [{name: a, addresses: [10.0.0.10/24]}, {name: b, addresses: [10.0.0.11/24]}]"
 	// Source rules that lack the gateway: only traffic that leaves the subnet takes the wrong port.
 	const gateway = "sysctls: {arp_ignore: 1}, " + two + ", rules: [{from: 10.0.0.11, table: 9}], " +

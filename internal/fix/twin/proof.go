@@ -9,7 +9,7 @@ import (
 
 	"github.com/arpflux/arpflux/diagnose"
 	"github.com/arpflux/arpflux/internal/list"
-	"github.com/arpflux/arpflux/internal/safe"
+	"github.com/arpflux/arpflux/internal/words/safe"
 )
 
 // Schema is the version of a Proof's JSON form.

@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/arpflux/arpflux/internal/testenv"
+	"github.com/arpflux/arpflux/internal/testlab"
 )
 
 var denied error
@@ -39,7 +39,7 @@ func TestMain(m *testing.M) {
 }
 
 func TestDoLeavesTheCallerOutside(t *testing.T) {
-	testenv.Need(t, denied == nil, "%v", denied)
+	testlab.Need(t, denied == nil, "%v", denied)
 	where := func() string {
 		thread, _ := os.Readlink("/proc/thread-self/ns/net")
 		process, _ := os.Readlink("/proc/self/ns/net")
@@ -64,8 +64,8 @@ func TestDoLeavesTheCallerOutside(t *testing.T) {
 
 // Each case ends only when no process holds the pipe, so a survivor shows as its last words.
 func TestRunWithoutPrivilege(t *testing.T) {
-	testenv.Need(t, denied == nil, "%v", denied)
-	setpriv := testenv.Tool(t, "setpriv")
+	testlab.Need(t, denied == nil, "%v", denied)
+	setpriv := testlab.Tool(t, "setpriv")
 	for name, c := range map[string]struct {
 		script string
 		signal os.Signal

@@ -13,14 +13,14 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/arpflux/arpflux/internal/testenv"
+	"github.com/arpflux/arpflux/internal/testlab"
 )
 
 func TestEncodingEqualsTheKernelsHeader(t *testing.T) {
 	_, err := os.Stat("/usr/include/rdma/rdma_user_cm.h")
-	testenv.Need(t, err == nil, "the kernel's headers are missing: apt-get install linux-libc-dev")
+	testlab.Need(t, err == nil, "the kernel's headers are missing: apt-get install linux-libc-dev")
 	program := filepath.Join(t.TempDir(), "abi")
-	if out, err := exec.Command(testenv.Tool(t, "gcc"), "-o", program, "testdata/abi.c").CombinedOutput(); err != nil {
+	if out, err := exec.Command(testlab.Tool(t, "gcc"), "-o", program, "testdata/abi.c").CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
 	out, err := exec.Command(program).Output()

@@ -10,7 +10,7 @@ import (
 	"github.com/arpflux/arpflux/evidence"
 	"github.com/arpflux/arpflux/internal/host"
 	"github.com/arpflux/arpflux/internal/host/ns"
-	"github.com/arpflux/arpflux/internal/testenv"
+	"github.com/arpflux/arpflux/internal/testlab"
 	"github.com/arpflux/arpflux/sim"
 )
 
@@ -32,7 +32,7 @@ var styles = map[string][]string{
 }
 
 func TestLabOutputGivesTheSnapshotsFindings(t *testing.T) {
-	testenv.Need(t, denied == nil, "no network namespace: %v", denied)
+	testlab.Need(t, denied == nil, "no network namespace: %v", denied)
 	for _, name := range sim.Builtins() {
 		t.Run(name, func(t *testing.T) {
 			scenario, err := sim.Load(name)
@@ -56,7 +56,7 @@ func TestLabOutputGivesTheSnapshotsFindings(t *testing.T) {
 				}
 				run := func(command string) string {
 					w := strings.Fields(command)
-					cmd, out := exec.Command(testenv.Tool(t, w[0]), w[1:]...), &strings.Builder{}
+					cmd, out := exec.Command(testlab.Tool(t, w[0]), w[1:]...), &strings.Builder{}
 					cmd.Stdout = out
 					if err := lab.Do(h, cmd.Run); err != nil {
 						t.Fatalf("%s: %v", command, err)

@@ -18,7 +18,7 @@ import (
 	"github.com/arpflux/arpflux/internal/explain"
 	"github.com/arpflux/arpflux/internal/input/paste/line"
 	"github.com/arpflux/arpflux/internal/input/paste/traffic"
-	"github.com/arpflux/arpflux/internal/testenv"
+	"github.com/arpflux/arpflux/internal/testlab"
 )
 
 const fixtures = "../../../testdata/pastes/"
@@ -55,11 +55,11 @@ func findings(ev evidence.Evidence) []string {
 }
 
 func TestExpected(t *testing.T) {
-	for _, row := range testenv.Table(t, fixtures+"expected.tsv") {
+	for _, row := range testlab.Table(t, fixtures+"expected.tsv") {
 		text := fileText(t, fixtures+row["file"])
 		for name, damage := range damages {
 			t.Run(row["file"]+"/"+name, func(t *testing.T) {
-				testenv.CheckFindings(t, findings(mustRead(t, damage(text))), row["must"], row["never"])
+				testlab.CheckFindings(t, findings(mustRead(t, damage(text))), row["must"], row["never"])
 			})
 		}
 	}
@@ -162,7 +162,7 @@ func TestBadInput(t *testing.T) {
 }
 
 func FuzzRead(f *testing.F) {
-	for _, row := range testenv.Table(f, fixtures+"expected.tsv") {
+	for _, row := range testlab.Table(f, fixtures+"expected.tsv") {
 		if text := fileText(f, fixtures+row["file"]); len(text) < sniffLen { // a long seed stalls the fuzzer
 			f.Add(text)
 		}
@@ -188,7 +188,7 @@ func FuzzRead(f *testing.F) {
 }
 
 func BenchmarkLog(b *testing.B) {
-	grep, path := testenv.Tool(b, "grep"), filepath.Join(b.TempDir(), "log")
+	grep, path := testlab.Tool(b, "grep"), filepath.Join(b.TempDir(), "log")
 	var log bytes.Buffer
 	for i := 0; log.Len() < 100e6; i++ {
 		fmt.Fprintf(&log, "Mar  3 10:%02d:%02d gpu07 trainer[%d]: step %d finished, loss=0.%04d, wrote /data/run/part-%d\n", i/60%60, i%60, i%9973, i, i%9999, i)

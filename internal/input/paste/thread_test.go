@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/arpflux/arpflux/diagnose"
-	"github.com/arpflux/arpflux/internal/testenv"
+	"github.com/arpflux/arpflux/internal/testlab"
 )
 
 // threadCase is a text, the findings that it must and must not give, and words that the report says and omits.
@@ -19,7 +19,7 @@ func checkCases(t *testing.T, cases []threadCase) {
 	for _, c := range cases {
 		t.Run(c.name, func(t *testing.T) {
 			ev := mustRead(t, c.text)
-			testenv.CheckFindings(t, findings(ev), c.must, c.never)
+			testlab.CheckFindings(t, findings(ev), c.must, c.never)
 			r := diagnose.Judge(ev)
 			words := slices.Concat(r.Notes, r.Coverage.Untested)
 			for _, f := range r.Findings {

@@ -12,7 +12,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/arpflux/arpflux/evidence"
-	"github.com/arpflux/arpflux/internal/safe"
+	"github.com/arpflux/arpflux/internal/words/safe"
 )
 
 // Schema names the format and its version.

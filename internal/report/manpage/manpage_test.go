@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/arpflux/arpflux/internal/testenv"
+	"github.com/arpflux/arpflux/internal/testlab"
 )
 
 func TestHelpSurvivesRendering(t *testing.T) {
@@ -26,7 +26,7 @@ func TestHelpSurvivesRendering(t *testing.T) {
 	if names := slices.Sorted(maps.Keys(pages)); !slices.Equal(names, []string{"tool-go.1", "tool.1"}) {
 		t.Fatalf("the pages are %v", names)
 	}
-	mandoc := exec.Command(testenv.Tool(t, "mandoc"), "-T", "ascii", "-W", "warning")
+	mandoc := exec.Command(testlab.Tool(t, "mandoc"), "-T", "ascii", "-W", "warning")
 	mandoc.Stdin = strings.NewReader(pages["tool-go.1"])
 	out, err := mandoc.CombinedOutput()
 	if err != nil {

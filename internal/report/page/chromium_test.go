@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/arpflux/arpflux/internal/testenv"
+	"github.com/arpflux/arpflux/internal/testlab"
 )
 
 // chromium is one tab of a headless browser, driven over the DevTools pipe, so no port is opened.
@@ -31,7 +31,7 @@ type chromium struct {
 type object = map[string]any
 
 func startChromium(t *testing.T) *chromium {
-	path := testenv.Tool(t, "chromium")
+	path := testlab.Tool(t, "chromium")
 	profile, err := os.MkdirTemp("", "arpflux-chromium") // not TempDir: the browser's children may still be writing at the end
 	must(t, err)
 	args := []string{

@@ -7,7 +7,7 @@ import (
 
 	"github.com/arpflux/arpflux/diagnose"
 	"github.com/arpflux/arpflux/evidence"
-	"github.com/arpflux/arpflux/internal/nodeset"
+	"github.com/arpflux/arpflux/internal/words/nodeset"
 )
 
 const (

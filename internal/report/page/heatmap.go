@@ -8,7 +8,7 @@ import (
 	"strconv"
 
 	"github.com/arpflux/arpflux/diagnose"
-	"github.com/arpflux/arpflux/internal/nodeset"
+	"github.com/arpflux/arpflux/internal/words/nodeset"
 )
 
 const (

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/arpflux/arpflux/diagnose"
-	"github.com/arpflux/arpflux/internal/nodeset"
+	"github.com/arpflux/arpflux/internal/words/nodeset"
 )
 
 const maxMatrixSide = 32

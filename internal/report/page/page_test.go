@@ -16,7 +16,7 @@ import (
 	"github.com/arpflux/arpflux/diagnose"
 	"github.com/arpflux/arpflux/evidence"
 	"github.com/arpflux/arpflux/internal/report"
-	"github.com/arpflux/arpflux/internal/testenv"
+	"github.com/arpflux/arpflux/internal/testlab"
 )
 
 // gist is the heat map in a line.
@@ -121,7 +121,7 @@ func checkText(t *testing.T, html string) {
 func TestEveryFixtureAndItsHostileTwin(t *testing.T) {
 	var paths []string
 	for _, pattern := range []string{"captures/*/*.pcap", "pastes/*.txt", "frozen/report-*.json", "frozen/snapshot-*.json"} {
-		found, _ := filepath.Glob(filepath.Join(testenv.Root(t), "testdata", pattern))
+		found, _ := filepath.Glob(filepath.Join(testlab.Root(t), "testdata", pattern))
 		if paths = append(paths, found...); len(found) == 0 {
 			t.Fatalf("nothing matches %s", pattern)
 		}
@@ -173,7 +173,7 @@ func TestLargeFleetsStaySmall(t *testing.T) {
 
 // A saved report is outside input, and analyze passes a lone one through as it is.
 func FuzzWrite(f *testing.F) {
-	saved, err := os.ReadFile(filepath.Join(testenv.Root(f), "testdata", "frozen", "report-1.json"))
+	saved, err := os.ReadFile(filepath.Join(testlab.Root(f), "testdata", "frozen", "report-1.json"))
 	must(f, err)
 	f.Add(saved)
 	for _, id := range diagnose.IDs() {

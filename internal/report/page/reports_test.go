@@ -11,7 +11,7 @@ import (
 	"github.com/arpflux/arpflux/diagnose"
 	"github.com/arpflux/arpflux/evidence"
 	"github.com/arpflux/arpflux/internal/input"
-	"github.com/arpflux/arpflux/internal/testenv"
+	"github.com/arpflux/arpflux/internal/testlab"
 )
 
 func draw(t testing.TB, r diagnose.Report) string {
@@ -24,7 +24,7 @@ func draw(t testing.TB, r diagnose.Report) string {
 func analyze(t testing.TB, path string) diagnose.Report {
 	t.Helper()
 	if !filepath.IsAbs(path) {
-		path = filepath.Join(testenv.Root(t), "testdata", path)
+		path = filepath.Join(testlab.Root(t), "testdata", path)
 	}
 	r, err := input.Reader{}.Judge(t.Context(), []string{path}, nil)
 	must(t, err)

@@ -7,8 +7,8 @@ import (
 
 	"github.com/arpflux/arpflux/diagnose"
 	"github.com/arpflux/arpflux/internal/explain"
-	"github.com/arpflux/arpflux/internal/nodeset"
-	"github.com/arpflux/arpflux/internal/safe"
+	"github.com/arpflux/arpflux/internal/words/nodeset"
+	"github.com/arpflux/arpflux/internal/words/safe"
 )
 
 const (

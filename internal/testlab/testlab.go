@@ -1,5 +1,5 @@
-// Package testenv finds what tests need from the machine, and says what to do when it is missing.
-package testenv
+// Package testlab finds what tests need from the machine, and says what to do when it is missing.
+package testlab
 
 import (
 	"fmt"
