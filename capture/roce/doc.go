@@ -1,0 +1,2 @@
+// Package roce holds the headers of RDMA over Converged Ethernet.
+package roce
