@@ -25,7 +25,7 @@ func verifyFix(cmd *cobra.Command, out *output, plan fix.Plan, options fix.Optio
 	if err != nil {
 		return err
 	}
-	out.page.report = twinReport(proof)
+	out.keep(proof.Report())
 	switch w := cmd.OutOrStdout(); {
 	case out.json:
 		encoder := json.NewEncoder(w)

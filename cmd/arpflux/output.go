@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -14,13 +13,14 @@ import (
 	"github.com/arpflux/arpflux/internal/report"
 )
 
-// output holds the flags of every command that reports.
+// output holds the flags of every command that reports. With neither json nor brief, it prints text.
 type output struct {
-	json, brief bool
-	metrics     metricsFile
-	page        pageFile
+	json  bool
+	brief bool
+	last  *diagnose.Report // what the file formats show; nil until something is judged
 }
 
+// register adds the flags to cmd, whose RunE must already be set.
 func (o *output) register(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&o.json, "json", false, "print the report as JSON, and nothing else")
 	cmd.Flags().BoolVar(&o.brief, "brief", false, "print one line that is the same on nodes in the same state")
@@ -30,19 +30,20 @@ func (o *output) register(cmd *cobra.Command) {
 		}
 		return nil
 	}
-	if cmd.Name() != "fix" { // it reaches no verdict
-		o.metrics.register(cmd)
-	}
-	o.page.register(cmd)
+	o.registerFiles(cmd)
 }
 
 // text reports whether the output is for a person, so that more may be printed beside it.
 func (o *output) text() bool { return !o.json && !o.brief }
 
+// keep gives the file formats a report without printing it.
+func (o *output) keep(r diagnose.Report) { o.last = &r }
+
 func (o *output) print(cmd *cobra.Command, r diagnose.Report) error {
-	o.metrics.report, o.page.report = &r, &r
+	o.keep(r)
+	w := cmd.OutOrStdout()
 	var err error
-	switch w := cmd.OutOrStdout(); {
+	switch {
 	case o.json:
 		err = report.JSON(w, r)
 	case o.brief:
@@ -64,9 +65,13 @@ func (o *output) conclude(cmd *cobra.Command, r diagnose.Report) error {
 	return verdictStatus(r.Verdict)
 }
 
-func wantsColor(w io.Writer) bool {
+func isTerminal(w io.Writer) bool {
 	f, ok := w.(*os.File)
-	return ok && term.IsTerminal(int(f.Fd())) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+	return ok && term.IsTerminal(int(f.Fd()))
+}
+
+func wantsColor(w io.Writer) bool {
+	return isTerminal(w) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
 }
 
 // verdictStatus is nil for a verdict of ok, and otherwise an exitStatus.
@@ -81,16 +86,6 @@ func verdictStatus(v diagnose.Verdict) error {
 	}
 }
 
-// createFile creates or empties a file that the user named.
-func createFile(path string) (*os.File, error) { return openForWriting(path, os.O_TRUNC) }
+func createFile(path string) (*os.File, error) { return report.CreateFile(path) }
 
-func openForWriting(path string, flag int) (*os.File, error) {
-	if path == "-" {
-		return nil, errors.New("standard output carries the report: give a file name instead of -")
-	}
-	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|flag, 0o644)
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		return nil, fmt.Errorf("cannot write %q: %w; name a file in a folder that you can write to", path, pathErr.Err)
-	}
-	return f, err
-}
+func openForWriting(path string, _ int) (*os.File, error) { return report.OpenFile(path) }

@@ -9,9 +9,6 @@ import (
 	"testing"
 
 	"github.com/spf13/cobra"
-
-	"github.com/arpflux/arpflux/diagnose"
-	"github.com/arpflux/arpflux/internal/fix/twin"
 )
 
 func runForPage(t *testing.T, stdin io.Reader, args ...string) (stdout, stderr string, status int) {
@@ -88,14 +85,5 @@ func TestAnUnwritablePageKeepsTheReport(t *testing.T) {
 	stdout, stderr, status := runForPage(t, io.MultiReader(remover(dir), snapshot), "analyze", "-", "--html", filepath.Join(dir, "a.html"))
 	if !strings.HasPrefix(stdout, "FAULT") || !strings.Contains(stderr, "cannot write") || status != 2 {
 		t.Errorf("status %d\n%s\n%s", status, stdout, stderr)
-	}
-}
-
-func TestTheTwinsPageHasOnlyASafeScript(t *testing.T) {
-	for outcome, safe := range map[twin.Outcome]bool{twin.Healed: true, twin.NotHealed: false, twin.Unproven: false} {
-		r := twinReport(twin.Proof{Outcome: outcome, Script: "true\n", Before: &twin.State{Report: diagnose.Report{Verdict: diagnose.VerdictFault}}})
-		if (len(r.Advice[0].Commands) > 0) != safe || (r.Verdict == diagnose.VerdictInconclusive) != (outcome == twin.Unproven) {
-			t.Errorf("%s: %+v", outcome, r)
-		}
 	}
 }

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/arpflux/arpflux/diagnose"
 	"github.com/arpflux/arpflux/internal/words/safe"
@@ -15,74 +14,87 @@ import (
 const (
 	maxHostSeries = 32  // hosts that are named; one more series has the rest
 	maxLabel      = 253 // bytes, as in the longest host name
+
+	// verdictError stands for a command that could not run. Only the metrics have it.
+	verdictError diagnose.Verdict = "error"
 )
 
-// Run is what Prometheus tells of a command beside its report.
-type Run struct {
-	// Name labels every series, because a collector refuses two files that have the same one.
-	Name   string
-	Ended  time.Time
-	Failed bool // it could not run, or not to its end; the report may be the zero value
+// Prometheus prints a run in Prometheus's text format. The number of series has a bound that does
+// not depend on the report. Every series is labelled with file, because a collector refuses two
+// files that hold the same series.
+func Prometheus(w io.Writer, file string, run Run) error {
+	var r diagnose.Report
+	if run.Report != nil {
+		r = *run.Report
+	}
+	m := &metrics{fileLabel: label("file", file)}
+	m.verdict(r.Verdict, run.Failed)
+	m.family("last_run_timestamp_seconds", "When the last run ended, whatever its outcome.")
+	m.sample(run.Ended.Unix())
+	m.findings(r.Findings)
+	m.faults(r.Findings)
+	m.nodes(r.Nodes)
+	_, err := io.WriteString(w, m.String())
+	return err
 }
 
-// Prometheus prints the report in Prometheus's text format. The number of series has a bound that
-// does not depend on the report. Exactly one verdict is 1, so no value of 0 means "healthy".
-func Prometheus(w io.Writer, r diagnose.Report, run Run) error {
-	m := &metrics{file: label("file", run.Name)}
-	verdict := r.Verdict
-	if run.Failed && verdict != diagnose.VerdictFault { // a fault that was seen stands
-		verdict = "error"
+// metrics collects the lines of a metrics file.
+type metrics struct {
+	strings.Builder
+	fileLabel string
+	name      string // of the family that samples now belong to
+}
+
+func (m *metrics) family(name, help string) {
+	m.name = "arpflux_" + name
+	fmt.Fprintf(m, "# HELP %s %s\n", m.name, help)
+	fmt.Fprintf(m, "# TYPE %s gauge\n", m.name)
+}
+
+func (m *metrics) sample(value int64, labels ...string) {
+	labels = append([]string{m.fileLabel}, labels...)
+	fmt.Fprintf(m, "%s{%s} %d\n", m.name, strings.Join(labels, ","), value)
+}
+
+// counts writes a family from counts keyed by their labels, unless there are none.
+func (m *metrics) counts(name, help string, byLabels map[string]int64) {
+	if len(byLabels) == 0 {
+		return
+	}
+	m.family(name, help)
+	for _, labels := range slices.Sorted(maps.Keys(byLabels)) {
+		m.sample(byLabels[labels], labels)
+	}
+}
+
+// verdict sets exactly one series to 1, so that no value of 0 can be taken for "healthy".
+func (m *metrics) verdict(verdict diagnose.Verdict, failed bool) {
+	// A fault that was seen stands, even if the command then failed.
+	if failed && verdict != diagnose.VerdictFault {
+		verdict = verdictError
 	}
 	m.family("verdict", "1 for the outcome of the last run: ok, fault, inconclusive, or error if it could not run.")
-	for _, v := range []diagnose.Verdict{diagnose.VerdictOK, diagnose.VerdictFault, diagnose.VerdictInconclusive, "error"} {
+	all := []diagnose.Verdict{diagnose.VerdictOK, diagnose.VerdictFault, diagnose.VerdictInconclusive, verdictError}
+	for _, v := range all {
 		var value int64
 		if v == verdict {
 			value = 1
 		}
 		m.sample(value, label("verdict", string(v)))
 	}
-	m.family("last_run_timestamp_seconds", "When the last run ended, whatever its outcome.")
-	m.sample(run.Ended.Unix())
-	m.findings(r.Findings)
-	m.faults(r.Findings)
-	if n := r.Nodes; len(n.Reported) > 1 || len(n.Missing) > 0 {
-		m.family("nodes", "Nodes that reported or are missing. The inconclusive are among those that reported.")
-		m.sample(int64(len(n.Reported)), label("state", "reported"))
-		m.sample(int64(len(n.Missing)), label("state", "missing"))
-		m.sample(int64(len(n.Inconclusive)), label("state", "inconclusive"))
-	}
-	_, err := io.WriteString(w, m.String())
-	return err
-}
-
-type metrics struct {
-	strings.Builder
-	file, name string
-}
-
-func (m *metrics) family(name, help string) {
-	m.name = "arpflux_" + name
-	fmt.Fprintf(m, "# HELP %s %s\n# TYPE %[1]s gauge\n", m.name, help)
-}
-
-func (m *metrics) sample(value int64, labels ...string) {
-	fmt.Fprintf(m, "%s{%s} %d\n", m.name, strings.Join(append([]string{m.file}, labels...), ","), value)
 }
 
 func (m *metrics) findings(findings []diagnose.Finding) {
-	count, ids := map[string]int64{}, diagnose.IDs()
+	known := diagnose.IDs()
+	count := map[string]int64{}
 	for _, f := range findings {
-		if !slices.Contains(ids, f.ID) { // from a saved report
-			f.ID = "other"
+		id := f.ID
+		if !slices.Contains(known, id) { // A saved report may hold any ID.
+			id = "other"
 		}
-		count[label("id", string(f.ID))+","+label("severity", string(f.Severity))]++
+		count[label("id", string(id))+","+label("severity", string(f.Severity))]++
 	}
-	if len(count) > 0 {
-		m.family("findings", "Findings of each kind.")
-	}
-	for _, labels := range slices.Sorted(maps.Keys(count)) {
-		m.sample(count[labels], labels)
-	}
+	m.counts("findings", "Findings of each kind.", count)
 }
 
 // faults counts by the host that is blamed, which is often not the one that wrote the file.
@@ -100,18 +112,25 @@ func (m *metrics) faults(findings []diagnose.Finding) {
 		}
 		count[host]++
 	}
-	if len(count) > 0 {
-		m.family("faults", "Faults by the host that has them.")
+	m.counts("faults", "Faults by the host that has them.", count)
+}
+
+func (m *metrics) nodes(n diagnose.Nodes) {
+	if len(n.Reported) < 2 && len(n.Missing) == 0 {
+		return
 	}
-	for _, host := range slices.Sorted(maps.Keys(count)) {
-		m.sample(count[host], host)
-	}
+	m.family("nodes", "Nodes that reported or are missing. The inconclusive are among those that reported.")
+	m.sample(int64(len(n.Reported)), label("state", "reported"))
+	m.sample(int64(len(n.Missing)), label("state", "missing"))
+	m.sample(int64(len(n.Inconclusive)), label("state", "inconclusive"))
 }
 
 var labelEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`)
 
 func label(name, value string) string {
-	value = safe.Text(value) // leaves no line break
-	value = strings.ToValidUTF8(value[:min(len(value), maxLabel)], "")
+	value = safe.Text(value) // This leaves no line break.
+	if len(value) > maxLabel {
+		value = strings.ToValidUTF8(value[:maxLabel], "") // The cut may split a character.
+	}
 	return name + `="` + labelEscapes.Replace(value) + `"`
 }

@@ -15,10 +15,11 @@ import (
 	"github.com/arpflux/arpflux/internal/testlab"
 )
 
-func metricsOf(t *testing.T, r diagnose.Report, run Run) string {
+func metricsOf(t *testing.T, file string, r diagnose.Report, run Run) string {
 	t.Helper()
 	var b strings.Builder
-	if err := Prometheus(&b, r, run); err != nil {
+	run.Report = &r
+	if err := Prometheus(&b, file, run); err != nil {
 		t.Fatal(err)
 	}
 	return b.String()
@@ -39,10 +40,14 @@ func TestPrometheusHasOneVerdict(t *testing.T) {
 		failed  bool
 		want    string
 	}{
-		{diagnose.VerdictOK, false, "ok"}, {diagnose.VerdictInconclusive, false, "inconclusive"}, {diagnose.VerdictFault, false, "fault"},
-		{"", true, "error"}, {diagnose.VerdictOK, true, "error"}, {diagnose.VerdictFault, true, "fault"},
+		{diagnose.VerdictOK, false, "ok"},
+		{diagnose.VerdictInconclusive, false, "inconclusive"},
+		{diagnose.VerdictFault, false, "fault"},
+		{"", true, "error"},
+		{diagnose.VerdictOK, true, "error"},
+		{diagnose.VerdictFault, true, "fault"},
 	} {
-		text := metricsOf(t, diagnose.Report{Verdict: c.verdict}, Run{Failed: c.failed})
+		text := metricsOf(t, "", diagnose.Report{Verdict: c.verdict}, Run{Failed: c.failed})
 		if strings.Count(text, "} 1\n") != 1 || !strings.Contains(text, `verdict="`+c.want+`"} 1`) {
 			t.Errorf("%+v:\n%s", c, text)
 		}
@@ -55,14 +60,14 @@ func TestPrometheusKeepsItsNames(t *testing.T) {
 		t.Fatal(err)
 	}
 	fault := diagnose.Finding{ID: diagnose.ARPFlux, Severity: diagnose.SeverityFault, Host: "gpu03"}
-	got := metricsOf(t, diagnose.Report{
+	got := metricsOf(t, "arpflux.prom", diagnose.Report{
 		Verdict: diagnose.VerdictFault,
 		Findings: []diagnose.Finding{
 			fault, fault, {ID: diagnose.DuplicateIP, Severity: diagnose.SeverityFault},
 			{ID: diagnose.WrongEgress, Severity: diagnose.SeverityWarning, Host: "gpu01"},
 		},
 		Nodes: diagnose.Nodes{Reported: []string{"gpu01", "gpu03"}, Missing: []string{"gpu05"}},
-	}, Run{Name: "arpflux.prom", Ended: time.Unix(1767225600, 0)})
+	}, Run{Ended: time.Unix(1767225600, 0)})
 	if diff := cmp.Diff(string(want), got); diff != "" {
 		t.Error(diff)
 	}
@@ -76,7 +81,7 @@ func TestPrometheusIsBoundedAndEscaped(t *testing.T) {
 		host := fmt.Sprint(i, odd, strings.Repeat([]string{"é", `\`, `"`}[i%3], 300))
 		r.Findings = append(r.Findings, diagnose.Finding{ID: diagnose.ID(host), Severity: diagnose.SeverityFault, Host: host})
 	}
-	text := metricsOf(t, r, Run{Name: odd})
+	text := metricsOf(t, odd, r, Run{})
 	if strings.Count(text, "\n") > 50 || len(text) > 25000 || strings.Contains(text, "\nevil") ||
 		!strings.Contains(text, fmt.Sprintf(`host="(others)"} %d`, 5000-maxHostSeries)) {
 		t.Error(text)

@@ -16,9 +16,6 @@ import (
 	"github.com/arpflux/arpflux/internal/words/safe"
 )
 
-// Doctype starts every page.
-const Doctype = "<!doctype html>"
-
 var (
 	//go:embed page.html
 	markup string
