@@ -66,7 +66,7 @@ func (s *session) gave(source string, prefixes []string, name string, report boo
 	}
 	found := series{reports: report}
 	for _, name := range []string{name, nodeset.Short(name)} {
-		if before, after, ok := strings.Cut(stem(source), name); ok && !isWord(name) {
+		if before, after, ok := strings.Cut(nodeInPath(source), name); ok && !isWord(name) {
 			found.before, found.after = before, after
 			break
 		}
@@ -81,11 +81,11 @@ func (s *session) callRoll() {
 		if isNode := inSeries || f.ofNode && f.failed; f.gave || !isNode {
 			continue
 		}
-		node := strings.TrimSuffix(strings.TrimPrefix(stem(f.path), like.before), like.after)
+		node := strings.TrimSuffix(strings.TrimPrefix(nodeInPath(f.path), like.before), like.after)
 		said := anonymous(f.said, node)
 		if like.reports { // then its snapshot does not make up for it
 			said = cmp.Or(said, "its file is empty")
 		}
-		s.fleet.Expect(cmp.Or(node, stem(f.path)), said)
+		s.fleet.Expect(cmp.Or(node, nodeInPath(f.path)), said)
 	}
 }

@@ -74,7 +74,7 @@ func isReport(data []byte) bool {
 func parseReport(data []byte) (diagnose.Report, error) {
 	r := diagnose.Judge(evidence.Evidence{}) // so that no list which the file lacks is null
 	r.Verdict = ""
-	if err := json.Unmarshal(bytes.TrimPrefix(data, []byte("\xef\xbb\xbf")), &r); err != nil {
+	if err := json.Unmarshal(data, &r); err != nil {
 		return r, fmt.Errorf("%w; save it again with --json", err)
 	}
 	if r.Schema != diagnose.Schema {
@@ -119,8 +119,8 @@ func (s *session) report(source string, nodes []string, r diagnose.Report) {
 
 // expectedAs gives a file's name as the prefix, if that is expected and the node's own name is not.
 func (s *session) expectedAs(source string, prefixes []string, own string) []string {
-	if len(prefixes) == 0 && own != "" && s.expected[stem(source)] && !s.expected[nodeset.Short(own)] {
-		return []string{stem(source)}
+	if len(prefixes) == 0 && own != "" && s.expected[nodeInPath(source)] && !s.expected[nodeset.Short(own)] {
+		return []string{nodeInPath(source)}
 	}
 	return prefixes
 }
@@ -129,7 +129,7 @@ func (s *session) expectedAs(source string, prefixes []string, own string) []str
 func labelOf(source, prefix string) string {
 	switch {
 	case prefix == "":
-		return stem(source)
+		return nodeInPath(source)
 	case isRank(prefix):
 		return rankName(prefix)
 	}
@@ -140,7 +140,7 @@ func (s *session) host(source string, nodes []string, h evidence.Host) {
 	s.read++
 	h.Source = source
 	s.gave(source, nodes, h.Name, false)
-	label := stem(source)
+	label := nodeInPath(source)
 	if nodes = s.expectedAs(source, nodes, h.Name); len(nodes) > 0 {
 		if label = labelOf(source, nodes[0]); label == "" {
 			h.Name = nodes[0]

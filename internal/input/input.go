@@ -2,22 +2,17 @@
 package input
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
-	"strings"
-
-	"golang.org/x/text/encoding/unicode"
 
 	"github.com/arpflux/arpflux/capture"
 	"github.com/arpflux/arpflux/diagnose"
 	"github.com/arpflux/arpflux/evidence"
+	"github.com/arpflux/arpflux/internal/input/text"
 	"github.com/arpflux/arpflux/internal/input/unpack"
 )
 
@@ -50,13 +45,8 @@ func (r Reader) Judge(ctx context.Context, paths, nodes []string) (diagnose.Repo
 	return s.fleet.Judge(s.evidence()), nil
 }
 
-type entry struct {
-	path     string
-	inFolder bool
-}
-
 func (r Reader) read(ctx context.Context, paths []string, s *session) (*session, error) {
-	files, err := list(paths)
+	files, err := listFiles(paths)
 	if err != nil {
 		return nil, err
 	}
@@ -65,8 +55,7 @@ func (r Reader) read(ctx context.Context, paths []string, s *session) (*session,
 			s.later(func() { s.gap(fmt.Errorf("%d files, as reading was interrupted", len(files)-i)) })
 			break
 		}
-		// A shell's glob stands for a folder.
-		if err := r.file(ctx, s, f.path, f.inFolder || len(files) > 2 && filepath.Ext(f.path) == ".json"); err != nil {
+		if err := r.file(ctx, s, f.path, f.ofNode); err != nil {
 			s.later(func() { s.fail(err) })
 		}
 	}
@@ -76,51 +65,6 @@ func (r Reader) read(ctx context.Context, paths []string, s *session) (*session,
 	s.nameAll()
 	s.callRoll()
 	return s, nil
-}
-
-// list names each file once. Of a folder it takes the regular files that are not hidden, at any depth.
-func list(paths []string) ([]entry, error) {
-	var files []entry
-	seen := map[string]bool{}
-	add := func(path string, inFolder bool) {
-		if clean := filepath.Clean(path); !seen[clean] {
-			seen[clean], files = true, append(files, entry{path, inFolder})
-		}
-	}
-	for _, path := range paths {
-		info, err := os.Stat(path)
-		switch {
-		case path == "-" || err == nil && !info.IsDir():
-			add(path, false)
-			continue
-		case err != nil:
-			return nil, cannotRead(path, err)
-		}
-		found := false
-		err = fs.WalkDir(os.DirFS(path), ".", func(name string, d fs.DirEntry, err error) error {
-			if err != nil {
-				return err
-			}
-			if name != "." && strings.HasPrefix(d.Name(), ".") {
-				if d.IsDir() {
-					return fs.SkipDir
-				}
-				return nil
-			}
-			name = filepath.Join(path, name)
-			if info, err := os.Stat(name); err != nil || info.Mode().IsRegular() {
-				add(name, true)
-				found = true
-			}
-			return nil
-		})
-		if err != nil {
-			return nil, cannotRead(path, err)
-		} else if !found {
-			return nil, fmt.Errorf("the folder %q holds no file; check the command that should have filled it", path)
-		}
-	}
-	return files, nil
 }
 
 func (r Reader) file(ctx context.Context, s *session, path string, ofNode bool) error {
@@ -162,12 +106,8 @@ func (r Reader) content(ctx context.Context, s *session, f *file, in io.Reader, 
 	case isTar(head):
 		return fmt.Errorf("%q is an archive inside an archive; unpack it first", name)
 	case !capture.Is(head):
-		var text io.Reader = stream
-		if bytes.HasPrefix(head, []byte{0xff, 0xfe}) || bytes.HasPrefix(head, []byte{0xfe, 0xff}) { // as PowerShell's ">" writes
-			text = unicode.UTF16(unicode.LittleEndian, unicode.ExpectBOM).NewDecoder().Reader(stream)
-		}
 		before := len(s.parts)
-		err := s.readText(ctx, name, text, size)
+		err := s.readText(ctx, name, text.NewReader(stream), size)
 		f.gave = f.gave || slices.ContainsFunc(s.parts[before:], hasEvidence)
 		return err
 	}
@@ -182,11 +122,19 @@ func (r Reader) content(ctx context.Context, s *session, f *file, in io.Reader, 
 	return nil
 }
 
-func cannotRead(name string, err error) error {
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		return fmt.Errorf("cannot read %q: %w; check its name and permissions", name, pathErr.Err)
-	} else if errors.Is(err, context.Canceled) {
-		return fmt.Errorf("%q was interrupted before it gave anything", name)
+// Gathered is all that some inputs hold.
+type Gathered struct {
+	// Evidence comes from captures, snapshots and pasted text.
+	Evidence evidence.Evidence
+	// Fleet has the saved reports, and the nodes that should have given one or a snapshot.
+	Fleet *diagnose.Fleet
+}
+
+// Gather reads files and folders of any kind. Each of nodes should have a report or a snapshot.
+func (r Reader) Gather(ctx context.Context, paths, nodes []string) (Gathered, error) {
+	s, err := r.read(ctx, paths, newSession(true, nodes))
+	if err != nil {
+		return Gathered{}, err
 	}
-	return fmt.Errorf("cannot read %q: %w", name, err)
+	return Gathered{Evidence: s.evidence(), Fleet: &s.fleet}, nil
 }

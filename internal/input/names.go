@@ -14,8 +14,8 @@ import (
 // maxHeld is how many reports wait for their names. Namesakes have shown themselves by then.
 const maxHeld = 128
 
-// stem is what a file's path says of its node: gpu07.json, gpu07/report.json, report.json.gpu07.
-func stem(source string) string {
+// nodeInPath is what a file's path says of its node: gpu07.json, gpu07/report.json, report.json.gpu07.
+func nodeInPath(source string) string {
 	name := filepath.Base(source)
 	for _, ending := range []string{".gz", ".zst", ".json", ".txt", ".log", ".out", ".err", ".report", ".probe", ".check", ".snapshot"} {
 		name = strings.TrimSuffix(name, ending)
@@ -77,7 +77,7 @@ func tellApart(members []member) []string {
 func RenameNamesakes(hosts []evidence.Host) {
 	labels := make([]string, len(hosts))
 	for i, h := range hosts {
-		labels[i] = stem(h.Source)
+		labels[i] = nodeInPath(h.Source)
 	}
 	renameHosts(hosts, labels)
 }

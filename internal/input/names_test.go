@@ -100,14 +100,3 @@ func TestEveryNodeIsAccountedFor(t *testing.T) {
 		})
 	}
 }
-
-func TestAnInventoryOfNamesakes(t *testing.T) {
-	hosts := []evidence.Host{node(1, true), node(2, true), node(1, false), node(3, true)}
-	for i, source := range []string{"a.json", "b.json", "a-again.json"} {
-		hosts[i].Name, hosts[i].Source = "vm", source
-	}
-	input.RenameNamesakes(hosts)
-	if got := fmt.Sprint([]string{hosts[0].Name, hosts[1].Name, hosts[2].Name, hosts[3].Name}); got != "[a b a gpu03]" {
-		t.Error(got)
-	}
-}

@@ -9,6 +9,7 @@ import (
 	"io"
 	"regexp"
 	"strings"
+	"unicode"
 
 	"github.com/arpflux/arpflux/internal/input/snapshot"
 	"github.com/arpflux/arpflux/internal/words/nodeset"
@@ -149,7 +150,7 @@ func (d *demux) channel(set string) *channel {
 }
 
 func (d *demux) line(text []byte) {
-	text = bytes.TrimRight(bytes.TrimPrefix(text, []byte("\xef\xbb\xbf")), "\r")
+	text = bytes.TrimRight(bytes.TrimLeftFunc(text, isInvisible), "\r")
 	if bytes.IndexByte(text, 0x1b) >= 0 {
 		text = colour.ReplaceAll(text, nil)
 	}
@@ -295,3 +296,5 @@ func (d *demux) take(c *channel, text []byte) bool {
 	c.said.hear(text, weigh(text))
 	return false
 }
+
+func isInvisible(r rune) bool { return r > unicode.MaxASCII && unicode.Is(unicode.Cf, r) }

@@ -16,6 +16,9 @@ import (
 // headSize holds a first line from each of thousands of nodes, and most whole snapshots.
 const headSize = 256 << 10
 
+// startSize is how much of a file must show that it is a snapshot.
+const startSize = 4096
+
 func (s *session) readText(ctx context.Context, name string, r io.Reader, size int64) error {
 	if s.buffer == nil {
 		s.buffer = bufio.NewReaderSize(nil, headSize)
@@ -23,9 +26,9 @@ func (s *session) readText(ctx context.Context, name string, r io.Reader, size i
 	in := s.buffer
 	in.Reset(r)
 	head, _ := in.Peek(headSize)
-	start := head[:min(len(head), 4096)]
+	start := head[:min(len(head), startSize)]
 	switch {
-	case snapshot.Is(start) || bytes.HasPrefix(bytes.TrimLeft(start, "\xef\xbb\xbf \t\r\n"), []byte("{")) && isStream(head):
+	case snapshot.Is(start) || bytes.HasPrefix(bytes.TrimLeft(start, " \t\r\n"), []byte("{")) && isStream(head):
 		data, err := io.ReadAll(io.LimitReader(in, snapshot.MaxSize+1))
 		if err != nil {
 			return cannotRead(name, err)

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/arpflux/arpflux/evidence"
+	"github.com/arpflux/arpflux/internal/input/text"
 )
 
 // Load reads snapshots from files and folders, each file once. In a folder, hidden files,
@@ -52,7 +53,7 @@ func (l *loader) folder(dir string) {
 		if filepath.Ext(path) != ".json" && !startsAsSnapshot(path) {
 			continue
 		}
-		if err := l.file(path); !errors.Is(err, errOther) {
+		if err := l.file(path); !errors.Is(err, ErrOther) {
 			found = true
 			l.fail(path, err)
 		}
@@ -95,5 +96,5 @@ func readUpTo(path string, limit int64) ([]byte, error) {
 		return nil, err
 	}
 	defer f.Close()
-	return io.ReadAll(io.LimitReader(f, limit))
+	return io.ReadAll(io.LimitReader(text.NewReader(f), limit))
 }

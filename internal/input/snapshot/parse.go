@@ -3,13 +3,11 @@ package snapshot
 import (
 	"bytes"
 	"cmp"
-	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"regexp"
 	"strings"
-	"unicode/utf16"
 
 	"github.com/arpflux/arpflux/evidence"
 )
@@ -22,12 +20,12 @@ const maxItems = 1 << 20
 
 const again = "take it again with 'arpflux snapshot'"
 
-// errOther marks a file that is something else, as opposed to a damaged snapshot.
-var errOther = errors.New("not a snapshot")
+// ErrOther marks a file that is something else, as opposed to a damaged snapshot.
+var ErrOther = errors.New("not a snapshot")
 
 // Is reports whether a file that starts with head is meant to be a snapshot, of any version.
 func Is(head []byte) bool {
-	head = bytes.TrimSpace(unwrap(plainText(head)))
+	head = bytes.TrimSpace(unwrap(head))
 	return bytes.HasPrefix(head, []byte("{")) && bytes.Contains(head, []byte(`"arpflux.snapshot`))
 }
 
@@ -36,7 +34,7 @@ func Parse(data []byte) (evidence.Host, error) {
 	if len(data) > MaxSize {
 		return evidence.Host{}, fmt.Errorf("too large for a snapshot, at over %d MiB; check that it is the right file", MaxSize>>20)
 	}
-	data = unwrap(plainText(data))
+	data = unwrap(data)
 	if countItems(data) > maxItems {
 		return evidence.Host{}, cmp.Or(checkSchema(data), fmt.Errorf("the snapshot lists over %d items; %s", maxItems, again))
 	}
@@ -84,31 +82,13 @@ func checkSchema(data []byte) error {
 	case strings.HasPrefix(head.Schema, "arpflux.snapshot/"):
 		return fmt.Errorf("the snapshot's format is %.40q and this arpflux reads %q; use a newer arpflux", head.Schema, Schema)
 	case head.Schema != "":
-		return fmt.Errorf("%w but %.40q; make one with 'arpflux snapshot'", errOther, head.Schema)
+		return fmt.Errorf("%w but %.40q; make one with 'arpflux snapshot'", ErrOther, head.Schema)
 	}
-	return fmt.Errorf("%w; make one with 'arpflux snapshot'", errOther)
+	return fmt.Errorf("%w; make one with 'arpflux snapshot'", ErrOther)
 }
 
 func lineAt(data []byte, offset int64) int {
 	return 1 + bytes.Count(data[:min(max(offset-1, 0), int64(len(data)))], []byte("\n"))
-}
-
-// plainText drops a byte order mark, and decodes the UTF-16 that PowerShell's ">" writes.
-func plainText(data []byte) []byte {
-	var order binary.ByteOrder
-	switch {
-	case bytes.HasPrefix(data, []byte{0xff, 0xfe}):
-		order = binary.LittleEndian
-	case bytes.HasPrefix(data, []byte{0xfe, 0xff}):
-		order = binary.BigEndian
-	default:
-		return bytes.TrimPrefix(data, []byte("\ufeff"))
-	}
-	units := make([]uint16, len(data)/2-1)
-	for i := range units {
-		units[i] = order.Uint16(data[2+2*i:])
-	}
-	return []byte(string(utf16.Decode(units)))
 }
 
 // preamble is a ticket's code fence, or our own warnings, which "ssh -t" mixes into the output.

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"net/netip"
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -51,10 +50,9 @@ func TestFrozenSampleLosesNothing(t *testing.T) {
 func TestSavedInOtherWays(t *testing.T) {
 	text := frozen(t)
 	for name, variant := range map[string]string{
-		"BOM and CRLF": "\ufeff" + strings.ReplaceAll(text, "\n", "\r\n"),
-		"UTF-16":       "\xff\xfe" + strings.Join(strings.Split(text, ""), "\x00") + "\x00",
-		"pasted":       "```json\narpflux: recorded as unknown: x\n" + text + "```\n",
-		"new fields":   strings.ReplaceAll(text, `"name":`, `"later": [{"x": "]\"["}, null], "name":`),
+		"CRLF":       strings.ReplaceAll(text, "\n", "\r\n"),
+		"pasted":     "```json\narpflux: recorded as unknown: x\n" + text + "```\n",
+		"new fields": strings.ReplaceAll(text, `"name":`, `"later": [{"x": "]\"["}, null], "name":`),
 	} {
 		if diff := cmp.Diff(parse(t, text), parse(t, variant), alike); diff != "" || !Is([]byte(variant)[:200]) {
 			t.Errorf("%s: not recognised, or: %s", name, diff)
@@ -104,27 +102,6 @@ func TestOddNamesStayApartAndHarmless(t *testing.T) {
 	text := written(t, evidence.Host{Ports: []evidence.Port{{Name: "a\xff"}, {Name: "a\xfe"}, {Name: "\u009b\u202eé"}}})
 	if strings.ContainsAny(text, "\u009b\u202e") || strings.Contains(text, "null") || parse(t, text).Ports[2].Name != "\u009b\u202eé" {
 		t.Error(text)
-	}
-}
-
-func TestLoad(t *testing.T) {
-	dir, text := t.TempDir(), frozen(t)
-	if _, err := Load([]string{dir}); err == nil {
-		t.Error("an empty folder is no error")
-	}
-	for name, content := range map[string]string{
-		"a.json": text, "gpu08": text, ".b.json": text, "cut.json": text[:99], "README": "hello", "report.json": `{"schema": "arpflux.report/1"}`,
-	} {
-		if err := os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600); err != nil {
-			t.Fatal(err)
-		}
-	}
-	hosts, err := Load([]string{dir, filepath.Join(dir, "a.json")})
-	if len(hosts) != 2 || filepath.Base(hosts[1].Source) != "gpu08" {
-		t.Errorf("got %d hosts", len(hosts))
-	}
-	if err == nil || !strings.Contains(err.Error(), "cut.json") || strings.Contains(err.Error(), "\n") {
-		t.Errorf("got %v, want only cut.json", err)
 	}
 }
 

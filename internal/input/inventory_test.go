@@ -1,0 +1,87 @@
+package input_test
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/arpflux/arpflux/evidence"
+	"github.com/arpflux/arpflux/internal/input"
+)
+
+// inUTF16 is text as PowerShell's ">" saves it.
+func inUTF16(t *testing.T, text string) string {
+	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return wide
+}
+
+func namesOf(hosts []evidence.Host) []string {
+	var names []string
+	for _, h := range hosts {
+		names = append(names, h.Name)
+	}
+	return names
+}
+
+func TestSnapshotsOfAFolder(t *testing.T) {
+	if _, err := input.Snapshots([]string{t.TempDir()}); err == nil {
+		t.Error("an empty folder is no error")
+	}
+	text := snapshotOf(t, node(1, true))
+	dir := folder(t, map[string]string{
+		"a.json":      text,
+		"gpu08":       text,
+		".b.json":     text,
+		"cut.json":    text[:99],
+		"README":      "hello",
+		"report.json": `{"schema": "arpflux.report/1"}`,
+	})
+	hosts, err := input.Snapshots([]string{dir, filepath.Join(dir, "a.json")})
+	if len(hosts) != 2 || filepath.Base(hosts[1].Source) != "gpu08" {
+		t.Errorf("got %d hosts", len(hosts))
+	}
+	if err == nil || !strings.Contains(err.Error(), "cut.json") || strings.Contains(err.Error(), "\n") {
+		t.Errorf("got %v, want only cut.json", err)
+	}
+}
+
+func TestSnapshotsSavedOnWindows(t *testing.T) {
+	text := snapshotOf(t, node(1, true))
+	dir := folder(t, map[string]string{
+		"marked": "\ufeff" + strings.ReplaceAll(text, "\n", "\r\n"),
+		"wide":   inUTF16(t, text),
+	})
+	hosts, err := input.Snapshots([]string{dir})
+	if err != nil || len(hosts) != 2 {
+		t.Fatalf("got %d hosts and %v", len(hosts), err)
+	}
+	for _, h := range hosts {
+		if snapshotOf(t, h) != text {
+			t.Errorf("%s was misread", h.Source)
+		}
+	}
+}
+
+func TestAnInventoryOfNamesakes(t *testing.T) {
+	namesake := func(n int, healed bool) string {
+		h := node(n, healed)
+		h.Name = "vm"
+		return snapshotOf(t, h)
+	}
+	dir := folder(t, map[string]string{
+		"a.json":          namesake(1, true),
+		"b.json":          namesake(2, true),
+		"c-is-a-too.json": namesake(1, false),
+		"d.json":          snapshotOf(t, node(3, true)),
+	})
+	hosts, err := input.Inventory([]string{dir})
+	if got := namesOf(hosts); err != nil || !slices.Equal(got, []string{"a", "b", "a", "gpu03"}) {
+		t.Error(got, err)
+	}
+}
