@@ -50,7 +50,7 @@ func TestRepliesToThisHostsKernelAreNotOurs(t *testing.T) {
 		l := newFakeLink(healthyHost)
 		me := fakePort("eth0", 0, "192.0.2.1/24")
 		request := wire.ARP{SenderHW: me.hw, Sender: me.addresses[0].Addr(), Target: addrA}
-		time.AfterFunc(DefaultWindow/2, func() { _ = l.send(wire.Ethernet(wire.Broadcast, me.hw, wire.TypeARP, request.Marshal())) })
+		time.AfterFunc(DefaultWindow/2, func() { _ = l.Send(wire.Ethernet(wire.Broadcast, me.hw, wire.TypeARP, request.Marshal())) })
 		ev, err := runFake(t.Context(), t, Config{}, l)
 		if r := ev.Queries[0].Responders[0]; err != nil || r.Count != DefaultRounds || r.Late() {
 			t.Errorf("got %+v, %v", r, err)

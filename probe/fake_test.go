@@ -40,7 +40,7 @@ func newFakeLink(peer func([]byte) ([][]byte, error)) *fakeLink {
 	return &fakeLink{peer: peer, in: make(chan []byte, 1024)}
 }
 
-func (l *fakeLink) send(frame []byte) error {
+func (l *fakeLink) Send(frame []byte) error {
 	replies, err := l.peer(frame)
 	for _, r := range replies {
 		l.in <- r
@@ -48,7 +48,7 @@ func (l *fakeLink) send(frame []byte) error {
 	return err
 }
 
-func (l *fakeLink) receive(buf []byte) (int, time.Time, error) {
+func (l *fakeLink) Receive(buf []byte) (int, time.Time, error) {
 	frame, ok := <-l.in
 	if !ok {
 		return 0, time.Time{}, net.ErrClosed
@@ -56,9 +56,11 @@ func (l *fakeLink) receive(buf []byte) (int, time.Time, error) {
 	return copy(buf, frame), time.Now(), nil
 }
 
-func (l *fakeLink) close() int {
+func (l *fakeLink) Drops() int { return l.drops }
+
+func (l *fakeLink) Close() error {
 	l.closing.Do(func() { close(l.in) })
-	return l.drops
+	return nil
 }
 
 // healthyHost has both addresses on portA.

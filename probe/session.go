@@ -11,6 +11,7 @@ import (
 	"github.com/arpflux/arpflux/evidence"
 	"github.com/arpflux/arpflux/internal/wire/observe"
 	"github.com/arpflux/arpflux/internal/wire/pcapng"
+	"github.com/arpflux/arpflux/internal/wire/socket"
 )
 
 // session moves one probe's frames: out at the set pace, and both ways into the collector and
@@ -65,9 +66,9 @@ func newSession(cfg Config, schedule Schedule, sys *system) (*session, error) {
 }
 
 func (s *session) listen(p *port) {
-	buf := make([]byte, snapLen)
+	buf := make([]byte, socket.SnapLen)
 	for {
-		length, at, err := p.link.receive(buf)
+		length, at, err := p.link.Receive(buf)
 		if err != nil {
 			s.fail(p, err)
 			return
@@ -114,7 +115,7 @@ func (s *session) send(ctx context.Context, b batch) {
 				s.guard.brace(p, frame)
 				// Recorded first: over a veth the reply is in before the send returns.
 				s.record(p, time.Now(), true, frame, len(frame))
-				if err := p.link.send(frame); err != nil {
+				if err := p.link.Send(frame); err != nil {
 					s.fail(p, err)
 				}
 			}

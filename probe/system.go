@@ -26,12 +26,13 @@ type system struct {
 
 // link sends and receives whole frames on one port.
 type link interface {
-	send(frame []byte) error
-	// receive blocks until a frame is in buf or the link is closed. A frame's length may be more
+	Send(frame []byte) error
+	// Receive blocks until a frame is in buf or the link is closed. A frame's length may be more
 	// than buf holds.
-	receive(buf []byte) (length int, at time.Time, err error)
-	// close returns how many frames were dropped unread.
-	close() (drops int)
+	Receive(buf []byte) (length int, at time.Time, err error)
+	// Drops returns how many frames were dropped unread.
+	Drops() int
+	Close() error
 }
 
 // kernelCM has the RDMA stack ask, from the namespace of the calling thread.
@@ -69,7 +70,11 @@ type neighbor struct {
 func (s *system) closeLinks() (drops int) {
 	counts := make(chan int)
 	for _, l := range s.links {
-		go func() { counts <- l.close() }()
+		go func() {
+			dropped := l.Drops()
+			l.Close()
+			counts <- dropped
+		}()
 	}
 	for range s.links {
 		drops += <-counts

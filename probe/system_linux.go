@@ -9,12 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/mdlayher/socket"
-	"golang.org/x/net/bpf"
-	"golang.org/x/sys/unix"
-
 	"github.com/arpflux/arpflux/internal/host/rdma"
-	"github.com/arpflux/arpflux/internal/wire"
+	"github.com/arpflux/arpflux/internal/wire/socket"
 	"github.com/arpflux/arpflux/internal/words/safe"
 )
 
@@ -41,7 +37,7 @@ func openSystem(s Schedule, mode CMMode) (_ *system, err error) {
 
 func (sys *system) openLinks(s Schedule) error {
 	for _, p := range s.Ports {
-		l, err := openLink(p.port)
+		l, err := socket.Listen(socket.Port{Index: p.port.index, HWAddr: p.port.hw, Broadcast: p.port.broadcast}, socket.ReplyFilter())
 		if err != nil {
 			return fmt.Errorf("opening a packet socket on %s: %w", p.Name, err)
 		}
@@ -50,8 +46,8 @@ func (sys *system) openLinks(s Schedule) error {
 		if sys.locktime = max(sys.locktime, lock); len(sys.links) == 1 || lock < sys.leastLocktime {
 			sys.leastLocktime = lock
 		}
-		for _, to := range []unix.Sockaddr{&unix.SockaddrInet4{Port: wire.RoCEPort}, &unix.SockaddrInet6{Port: wire.RoCEPort}} {
-			if sink, err := openSink(p.Name, to); err == nil {
+		for _, version := range []socket.IPVersion{socket.IPv4, socket.IPv6} {
+			if sink, err := socket.OpenSink(version, p.Name); err == nil {
 				sys.others = append(sys.others, sink)
 			}
 		}
@@ -106,33 +102,6 @@ func errNoRaw() error {
 	return fmt.Errorf("%w: probing needs CAP_NET_RAW; run it with sudo, or once: sudo setcap cap_net_raw+ep %s\n"+
 		"'arpflux check' judges this host's own settings, and needs no privilege",
 		os.ErrPermission, safe.Shell(self))
-}
-
-// openSink holds the RoCE port, if it is free, and discards what comes. Otherwise this kernel
-// would meet each CM reply with an ICMP error, and might announce a wrong port to deliver it.
-// Binding to the port makes it work in a VRF too.
-func openSink(port string, address unix.Sockaddr) (io.Closer, error) {
-	family := unix.AF_INET
-	if _, is6 := address.(*unix.SockaddrInet6); is6 {
-		family = unix.AF_INET6
-	}
-	c, err := socket.Socket(family, unix.SOCK_DGRAM, 0, "sink", nil)
-	if err != nil {
-		return nil, err
-	}
-	discard, _ := bpf.RetConstant{}.Assemble()
-	err = errors.Join(c.SetBPF([]bpf.RawInstruction{discard}), c.SetsockoptString(unix.SOL_SOCKET, unix.SO_BINDTODEVICE, port))
-	if err == nil && family == unix.AF_INET6 {
-		err = c.SetsockoptInt(unix.IPPROTO_IPV6, unix.IPV6_V6ONLY, 1)
-	}
-	if err == nil {
-		err = c.Bind(address)
-	}
-	if err != nil {
-		c.Close()
-		return nil, err
-	}
-	return c, nil
 }
 
 // locktime is how long a changed neighbour entry ignores further replies.

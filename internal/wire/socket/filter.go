@@ -1,0 +1,125 @@
+package socket
+
+import (
+	"slices"
+
+	"golang.org/x/net/bpf"
+
+	"github.com/arpflux/arpflux/internal/wire"
+)
+
+// SnapLen is how much of a frame ReplyFilter keeps: a CM frame, or an ICMP error that quotes one.
+const SnapLen = 640
+
+// Offsets count from the network header, so that they hold on any link.
+const (
+	networkHeader  = 0xfff00000 // SKF_NET_OFF
+	ipv4Protocol   = 9
+	ipv6NextHeader = 6
+	ipv6HeaderLen  = 40
+	udpDstPort     = 2
+	udpHeaderLen   = 8
+)
+
+// The types of ICMP (RFC 792) and of ICMPv6 (RFC 4443 and 4861) that a probe can draw.
+const (
+	icmpEchoReply    = 0
+	icmpUnreachable  = 3
+	icmpTimeExceeded = 11
+
+	icmp6Unreachable           = 1
+	icmp6TimeExceeded          = 3
+	icmp6EchoReply             = 129
+	icmp6NeighborSolicitation  = 135
+	icmp6NeighborAdvertisement = 136
+)
+
+// program is a piece of a classic BPF program.
+type program = []bpf.Instruction
+
+var (
+	keep = program{bpf.RetConstant{Val: SnapLen}}
+	drop = program{bpf.RetConstant{}}
+)
+
+// ReplyFilter keeps a busy port's traffic in the kernel. It passes what the port receives of ARP
+// and neighbour discovery, of ICMP that could be a reaction to a question, and of SIDR replies.
+func ReplyFilter() []bpf.Instruction {
+	sidrReply := slices.Concat(
+		loadTransport(udpDstPort, 2), dropUnless(wire.RoCEPort),
+		loadTransport(udpHeaderLen, 1), dropUnless(wire.OpcodeUDSend),
+		loadTransport(udpHeaderLen+wire.AttrOffset, 2), dropUnless(uint32(wire.AttrSIDRRep)),
+		keep,
+	)
+	// Each version of IP leaves the length of its header in register X.
+	ipv4 := slices.Concat(
+		program{
+			bpf.LoadMemShift{Off: networkHeader},
+			bpf.LoadAbsolute{Off: networkHeader + ipv4Protocol, Size: 1},
+		},
+		when(uint32(wire.ProtoUDP), sidrReply),
+		when(uint32(wire.ProtoICMP), keepICMP(icmpEchoReply, icmpUnreachable, icmpTimeExceeded)),
+		drop,
+	)
+	ipv6 := slices.Concat(
+		program{
+			bpf.LoadConstant{Dst: bpf.RegX, Val: ipv6HeaderLen},
+			bpf.LoadAbsolute{Off: networkHeader + ipv6NextHeader, Size: 1},
+		},
+		when(uint32(wire.ProtoUDP), sidrReply),
+		when(uint32(wire.ProtoICMPv6), keepICMP(
+			icmp6Unreachable, icmp6TimeExceeded, icmp6EchoReply, icmp6NeighborSolicitation, icmp6NeighborAdvertisement)),
+		drop,
+	)
+	return slices.Concat(
+		dropUnlessForThisPort(),
+		program{bpf.LoadExtension{Num: bpf.ExtProto}},
+		when(uint32(wire.TypeARP), keep),
+		when(uint32(wire.TypeIPv4), ipv4),
+		when(uint32(wire.TypeIPv6), ipv6),
+		drop,
+	)
+}
+
+// dropUnlessForThisPort drops outgoing frames, those for other hosts, and those of a VLAN above
+// the port. A tag that only sets a priority names no VLAN.
+func dropUnlessForThisPort() program {
+	const (
+		otherHost = 3 // PACKET_OTHERHOST; outgoing frames are higher still
+		vlanID    = 0x0fff
+	)
+	return program{
+		bpf.LoadExtension{Num: bpf.ExtType},
+		bpf.JumpIf{Cond: bpf.JumpLessThan, Val: otherHost, SkipTrue: 1},
+		bpf.RetConstant{},
+		bpf.LoadExtension{Num: bpf.ExtVLANTagPresent},
+		bpf.JumpIf{Cond: bpf.JumpEqual, Val: 0, SkipTrue: 3},
+		bpf.LoadExtension{Num: bpf.ExtVLANTag},
+		bpf.JumpIf{Cond: bpf.JumpBitsNotSet, Val: vlanID, SkipTrue: 1},
+		bpf.RetConstant{},
+	}
+}
+
+// keepICMP keeps the ICMP messages of these types, and drops the others.
+func keepICMP(types ...uint32) program {
+	p := loadTransport(0, 1)
+	for _, t := range types {
+		p = append(p, when(t, keep)...)
+	}
+	return append(p, drop...)
+}
+
+// loadTransport loads a field at an offset from the transport header.
+func loadTransport(offset uint32, size int) program {
+	return program{bpf.LoadIndirect{Off: networkHeader + offset, Size: size}}
+}
+
+// when runs body, which must return, if the loaded value is v.
+func when(v uint32, body program) program {
+	return append(program{bpf.JumpIf{Cond: bpf.JumpEqual, Val: v, SkipFalse: uint8(len(body))}}, body...)
+}
+
+// dropUnless goes on only if the loaded value is v.
+func dropUnless(v uint32) program {
+	return append(program{bpf.JumpIf{Cond: bpf.JumpEqual, Val: v, SkipTrue: 1}}, drop...)
+}
