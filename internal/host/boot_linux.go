@@ -22,14 +22,14 @@ var bootDirs = []string{"etc/sysctl.d", "run/sysctl.d", "usr/local/lib/sysctl.d"
 func readBoot(h *evidence.Host, root fs.FS) {
 	files, err := bootFiles(root)
 	if err != nil {
-		unknown(h, "sysctl.d", err)
+		noteUnknown(h, "sysctl.d", err)
 		return
 	}
 	var all []assignment
 	for _, file := range files {
 		content, err := bootFile(root, file)
 		if err != nil {
-			unknown(h, "sysctl.d", err)
+			noteUnknown(h, "sysctl.d", err)
 			return
 		}
 		all = append(all, parseSysctls("/"+file, content)...)

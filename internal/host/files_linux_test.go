@@ -10,6 +10,7 @@ import (
 	"testing/fstest"
 
 	"github.com/arpflux/arpflux/evidence"
+	"github.com/arpflux/arpflux/internal/host/rtnl"
 	"github.com/arpflux/arpflux/internal/testlab"
 )
 
@@ -48,7 +49,7 @@ func TestWhatSysfsLeavesUnknown(t *testing.T) {
 		"whole":                  {files(own, device, set{port + "gid_attrs/types/10": "RoCE v2"}), "true [{10 192.0.2.10 true }]"},
 		"InfiniBand":             {files(own, set{port + "link_layer": "InfiniBand", port + "gids/0": "fe80::1", port + "gids/1": "fe80::"}), "true [{0 fe80::1 false }]"},
 	} {
-		tables, err := rdmaTables(&evidence.Host{Ports: []evidence.Port{{Name: "eth0"}}}, c.sys, []int{2})
+		tables, err := rdmaTables(c.sys, []*rtnl.Link{{Name: "eth0", Index: 2}})
 		got := ""
 		if err != nil {
 			got = "unknown"

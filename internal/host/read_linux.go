@@ -1,98 +1,125 @@
 package host
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
-	"strconv"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/arpflux/arpflux/evidence"
+	"github.com/arpflux/arpflux/internal/host/kernfs"
+	"github.com/arpflux/arpflux/internal/host/rtnl"
 )
 
-// maxEntries bounds the routes of one family, and the neighbours. An Internet table has a million.
-const maxEntries = 50_000
+const (
+	// maxEntries bounds the routes of one family, the rules and the neighbours. An Internet table has a million.
+	maxEntries = 50_000
+	// readAttempts bounds how often Read starts again because ports came or went meanwhile.
+	readAttempts = 3
+)
 
-// reader fills in one Host.
+// reader fills in one Host from netlink.
 type reader struct {
-	*conn
-	host    evidence.Host
-	limit   int
-	indexes []int       // of host.Ports, in order
-	at      map[int]int // interface index to place in host.Ports
-	raced   bool        // something named a port that came after the list of ports
+	conn  *rtnl.Conn
+	limit int
+	host  evidence.Host
+
+	links  []*rtnl.Link // one for each of host.Ports, in the same order
+	places map[int]int  // from an interface index to its place in links
+	// raced means that the ports changed during the reading, so the lists may disagree with each other.
+	raced bool
 }
 
-// Read describes the calling thread's network namespace. It needs no privilege and sends no
-// packet. Only a failure to list the ports is an error; the rest goes in Unknown.
-func Read(o Options) (evidence.Host, error) { return read(o, maxEntries) }
+// Read describes the calling thread's network namespace. It needs no privilege and sends no packet. Only a failure to
+// list the ports is an error; the rest goes in Unknown.
+func Read(o Options) (evidence.Host, error) {
+	return read(o, maxEntries)
+}
 
 func read(o Options, limit int) (evidence.Host, error) {
-	c, err := dial()
+	r, err := readNetlink(limit)
 	if err != nil {
-		return evidence.Host{}, cannotList(err)
-	}
-	defer c.close()
-	var r *reader
-	for try := 0; try == 0 || r.raced && try < 3; try++ {
-		r = &reader{conn: c, limit: limit}
-		if err := r.network(); err != nil {
-			return evidence.Host{}, cannotList(err)
-		}
+		const remedy = "a sandbox must allow AF_NETLINK sockets"
+		return evidence.Host{}, fmt.Errorf("cannot list the network interfaces: %w; %s", err, remedy)
 	}
 	h := &r.host
-	if r.raced {
-		h.Read.Ports = false
-		unknown(h, "ports", errChanging)
-	}
-	var uts unix.Utsname
-	if err := unix.Uname(&uts); err != nil {
-		unknown(h, "kernel", err)
-	}
-	h.Name, h.Kernel = unix.ByteSliceToString(uts.Nodename[:]), unix.ByteSliceToString(uts.Release[:])
-	if o.Name != "" {
-		h.Name = o.Name
-	}
-	readSettings(h, quickFS("/proc/sys/net/ipv4/conf"))
-	readRDMA(h, quickFS("/sys"), r.indexes)
+	readNames(h, o.Name)
+	readSettings(h, kernfs.Dir("/proc/sys/net/ipv4/conf"))
+	readRDMA(h, kernfs.Dir("/sys"), r.links)
 	if o.Boot {
 		readBoot(h, os.DirFS("/"))
 	}
 	return *h, nil
 }
 
-func cannotList(err error) error {
-	return fmt.Errorf("cannot list the network interfaces: %w; a sandbox must allow AF_NETLINK sockets", err)
+// readNetlink returns the first reading during which the ports held still, or else the last one.
+func readNetlink(limit int) (*reader, error) {
+	conn, err := rtnl.Dial()
+	if err != nil {
+		return nil, err
+	}
+	defer conn.Close()
+	var r *reader
+	for range readAttempts {
+		r = &reader{conn: conn, limit: limit}
+		if err := r.readAll(); err != nil {
+			return nil, err
+		}
+		if !r.raced {
+			return r, nil
+		}
+	}
+	r.host.Read.Ports = false
+	noteUnknown(&r.host, "ports", rtnl.ErrChanging)
+	return r, nil
 }
 
-func (r *reader) network() error {
-	if err := r.ports(); errors.Is(err, errChanging) {
+func (r *reader) readAll() error {
+	err := r.readPorts()
+	if errors.Is(err, rtnl.ErrChanging) {
 		r.raced = true
 	} else if err != nil {
 		return err
 	}
-	whole := func(topic string, err error) bool {
-		if err != nil {
-			unknown(&r.host, topic, err)
-		}
-		return err == nil
-	}
-	r.host.Read.Ports = whole("addresses", r.addresses())
-	r.host.Read.Rules = whole("rules", r.rules())
-	r.host.Read.Routes = whole("routes", r.routes())
-	r.host.Read.Neighbors = whole("neighbours", r.neighbors())
+	r.host.Read.Ports = r.whole("addresses", r.readAddresses())
+	// The rules come before the routes, because they say which tables matter if there are too many routes.
+	r.host.Rules, err = r.conn.Rules(r.limit)
+	r.host.Read.Rules = r.whole("rules", err)
+	r.host.Read.Routes = r.whole("routes", r.readRoutes())
+	r.host.Read.Neighbors = r.whole("neighbours", r.readNeighbors())
 	return nil
 }
 
-// name is the port with this index, or ip(8)'s stand-in for one that is not in the list.
-func (r *reader) name(index int) string {
-	if index == 0 {
-		return ""
+// whole reports whether a list was read without error, and records the error if it was not.
+func (r *reader) whole(topic string, err error) bool {
+	if err != nil {
+		noteUnknown(&r.host, topic, err)
 	}
-	if i, ok := r.at[index]; ok {
-		return r.host.Ports[i].Name
+	return err == nil
+}
+
+func (r *reader) readNeighbors() error {
+	neighbors, err := r.conn.ShownNeighbors(r.limit)
+	for _, n := range neighbors {
+		r.host.Neighbors = append(r.host.Neighbors, evidence.Neighbor{
+			Address: n.Address,
+			Port:    r.portName(n.Index),
+			HWAddr:  n.HWAddr,
+			State:   n.State.String(),
+			Proxy:   n.Flags&rtnl.NeighborProxy != 0,
+		})
 	}
-	r.raced = true
-	return "if" + strconv.Itoa(index)
+	return err
+}
+
+// readNames reads the kernel's release and, unless name overrides it, the host's name.
+func readNames(h *evidence.Host, name string) {
+	var uts unix.Utsname
+	if err := unix.Uname(&uts); err != nil {
+		noteUnknown(h, "kernel", err)
+	}
+	h.Name = cmp.Or(name, unix.ByteSliceToString(uts.Nodename[:]))
+	h.Kernel = unix.ByteSliceToString(uts.Release[:])
 }

@@ -8,7 +8,9 @@ import (
 	"github.com/arpflux/arpflux/evidence"
 )
 
-// Read fails: only Linux has these settings.
+var errNotLinux = errors.New("only a Linux host can be read: run 'arpflux snapshot' there, and 'arpflux analyze' here")
+
+// Read fails, because only Linux has these settings.
 func Read(Options) (evidence.Host, error) {
-	return evidence.Host{}, errors.New("only a Linux host can be read: run 'arpflux snapshot' there, and 'arpflux analyze' here")
+	return evidence.Host{}, errNotLinux
 }

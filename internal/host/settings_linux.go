@@ -1,59 +1,54 @@
 package host
 
 import (
-	"cmp"
 	"fmt"
 	"io/fs"
-	"strconv"
-	"strings"
 
 	"github.com/arpflux/arpflux/evidence"
+	"github.com/arpflux/arpflux/internal/host/kernfs"
 )
 
-// readSettings reads all, default and whatever netlink left out from net/ipv4/conf.
+// minIPv4MTU is the MTU below which a port has no IPv4, and so no settings.
+const minIPv4MTU = 68
+
+// readSettings reads "all", "default" and whatever netlink left out from conf, which is /proc/sys/net/ipv4/conf.
 func readSettings(h *evidence.Host, conf fs.FS) {
-	var first error
-	missing, names := 0, evidence.Sysctls()
-	fill := func(dir string, s *evidence.Settings) {
-		if *s == nil {
-			*s = evidence.Settings{}
-		}
-		for _, name := range names {
-			if _, ok := (*s)[name]; ok {
-				continue
-			}
-			if n, err := number(conf, dir+"/"+string(name)); err != nil {
-				first, missing = cmp.Or(first, err), missing+1
-			} else {
-				(*s)[name] = n
-			}
-		}
-	}
-	fill("all", &h.All)
-	fill("default", &h.Default)
+	r := settingsReader{conf: conf, names: evidence.Sysctls()}
+	h.All = r.complete("all", h.All)
+	h.Default = r.complete("default", h.Default)
 	for i := range h.Ports {
-		if p := &h.Ports[i]; p.MTU == 0 || p.MTU >= 68 { // below that a port has no IPv4, and so no settings
-			fill(p.Name, &p.Settings)
+		port := &h.Ports[i]
+		if port.MTU == 0 || port.MTU >= minIPv4MTU {
+			port.Settings = r.complete(port.Name, port.Settings)
 		}
 	}
-	if first != nil {
-		unknown(h, "sysctls", fmt.Errorf("%d could not be read, such as: %w", missing, first))
+	if len(r.failures) > 0 {
+		noteUnknown(h, "sysctls", fmt.Errorf("%d could not be read, such as: %w", len(r.failures), r.failures[0]))
 	}
 }
 
-func text(dir fs.FS, name string) (string, error) {
-	b, err := fs.ReadFile(dir, name)
-	return strings.TrimSpace(string(b)), err
+// settingsReader reads the settings with these names, and collects an error for each that it cannot.
+type settingsReader struct {
+	conf     fs.FS
+	names    []evidence.Sysctl
+	failures []error
 }
 
-func number(dir fs.FS, name string) (int, error) {
-	s, err := text(dir, name)
-	if err != nil {
-		return 0, err
+// complete adds what settings lacks from one folder of conf. It returns settings, or a new map in place of nil.
+func (r *settingsReader) complete(folder string, settings evidence.Settings) evidence.Settings {
+	if settings == nil {
+		settings = make(evidence.Settings, len(r.names))
 	}
-	n, err := strconv.Atoi(s)
-	if err != nil {
-		return 0, fmt.Errorf("%s holds %q, not a number", name, s)
+	for _, name := range r.names {
+		if _, known := settings[name]; known {
+			continue
+		}
+		value, err := kernfs.Number(r.conf, folder+"/"+string(name))
+		if err != nil {
+			r.failures = append(r.failures, err)
+			continue
+		}
+		settings[name] = value
 	}
-	return n, nil
+	return settings
 }

@@ -1,10 +1,12 @@
-// Package rdma finds the RDMA ports behind network interfaces, asks questions through the kernel's
-// connection manager (CM), and puts the CM's events into words.
+// Package rdma finds the RDMA ports behind network interfaces, asks questions through the kernel's connection manager
+// (CM), and puts the CM's events into words.
 //
 // Everything acts on the network namespace and the /sys of the calling thread.
 package rdma
 
 import (
+	"errors"
+	"fmt"
 	"io/fs"
 	"net/netip"
 	"slices"
@@ -12,15 +14,15 @@ import (
 	"github.com/arpflux/arpflux/evidence"
 )
 
-// Port is the RDMA port that serves a network interface.
+// Port is the RDMA port that serves a network interface. The zero Port is none.
 type Port struct {
 	Device     string
 	Number     int
 	InfiniBand bool
-	Software   bool // rxe: a packet socket hears its replies
+	Software   bool // it is rxe, so a packet socket hears its replies
 }
 
-// Interface is what Ports needs to know of a network interface.
+// Interface is what it takes to find the Port of a network interface.
 type Interface struct {
 	Name      string
 	Index     int
@@ -28,96 +30,133 @@ type Interface struct {
 	Addresses []netip.Addr
 }
 
-// topology is what netlink adds to sysfs, which does not say whose namespace a GID belongs to.
-type topology struct {
-	// netdev is each port's own interface, or 0 if that is in another namespace. A port is
-	// missing if the kernel would not say.
-	netdev map[portName]int
-	// lower lists the interfaces that each one is stacked on; 0 is one in another namespace.
-	lower map[int][]int
-}
-
-type portName struct {
-	device string
-	number int
-}
-
-// allows reports whether the interface can be p's own or stacked on it.
-func (t topology) allows(index int, p Port) bool {
-	own, known := t.netdev[portName{p.Device, p.Number}]
-	stack := []int{index}
-	for i := 0; i < len(stack); i++ {
-		for _, lower := range t.lower[stack[i]] {
-			if !slices.Contains(stack, lower) {
-				stack = append(stack, lower)
-			}
-		}
-	}
-	return !known || slices.Contains(stack, own)
-}
-
-// findPorts is Ports on any /sys. It calls look only if there is a port, because opening RDMA
-// netlink loads kernel modules.
-func findPorts(sys fs.FS, ifaces []Interface, look func() topology) (map[int]Port, error) {
+// findPorts is Ports on any /sys. It calls readTopology only if there is a port, because opening RDMA netlink loads
+// kernel modules.
+func findPorts(sys fs.FS, ifaces []Interface, readTopology func() topology) (map[int]Port, error) {
 	found := map[int]Port{}
-	tables, err := readTables(sys)
+	tables, err := readCMTables(sys)
 	if len(tables) == 0 {
 		return found, err
 	}
-	top := look()
+	top := readTopology()
 	for _, iface := range ifaces {
 		best := noFit
-		for _, table := range tables {
-			if f := table.fit(iface, top); f > best {
-				best, found[iface.Index] = f, table.Port
+		for i := range tables {
+			fit := tables[i].fit(iface, top)
+			if fit > best {
+				best = fit
+				found[iface.Index] = tables[i].port()
 			}
 		}
 	}
 	return found, err
 }
 
-// fit ranks the signs that a port serves an interface. A name alone is never one: eth0 exists in
-// every pod.
+// readCMTables reads the ports that speak the InfiniBand CM. Devices come and go meanwhile, so a missing folder is no
+// error.
+func readCMTables(sys fs.FS) ([]Table, error) {
+	tables, err := ReadTables(sys)
+	tables = slices.DeleteFunc(tables, func(t Table) bool { return !t.speaksCM })
+	listingErrs := []error{err}
+	for _, table := range tables {
+		listingErrs = append(listingErrs, table.slotsErr)
+	}
+	for _, err := range listingErrs {
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return tables, fmt.Errorf("list RDMA ports under /sys: %w", err)
+		}
+	}
+	return tables, nil
+}
+
+// match is Match with the topology given.
+func match(tables []Table, ifaces []Interface, top topology) map[int]Port {
+	serving := map[int]Port{}
+	best := map[int]fit{}
+	for i := range tables {
+		table := &tables[i]
+		own := top.netdev[portName{table.Device, table.Number}]
+		var served []string
+		for _, iface := range ifaces {
+			fit := table.fit(iface, top)
+			// The kernel's word needs no GID, and iWARP has none to go by.
+			onIWARP := table.IWARP && own != 0 && top.allows(iface.Index, table)
+			if iface.Index == own || onIWARP {
+				fit = max(fit, byLink)
+			}
+			if fit == noFit {
+				continue
+			}
+			served = append(served, iface.Name)
+			if iface.Index == own || (own == 0 && table.Netdev == "") {
+				table.Netdev = iface.Name
+			}
+			if fit > best[iface.Index] {
+				best[iface.Index] = fit
+				serving[iface.Index] = table.port()
+			}
+		}
+		for j, gid := range table.GIDs {
+			if !slices.Contains(served, gid.Netdev) {
+				table.GIDs[j].Netdev = ""
+			}
+		}
+	}
+	return serving
+}
+
+// fit ranks the signs that a port serves an interface. A name alone is never one, since eth0 exists in every pod.
 type fit int
 
-// They add up: after a failover a bond's old port keeps the link-local GID, and only the active
-// one has them all.
+// The signs add up. After a failover a bond's old port keeps the link-local GID, and only the active one has them all.
 const (
 	noFit     fit = iota
 	byLink        // one of the port's GIDs is made from the interface's link address
-	byAddress     // for each of the interface's addresses that the port has a GID for
+	byAddress     // counted for each of the interface's addresses that the port has a GID for
 )
 
-func (t gidTable) fit(iface Interface, top topology) fit {
-	hw := iface.HWAddr.Bytes()
-	if t.InfiniBand != iface.HWAddr.IsInfiniBand() || len(hw) == 0 {
+func (t *Table) fit(iface Interface, top topology) fit {
+	infiniBand := t.Link == evidence.LinkInfiniBand
+	if iface.HWAddr.IsZero() || iface.HWAddr.IsInfiniBand() != infiniBand {
 		return noFit
 	}
-	if t.InfiniBand {
-		// Only the GUID: the subnet manager may change the prefix. Children share it.
-		if slices.ContainsFunc(t.gids, func(g gid) bool { return [8]byte(g.value[8:]) == [8]byte(hw[12:]) }) {
-			return byLink
-		}
+	total := noFit
+	madeFromLink := slices.ContainsFunc(t.GIDs, func(gid evidence.GID) bool { return isMadeFrom(gid, iface.HWAddr) })
+	if madeFromLink {
+		total += byLink
+	}
+	if infiniBand {
+		return total
+	}
+	// A NIC's link address is its own, which is proof enough, and not every driver names its interface over netlink.
+	// Labs repeat link addresses from one namespace to the next, so rxe needs netlink's word too.
+	provenByLink := madeFromLink && !t.software
+	if !provenByLink && !top.allows(iface.Index, t) {
 		return noFit
 	}
-	var link, address fit
-	if slices.ContainsFunc(t.gids, func(g gid) bool { return g.value == defaultGID([6]byte(hw)) }) {
-		link = byLink
-	}
-	for _, a := range iface.Addresses {
-		if slices.ContainsFunc(t.gids, func(g gid) bool { return g.value == a.As16() && (g.netdev == "" || g.netdev == iface.Name) }) {
-			address += byAddress
+	for _, address := range iface.Addresses {
+		if t.hasGID(address, iface.Name) {
+			total += byAddress
 		}
 	}
-	// A NIC's address is its own, and not every driver names its interface over netlink. Labs
-	// repeat link addresses from one namespace to the next.
-	if top.allows(iface.Index, t.Port) || link == byLink && !t.Software {
-		return link + address
-	}
-	return noFit
+	return total
 }
 
-// defaultGID is the link-local GID that a RoCE port has whether or not IPv6 is on.
-func defaultGID(mac [6]byte) [16]byte {
-	return [16]byte{0xfe, 0x80, 8: mac[0] ^ 2, mac[1], mac[2], 0xff, 0xfe, mac[3], mac[4], mac[5]}
+// hasGID reports whether the port has a GID for this address that is not known to be another interface's.
+func (t *Table) hasGID(address netip.Addr, netdev string) bool {
+	return slices.ContainsFunc(t.GIDs, func(gid evidence.GID) bool {
+		return gid.Address.As16() == address.As16() && (gid.Netdev == "" || gid.Netdev == netdev)
+	})
+}
+
+// isMadeFrom reports whether gid is the one that goes with this link address.
+func isMadeFrom(gid evidence.GID, hwaddr evidence.HWAddr) bool {
+	value := gid.Address.As16()
+	hw := hwaddr.Bytes()
+	if hwaddr.IsInfiniBand() {
+		// Both end in the port's GUID, which child interfaces share. The subnet manager may change the prefix.
+		return [8]byte(value[8:]) == [8]byte(hw[12:])
+	}
+	// A RoCE port has this link-local GID, in modified EUI-64 form, whether or not IPv6 is on.
+	return value == [16]byte{0xfe, 0x80, 8: hw[0] ^ 2, hw[1], hw[2], 0xff, 0xfe, hw[3], hw[4], hw[5]}
 }

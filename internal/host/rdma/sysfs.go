@@ -1,86 +1,167 @@
 package rdma
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"net/netip"
-	"path"
+	"slices"
 	"strconv"
 	"strings"
+	"syscall"
+
+	"github.com/arpflux/arpflux/evidence"
+	"github.com/arpflux/arpflux/internal/host/kernfs"
 )
 
 const classDir = "class/infiniband"
 
-type gid struct {
-	value  [16]byte
-	netdev string // in any namespace; empty if sysfs does not say
+// emptyInfiniBandGID is what an unused slot of an InfiniBand port holds: the prefix, and no GUID.
+var emptyInfiniBandGID = netip.MustParseAddr("fe80::")
+
+// Table is an RDMA port and its GIDs, as sysfs shows them. A GID's Netdev may be of any namespace until Match has run.
+type Table struct {
+	evidence.RDMAPort
+	// GIDErr says why the GIDs are not all there. It is nil if they are.
+	GIDErr error
+
+	software bool  // rxe
+	speaksCM bool  // a channel adapter; iWARP, usNIC and EFA have no InfiniBand CM
+	slotsErr error // why the GID slots could not even be listed
 }
 
-type gidTable struct {
-	Port
-	gids []gid
+func (t *Table) port() Port {
+	return Port{Device: t.Device, Number: t.Number, InfiniBand: t.Link == evidence.LinkInfiniBand, Software: t.software}
 }
 
-// readTables lists the ports that speak the InfiniBand CM. Devices come and go while it reads, so
-// a missing file is no error.
-func readTables(sys fs.FS) ([]gidTable, error) {
-	var (
-		tables []gidTable
-		failed error
-	)
-	list := func(dir string) []fs.DirEntry {
-		entries, err := fs.ReadDir(sys, dir)
-		if err != nil && !errors.Is(err, fs.ErrNotExist) && failed == nil {
-			failed = fmt.Errorf("list RDMA ports under /sys: %w", err)
-		}
-		return entries
+// Loaded reports whether the kernel has its RDMA core, by whether the devices under sys can be listed.
+func Loaded(sys fs.FS) (bool, error) {
+	_, err := fs.ReadDir(sys, classDir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, nil
 	}
-	for _, device := range list(classDir) {
-		dir := path.Join(classDir, device.Name())
-		// iWARP is "4: RNIC"; usNIC and EFA have types of their own.
-		if !strings.HasPrefix(attribute(sys, dir, "node_type"), "1:") {
-			continue
-		}
-		for _, port := range list(path.Join(dir, "ports")) {
-			number, err := strconv.Atoi(port.Name())
-			if err != nil {
-				continue
-			}
-			portDir := path.Join(dir, "ports", port.Name())
-			tables = append(tables, gidTable{
-				Port: Port{
-					Device:     device.Name(),
-					Number:     number,
-					InfiniBand: attribute(sys, portDir, "link_layer") == "InfiniBand",
-					// Root can rewrite the description, but not remove rxe's own attribute.
-					Software: attribute(sys, dir, "node_desc") == "rxe" || attribute(sys, dir, "parent") != "",
-				},
-				gids: readGIDs(sys, portDir, list(path.Join(portDir, "gids"))),
-			})
-		}
-	}
-	return tables, failed
+	return err == nil, err
 }
 
-// readGIDs reads every slot, since removing an address leaves a hole.
-func readGIDs(sys fs.FS, portDir string, slots []fs.DirEntry) []gid {
-	var gids []gid
-	for _, slot := range slots {
-		addr, err := netip.ParseAddr(attribute(sys, portDir, "gids/"+slot.Name()))
-		if err != nil || addr.IsUnspecified() || addr.As16() == [16]byte{0xfe, 0x80} {
-			continue
-		}
-		gids = append(gids, gid{addr.As16(), attribute(sys, portDir, "gid_attrs/ndevs/"+slot.Name())})
+// ReadTables reads every port of every RDMA device under sys. If a folder cannot be listed it reads the rest, and
+// returns the first such error.
+func ReadTables(sys fs.FS) ([]Table, error) {
+	var tables []Table
+	devices, firstErr := fs.ReadDir(sys, classDir)
+	for _, device := range devices {
+		ports, err := readDevice(sys, device.Name())
+		tables = append(tables, ports...)
+		firstErr = cmp.Or(firstErr, err)
 	}
-	return gids
+	return tables, firstErr
 }
 
-// attribute is empty for a file that is missing or, as an unused slot's is, unreadable.
-func attribute(sys fs.FS, dir, name string) string {
-	text, err := fs.ReadFile(sys, path.Join(dir, name))
-	if err != nil {
+func readDevice(sys fs.FS, device string) ([]Table, error) {
+	dir := classDir + "/" + device
+	nodeType, _ := kernfs.Text(sys, dir+"/node_type") // such as "1: CA" or "4: RNIC"
+	description, _ := kernfs.Text(sys, dir+"/node_desc")
+	// Root can rewrite the description, but cannot remove this file, which only rxe has.
+	parent, _ := kernfs.Text(sys, dir+"/parent")
+
+	var tables []Table
+	numbers, err := listNumbers(sys, dir+"/ports")
+	for _, number := range numbers {
+		portDir := fmt.Sprintf("%s/ports/%d", dir, number)
+		layer, _ := kernfs.Text(sys, portDir+"/link_layer")
+		state, _ := kernfs.Text(sys, portDir+"/state")
+		table := Table{
+			RDMAPort: evidence.RDMAPort{
+				Device: device,
+				Number: number,
+				Link:   linkLayer(layer),
+				IWARP:  strings.HasPrefix(nodeType, "4:"),
+				State:  portState(state),
+			},
+			software: description == "rxe" || parent != "",
+			speaksCM: strings.HasPrefix(nodeType, "1:"),
+		}
+		table.readGIDs(sys, portDir)
+		tables = append(tables, table)
+	}
+	return tables, err
+}
+
+// listNumbers lists the entries of dir whose names are numbers, in order.
+func listNumbers(sys fs.FS, dir string) ([]int, error) {
+	var numbers []int
+	entries, err := fs.ReadDir(sys, dir)
+	for _, entry := range entries {
+		if n, err := strconv.Atoi(entry.Name()); err == nil {
+			numbers = append(numbers, n)
+		}
+	}
+	slices.Sort(numbers)
+	return numbers, err
+}
+
+func linkLayer(text string) evidence.Link {
+	switch text {
+	case "":
 		return ""
+	case "Ethernet":
+		return evidence.LinkEthernet
+	case "InfiniBand":
+		return evidence.LinkInfiniBand
 	}
-	return strings.TrimSpace(string(text))
+	return evidence.LinkOther
+}
+
+func portState(text string) evidence.State {
+	switch {
+	case text == "":
+		return ""
+	case strings.Contains(text, "ACTIVE"):
+		return evidence.StateUp
+	case strings.Contains(text, "DOWN"):
+		return evidence.StateDown
+	}
+	// In the other states the port waits for a subnet manager.
+	return evidence.StateNoCarrier
+}
+
+// readGIDs reads every slot, because removing an address leaves a hole.
+func (t *Table) readGIDs(sys fs.FS, portDir string) {
+	slots, err := listNumbers(sys, portDir+"/gids")
+	t.slotsErr = err
+	for _, slot := range slots {
+		err = cmp.Or(err, t.readGID(sys, portDir, slot))
+	}
+	t.GIDErr = err
+	t.GIDsRead = err == nil
+}
+
+// readGID adds the GID in this slot, if the slot is in use.
+func (t *Table) readGID(sys fs.FS, portDir string, slot int) error {
+	name := strconv.Itoa(slot)
+	text, err := kernfs.Text(sys, portDir+"/gids/"+name)
+	if errors.Is(err, syscall.EINVAL) || errors.Is(err, syscall.ENODATA) {
+		return nil // Some kernels refuse to read an unused slot.
+	}
+	if err != nil {
+		return err
+	}
+	address, err := netip.ParseAddr(text)
+	if err != nil {
+		return fmt.Errorf("%s/gids/%d: %w", portDir, slot, err)
+	}
+	if address.IsUnspecified() || address == emptyInfiniBandGID {
+		return nil
+	}
+
+	gid := evidence.GID{Index: slot, Address: address.Unmap()}
+	mayBeRoCE := t.Link != evidence.LinkInfiniBand && t.Link != evidence.LinkOther && !t.IWARP
+	if mayBeRoCE {
+		var version string
+		version, err = kernfs.Text(sys, portDir+"/gid_attrs/types/"+name)
+		gid.RoCEv2 = strings.Contains(version, "v2")
+		gid.Netdev, _ = kernfs.Text(sys, portDir+"/gid_attrs/ndevs/"+name)
+	}
+	t.GIDs = append(t.GIDs, gid)
+	return err
 }
