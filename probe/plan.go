@@ -15,6 +15,8 @@ import (
 type Schedule struct {
 	Ports   []PortPlan `json:"ports"`
 	Skipped []string   `json:"skipped"` // what is left out and why, in words
+	// Further is what else may be sent, depending on the replies, in words.
+	Further []string `json:"-"`
 
 	all []*localPort // chosen or not
 }
@@ -63,7 +65,30 @@ func Plan(cfg Config) (Schedule, error) {
 	if err != nil {
 		return Schedule{}, err
 	}
-	return plan(ports, cfg)
+	s, err := plan(ports, cfg)
+	s.Further = further(cfg)
+	return s, err
+}
+
+func further(cfg Config) []string {
+	var lines []string
+	if cfg.Self != nil {
+		lines = append(lines, "the same requests from a second port on each segment")
+		if !cfg.From.IsValid() {
+			return lines
+		}
+		lines = append(lines, fmt.Sprintf("if nobody has %s, the requests again from that address", cfg.From))
+	}
+	switch cfg.CM {
+	case CMOff:
+	case CMKernel:
+		lines = append(lines, "before the requests, a few RDMA CM SIDR_REQs per address, sent by the kernel")
+	default:
+		lines = append(lines, "a few RDMA CM SIDR_REQs (UDP 4791) per address, to each MAC that answered")
+	}
+	return append(lines,
+		"a few ICMP echoes per MAC, for an address with several or late responders",
+		"ARP requests with sender 0.0.0.0, for an address whose only responder CM does not prove")
 }
 
 func plan(all []*localPort, cfg Config) (Schedule, error) {

@@ -4,14 +4,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/netip"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/arpflux/arpflux/diagnose"
 	"github.com/arpflux/arpflux/internal/input/target"
+	"github.com/arpflux/arpflux/internal/report"
+	"github.com/arpflux/arpflux/internal/report/dryrun"
 	"github.com/arpflux/arpflux/probe"
 )
 
@@ -70,51 +74,82 @@ func (f *probeFlags) run(cmd *cobra.Command, args []string) error {
 		defer cancel()
 	}
 	parser := target.Parser{Resolver: net.DefaultResolver, Stdin: cmd.InOrStdin()}
-	if cfg.Targets, cfg.Labels, err = parser.Parse(ctx, args); err != nil {
+	cfg.Targets, cfg.Labels, err = parser.Parse(ctx, args)
+	if err != nil {
 		return err
 	}
-	if err := f.choose(cmd, &cfg, len(args) > 0); err != nil {
+	if err := f.chooseTargets(cmd, &cfg, len(args) > 0); err != nil {
 		return err
 	}
 	return f.netns.do(func() error {
+		// Planning first reports a mistake before the jitter's wait, and before any file is made.
 		schedule, err := probe.Plan(cfg)
 		if err != nil {
-			return err
+			return withProbeFlags(err)
 		}
 		if f.dryRun {
-			return f.out.printPlan(cmd.OutOrStdout(), cfg, schedule)
+			return f.printPlan(cmd.OutOrStdout(), dryrun.Plan{Config: cfg, Schedule: schedule})
 		}
-		f.fleet.wait(ctx)
+		f.fleet.waitJitter(ctx)
 		return f.send(ctx, cmd, cfg)
 	})
 }
 
+func (f *probeFlags) printPlan(w io.Writer, plan dryrun.Plan) error {
+	switch {
+	case f.out.json:
+		return plan.JSON(w)
+	case f.out.brief:
+		return plan.Brief(w)
+	default:
+		return plan.Text(w)
+	}
+}
+
+// send probes and reports. A capture that cannot be written still leaves the report.
 func (f *probeFlags) send(ctx context.Context, cmd *cobra.Command, cfg probe.Config) error {
-	var pcap *captureFile
+	var pcap *report.CaptureFile
 	if cmd.Flags().Changed("pcap") {
-		file, err := openForWriting(f.pcap, 0)
+		var err error
+		pcap, err = report.OpenCaptureFile(f.pcap)
 		if err != nil {
 			return err
 		}
-		pcap = &captureFile{file: file}
 		cfg.Capture = pcap
 	}
-	ev, err := probe.Run(ctx, cfg)
-	gathered := err == nil || ev.Coverage.Frames > 0
+	ev, runErr := probe.Run(ctx, cfg)
+	runErr = withProbeFlags(runErr)
+	gathered := runErr == nil || ev.Coverage.Frames > 0
 	if pcap != nil {
-		if closeErr := pcap.file.Close(); closeErr != nil && err == nil {
-			err = fmt.Errorf("the capture is incomplete: %w", closeErr)
+		if err := pcap.Close(); err != nil && runErr == nil {
+			runErr = fmt.Errorf("the capture is incomplete: %w", err)
 		}
 	}
 	if !gathered {
-		return err
+		return runErr
 	}
 	r := diagnose.Judge(ev)
-	r.Node, r.NodeAddresses = f.netns.nodeName(), ownAddresses()
-	if err := errors.Join(f.out.print(cmd, r), err); err != nil {
+	r.Node = f.netns.nodeName()
+	r.NodeAddresses = ownAddresses()
+	if err := errors.Join(f.out.print(cmd, r), runErr); err != nil {
 		return err
 	}
 	return verdictStatus(r.Verdict)
+}
+
+// probeFlagNames maps the words by which package probe's errors name a setting to its flag.
+var probeFlagNames = strings.NewReplacer(
+	"Config.CM", "--cm",
+	"Config.From", "--from",
+	"the Config.Ports entry", "-I",
+)
+
+// withProbeFlags words an error of package probe for the command line. It is nil if err is.
+func withProbeFlags(err error) error {
+	if err == nil {
+		return nil
+	}
+	return errors.New(probeFlagNames.Replace(err.Error()))
 }
 
 // ownAddresses are those of the calling thread's namespace. A report stands without them.

@@ -10,33 +10,38 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/arpflux/arpflux/evidence"
 	"github.com/arpflux/arpflux/internal/input"
-	"github.com/arpflux/arpflux/internal/input/snapshot"
 	"github.com/arpflux/arpflux/probe"
 )
 
 const maxProbeRounds = 100
 
+// probeFlags holds the flags of 'arpflux probe'.
 type probeFlags struct {
-	out              output
-	fleet            sampleFlags
-	netns            netnsFlag
-	ports            []string
-	rounds, rate     int
-	window, deadline durationFlag
-	inventory        []string
-	from             string
-	cm, pcap         string
-	dryRun           bool
+	out   output
+	fleet sampleFlags
+	netns netnsFlag
+
+	ports     []string
+	rounds    int
+	rate      int
+	window    durationFlag
+	deadline  durationFlag // zero for none
+	inventory []string
+	from      string
+	cm        string
+	pcap      string
+	dryRun    bool
 }
 
 func (f *probeFlags) register(cmd *cobra.Command) {
 	f.window = durationFlag(probe.DefaultWindow)
 	fs := cmd.Flags()
 	fs.SortFlags = false
-	fs.StringArrayVarP(&f.ports, "interface", "I", nil, "send only from `PORT`; repeatable (default: all with the target on-link)")
-	fs.IntVarP(&f.rounds, "count", "c", probe.DefaultRounds, fmt.Sprintf("ask `N` times, from 1 to %d", maxProbeRounds))
+	fs.StringArrayVarP(&f.ports, "interface", "I", nil,
+		"send only from `PORT`; repeatable (default: all with the target on-link)")
+	fs.IntVarP(&f.rounds, "count", "c", probe.DefaultRounds,
+		fmt.Sprintf("ask `N` times, from 1 to %d", maxProbeRounds))
 	fs.Var(&f.window, "window", "listen for this `TIME` after the last frame")
 	fs.IntVar(&f.rate, "rate", probe.DefaultRate, "send at most `N` frames a second from each port")
 	fs.VarP(&f.deadline, "deadline", "w", "stop after this `TIME` (5, 5s, 500ms) and report what was heard")
@@ -50,32 +55,50 @@ func (f *probeFlags) register(cmd *cobra.Command) {
 	f.out.register(cmd)
 }
 
+// config turns the flags into a probe's settings, all but the targets.
 func (f *probeFlags) config() (probe.Config, error) {
-	cfg := probe.Config{Ports: f.ports, Rounds: f.rounds, Window: f.window.value(), Rate: f.rate, CM: probe.CMMode(f.cm)}
-	switch {
-	case f.rounds < 1 || f.rounds > maxProbeRounds:
-		return cfg, fmt.Errorf("-c %d is out of range: give from 1 to %d rounds", f.rounds, maxProbeRounds)
-	case f.deadline > 0 && f.fleet.jitter >= f.deadline:
-		return cfg, errors.New("--jitter counts toward -w, and would leave no time to probe: make -w longer")
-	case f.rate < 1:
-		return cfg, fmt.Errorf("--rate %d is out of range: give 1 or more frames a second", f.rate)
-	case !slices.Contains([]probe.CMMode{probe.CMAuto, probe.CMRaw, probe.CMCounter, probe.CMKernel, probe.CMOff}, cfg.CM):
-		return cfg, fmt.Errorf("--cm %q is unknown: use auto, raw, counter, kernel or off", f.cm)
+	if err := f.checkRanges(); err != nil {
+		return probe.Config{}, err
+	}
+	cfg := probe.Config{
+		Ports:  f.ports,
+		Rounds: f.rounds,
+		Window: f.window.value(),
+		Rate:   f.rate,
+		CM:     probe.CMMode(f.cm),
 	}
 	var err error
 	if f.from != "" {
-		if cfg.From, err = netip.ParseAddr(f.from); err != nil {
+		cfg.From, err = netip.ParseAddr(f.from)
+		if err != nil {
 			return cfg, fmt.Errorf("--from %q is not an address: give an unused one, such as 192.0.2.250", f.from)
 		}
 	}
 	if len(f.inventory) > 0 {
-		cfg.Inventory, err = snapshot.Load(f.inventory)
-		input.RenameNamesakes(cfg.Inventory)
+		cfg.Inventory, err = input.Inventory(f.inventory)
 	}
-	if i := slices.IndexFunc(cfg.Inventory, func(h evidence.Host) bool { return h.Redacted != "" }); i >= 0 {
-		return cfg, fmt.Errorf("%q is redacted, so its addresses are not those on the wire: take a snapshot without --redact", cfg.Inventory[i].Source)
+	for _, h := range cfg.Inventory {
+		if h.Redacted != "" {
+			return cfg, fmt.Errorf("%q is redacted, so its addresses are not those on the wire: "+
+				"take a snapshot without --redact", h.Source)
+		}
 	}
 	return cfg, err
+}
+
+func (f *probeFlags) checkRanges() error {
+	cmModes := []probe.CMMode{probe.CMAuto, probe.CMRaw, probe.CMCounter, probe.CMKernel, probe.CMOff}
+	switch {
+	case f.rounds < 1 || f.rounds > maxProbeRounds:
+		return fmt.Errorf("-c %d is out of range: give from 1 to %d rounds", f.rounds, maxProbeRounds)
+	case f.deadline > 0 && f.fleet.jitter >= f.deadline:
+		return errors.New("--jitter counts toward -w, and would leave no time to probe: make -w longer")
+	case f.rate < 1:
+		return fmt.Errorf("--rate %d is out of range: give 1 or more frames a second", f.rate)
+	case !slices.Contains(cmModes, probe.CMMode(f.cm)):
+		return fmt.Errorf("--cm %q is unknown: use auto, raw, counter, kernel or off", f.cm)
+	}
+	return nil
 }
 
 // durationFlag is a positive duration. A bare number is seconds, as in arping.

@@ -1,14 +1,11 @@
 package main
 
 import (
-	"net/netip"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 	"time"
-
-	"github.com/arpflux/arpflux/probe"
 )
 
 func TestBadCommandLinesExit2(t *testing.T) {
@@ -47,47 +44,11 @@ func TestBadCommandLinesExit2(t *testing.T) {
 }
 
 func TestBareNumbersAreSeconds(t *testing.T) {
-	for s, want := range map[string]time.Duration{"5": 5 * time.Second, "0.25": time.Second / 4, "2m": 2 * time.Minute} {
+	cases := map[string]time.Duration{"5": 5 * time.Second, "0.25": time.Second / 4, "2m": 2 * time.Minute}
+	for s, want := range cases {
 		var d durationFlag
 		if err := d.Set(s); err != nil || d.value() != want {
 			t.Errorf("%s: got %s, %v", s, d.value(), err)
-		}
-	}
-}
-
-func TestCaptureFileIsReplacedOnFirstWrite(t *testing.T) {
-	path := filepath.Join(t.TempDir(), "a.pcapng")
-	if err := os.WriteFile(path, []byte("earlier"), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	f, err := openForWriting(path, 0)
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = f.Close() })
-	c := &captureFile{file: f}
-	for _, want := range []string{"earlier", "a", "aa"} {
-		if got, _ := os.ReadFile(path); string(got) != want {
-			t.Errorf("got %q, want %q", got, want)
-		}
-		if _, err := c.Write([]byte("a")); err != nil {
-			t.Fatal(err)
-		}
-	}
-}
-
-func TestPlanOutput(t *testing.T) {
-	ask := probe.Ask{Target: netip.MustParseAddr("192.0.2.10"), Source: netip.MustParseAddr("192.0.2.1")}
-	plan := probe.Schedule{Ports: []probe.PortPlan{{Name: "eth0", Asks: []probe.Ask{ask}}}}
-	for o, want := range map[output]string{
-		{}:            "3 x who has 192.0.2.10, tell 192.0.2.1",
-		{json: true}:  `"skipped": []`,
-		{brief: true}: "requests planned: 3",
-	} {
-		var b strings.Builder
-		err := o.printPlan(&b, probe.Config{Rounds: 3, CM: probe.CMOff}, plan)
-		if err != nil || !strings.Contains(b.String(), want) || strings.Contains(b.String(), "SIDR") {
-			t.Errorf("%+v: %v\n%s", o, err, &b)
 		}
 	}
 }

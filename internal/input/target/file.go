@@ -1,6 +1,7 @@
 package target
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -8,13 +9,13 @@ import (
 	"os"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/arpflux/arpflux/internal/input/text"
 )
 
 const maxFileSize = 16 << 20
 
-// readFile gives up when ctx ends, which a read from a terminal or a pipe does not notice.
+// readFile returns the words of the file behind an @. It gives up when ctx ends, which a read from
+// a terminal or a pipe does not notice.
 func (p Parser) readFile(ctx context.Context, path string) ([]word, error) {
 	if path == "" {
 		return nil, errors.New("@ needs a file name: write @FILE, or @- for standard input")
@@ -23,68 +24,71 @@ func (p Parser) readFile(ctx context.Context, path string) ([]word, error) {
 	if path == "-" {
 		name = "standard input"
 	}
-	var data []byte
-	done := make(chan error, 1)
+	type result struct {
+		content string
+		err     error
+	}
+	done := make(chan result, 1)
 	go func() {
-		var err error
-		data, err = p.load(path)
-		done <- err
+		content, err := p.load(path)
+		done <- result{content, err}
 	}()
 	select {
 	case <-ctx.Done():
 		return nil, fmt.Errorf("stopped while reading targets from %s: %w", name, context.Cause(ctx))
-	case err := <-done:
-		if err != nil {
-			return nil, fmt.Errorf("cannot read targets: %w; @FILE takes a text file with one target a line", err)
+	case r := <-done:
+		if r.err != nil {
+			return nil, fmt.Errorf("cannot read targets: %w; @FILE takes a text file with one target a line", r.err)
 		}
-		return splitLines(name, data)
+		return splitLines(name, r.content)
 	}
 }
 
-func (p Parser) load(path string) ([]byte, error) {
+// load returns the text of a file, or of standard input for "-".
+func (p Parser) load(path string) (string, error) {
 	r := p.Stdin
 	if path != "-" {
 		f, err := os.Open(path)
 		if err != nil {
-			return nil, err
+			return "", err
 		}
-		defer func() { _ = f.Close() }()
+		defer f.Close()
 		r = f
 	}
 	data, err := io.ReadAll(io.LimitReader(r, maxFileSize+1))
 	if len(data) > maxFileSize {
-		return nil, fmt.Errorf("@%s is larger than %d MiB", path, maxFileSize>>20)
+		return "", fmt.Errorf("@%s is larger than %d MiB", path, maxFileSize>>20)
 	}
-	return data, err
+	if err != nil {
+		return "", err
+	}
+	content, err := io.ReadAll(text.NewReader(bytes.NewReader(data)))
+	return string(content), err
 }
 
-func splitLines(name string, data []byte) ([]word, error) {
-	encoding := unicode.UTF8
-	switch { // UTF-16 without a byte order mark
-	case len(data) > 1 && data[0] == 0:
-		encoding = unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
-	case len(data) > 1 && data[1] == 0:
-		encoding = unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
+// tidy gives every line the same ending. It also drops the invisible character that cat leaves in
+// the middle when it joins files from Windows.
+var tidy = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\ufeff", "")
+
+// splitLines takes one word from each line, leaving out comments and blank lines.
+func splitLines(name, content string) ([]word, error) {
+	if strings.Contains(content, "\x00") {
+		return nil, fmt.Errorf("%s is not text (it has NUL bytes): save it as UTF-8", name)
 	}
-	data, _, err := transform.Bytes(unicode.BOMOverride(encoding.NewDecoder()), data)
-	if err != nil {
-		return nil, fmt.Errorf("%s is not text (%w): save it as UTF-8", name, err)
-	}
-	// Files joined with cat have a byte order mark in the middle.
-	text := strings.NewReplacer("\r\n", "\n", "\r", "\n", "\ufeff", "").Replace(string(data))
 	var words []word
-	n := 0
-	for line := range strings.Lines(text) {
-		n++
+	number := 0
+	for line := range strings.Lines(tidy.Replace(content)) {
+		number++
 		line, _, _ = strings.Cut(line, "#")
-		if line = strings.TrimSpace(line); line == "" {
+		line = strings.TrimSpace(line)
+		if line == "" {
 			continue
 		}
-		origin := fmt.Sprintf("%s:%d: ", name, n)
-		if line[0] == '@' {
-			return nil, fmt.Errorf("%sa file of targets cannot name another: give each @FILE on the command line", origin)
+		w := word{text: line, origin: fmt.Sprintf("%s:%d: ", name, number)}
+		if strings.HasPrefix(line, "@") {
+			return nil, w.blame(errors.New("a file of targets cannot name another: give each @FILE on the command line"))
 		}
-		words = append(words, word{line, origin})
+		words = append(words, w)
 	}
 	if len(words) == 0 {
 		return nil, fmt.Errorf("%s has no targets: put one address, range or host name on each line", name)

@@ -1,4 +1,5 @@
-// Package target turns the TARGET words of a command line into addresses.
+// Package target decides which addresses a probe asks for. It reads the TARGET words of a command
+// line, and picks a sample of a fleet's hosts.
 package target
 
 import (
@@ -12,11 +13,12 @@ import (
 	"time"
 
 	"github.com/arpflux/arpflux/evidence"
+	"github.com/arpflux/arpflux/internal/list"
 )
 
 const (
-	maxRange      = 4096
-	maxTotal      = 65536
+	maxRange      = 4096  // addresses in one range or block
+	maxTotal      = 65536 // addresses in all
 	lookupTimeout = 5 * time.Second
 )
 
@@ -31,8 +33,14 @@ type Parser struct {
 	Stdin    io.Reader // for @-
 }
 
-// word is one target and, if it came from a file, "FILE:LINE: ".
-type word struct{ text, origin string }
+// word is one target as the user wrote it.
+type word struct {
+	text   string
+	origin string // "FILE:LINE: ", or empty for an argument
+}
+
+// blame says where the word that caused err came from.
+func (w word) blame(err error) error { return fmt.Errorf("%s%w", w.origin, err) }
 
 // Parse returns the addresses in the order given, without repeats, and a label for each one that
 // was given by name. Every word is checked before any name is looked up.
@@ -46,24 +54,26 @@ func (p Parser) Parse(ctx context.Context, args []string) ([]netip.Addr, []evide
 		if isName(w.text) {
 			continue
 		}
-		if spans[i], err = parseSpan(w.text); err != nil {
-			return nil, nil, fmt.Errorf("%s%w", w.origin, err)
+		spans[i], err = parseSpan(w.text)
+		if err != nil {
+			return nil, nil, w.blame(err)
 		}
 	}
-	s := set{labelled: map[netip.Addr]bool{}}
+	targets := addressSet{labelled: map[netip.Addr]bool{}}
 	for i, w := range words {
 		if spans[i].first.IsValid() {
-			err = s.addSpan(spans[i])
+			err = targets.addSpan(spans[i])
 		} else {
-			err = p.addHost(ctx, &s, w.text)
+			err = p.addHost(ctx, &targets, w.text)
 		}
 		if err != nil {
-			return nil, nil, fmt.Errorf("%s%w", w.origin, err)
+			return nil, nil, w.blame(err)
 		}
 	}
-	return s.addrs, s.labels, nil
+	return targets.addresses, targets.labels, nil
 }
 
+// words lists the arguments, with the lines of each @FILE in its place.
 func (p Parser) words(ctx context.Context, args []string) ([]word, error) {
 	var words []word
 	for _, arg := range args {
@@ -72,63 +82,85 @@ func (p Parser) words(ctx context.Context, args []string) ([]word, error) {
 			words = append(words, word{text: strings.TrimSpace(arg)})
 			continue
 		}
-		more, err := p.readFile(ctx, path)
+		lines, err := p.readFile(ctx, path)
 		if err != nil {
 			return nil, err
 		}
-		words = append(words, more...)
+		words = append(words, lines...)
 	}
 	return words, nil
 }
 
-func (p Parser) addHost(ctx context.Context, s *set, name string) error {
+func (p Parser) addHost(ctx context.Context, targets *addressSet, name string) error {
+	addresses, err := p.lookUp(ctx, name)
+	if err != nil {
+		return fmt.Errorf("cannot resolve %q: %w; check the name, or give the host's addresses", name, err)
+	}
+	for _, a := range addresses {
+		if err := checkUnicast(a); err != nil {
+			return fmt.Errorf("resolving %q: %w", name, err)
+		}
+		if err := targets.add(a); err != nil {
+			return err
+		}
+		targets.label(a, name)
+	}
+	return nil
+}
+
+// lookUp returns a host's IPv4 addresses, or its IPv6 ones if it has no others.
+func (p Parser) lookUp(ctx context.Context, name string) ([]netip.Addr, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, lookupTimeout, fmt.Errorf("no reply in %s", lookupTimeout))
 	defer cancel()
 	found, err := p.Resolver.LookupNetIP(ctx, "ip", name)
 	switch {
 	case err != nil && ctx.Err() != nil:
-		err = context.Cause(ctx)
-	case err == nil && len(found) == 0:
-		err = errors.New("it has no address")
+		return nil, context.Cause(ctx)
+	case err != nil:
+		return nil, err
+	case len(found) == 0:
+		return nil, errors.New("it has no address")
 	}
-	if err != nil {
-		return fmt.Errorf("cannot resolve %q: %w; check the name, or give the host's addresses", name, err)
+	found = list.Map(found, netip.Addr.Unmap)
+	if slices.ContainsFunc(found, netip.Addr.Is4) {
+		return list.Filter(found, netip.Addr.Is4), nil
 	}
-	hasIPv4 := slices.ContainsFunc(found, func(a netip.Addr) bool { return a.Unmap().Is4() })
-	for _, a := range found {
-		if a = a.Unmap(); a.Is4() != hasIPv4 {
-			continue
-		}
-		if err := checkUnicast(a); err != nil {
-			return fmt.Errorf("resolving %q: %w", name, err)
-		}
-		if err := s.addSpan(span{a, a}); err != nil {
+	return found, nil
+}
+
+// addressSet keeps addresses in the order in which they were first added.
+type addressSet struct {
+	addresses []netip.Addr
+	labels    []evidence.Label
+	labelled  map[netip.Addr]bool // has a key for each of addresses
+}
+
+func (s *addressSet) add(a netip.Addr) error {
+	if _, seen := s.labelled[a]; seen {
+		return nil
+	}
+	if len(s.addresses) == maxTotal {
+		return fmt.Errorf("the targets come to more than the limit of %d addresses: split them over several runs",
+			maxTotal)
+	}
+	s.labelled[a] = false
+	s.addresses = append(s.addresses, a)
+	return nil
+}
+
+func (s *addressSet) addSpan(r span) error {
+	for a := r.first; a.IsValid() && a.Compare(r.last) <= 0; a = a.Next() {
+		if err := s.add(a); err != nil {
 			return err
 		}
-		if !s.labelled[a] {
-			s.labelled[a] = true
-			s.labels = append(s.labels, evidence.Label{Address: a, Host: name})
-		}
 	}
 	return nil
 }
 
-type set struct {
-	addrs    []netip.Addr
-	labels   []evidence.Label
-	labelled map[netip.Addr]bool // has a key for each of addrs
-}
-
-func (s *set) addSpan(r span) error {
-	for a := r.first; a.IsValid() && a.Compare(r.last) <= 0; a = a.Next() {
-		if _, seen := s.labelled[a]; seen {
-			continue
-		}
-		if len(s.addrs) == maxTotal {
-			return fmt.Errorf("the targets come to more than the limit of %d addresses: split them over several runs", maxTotal)
-		}
-		s.labelled[a] = false
-		s.addrs = append(s.addrs, a)
+// label names the host of an address that is in the set. The first name stays.
+func (s *addressSet) label(a netip.Addr, host string) {
+	if !s.labelled[a] {
+		s.labelled[a] = true
+		s.labels = append(s.labels, evidence.Label{Address: a, Host: host})
 	}
-	return nil
 }

@@ -10,12 +10,14 @@ import (
 	"testing"
 )
 
+// hosts resolves each name to the addresses in its value.
 type hosts map[string]string
 
-func (h hosts) LookupNetIP(_ context.Context, _, name string) (addrs []netip.Addr, _ error) {
+func (h hosts) LookupNetIP(_ context.Context, _, name string) ([]netip.Addr, error) {
 	if h[name] == "" {
 		return nil, errors.New("no such host")
 	}
+	var addrs []netip.Addr
 	for s := range strings.FieldsSeq(h[name]) {
 		addrs = append(addrs, netip.MustParseAddr(s))
 	}
@@ -37,7 +39,7 @@ func TestAddresses(t *testing.T) {
 		{"gpu-07 six", "", "192.0.2.7 192.0.2.8 2001:db8::1"},
 		{"@-", "\ufeff# peers\r\n\r\n 192.0.2.1 # a\r\nsix", "192.0.2.1 2001:db8::1"},
 		{"@-", "\xff\xfes\x00i\x00x\x00\n\x00", "2001:db8::1"},
-		{"@-", "\x00s\x00i\x00x", "2001:db8::1"},
+		{"@-", "\ufeff192.0.2.1\n\ufeff192.0.2.2\n", "192.0.2.1 192.0.2.2"},
 	} {
 		got, _, err := parser(c[1]).Parse(t.Context(), strings.Fields(c[0]))
 		if err != nil || fmt.Sprint(got) != "["+c[2]+"]" {
@@ -69,8 +71,10 @@ func TestRefusals(t *testing.T) {
 		{"@-", many.String(), ":17: the targets come to more than the limit of 65536"},
 		{"@-", "nobody\n\na b", "standard input:3: "}, {"@-", "# none", "no targets"},
 		{"@-", "@x", "cannot name another"}, {"@" + t.TempDir(), "", "cannot read"},
+		{"@-", "\x00s\x00i\x00x", "save it as UTF-8"},
 	} {
-		if _, _, err := parser(c[1]).Parse(t.Context(), c[:1]); err == nil || !strings.Contains(err.Error(), c[2]) {
+		_, _, err := parser(c[1]).Parse(t.Context(), c[:1])
+		if err == nil || !strings.Contains(err.Error(), c[2]) {
 			t.Errorf("%q: got %v, want %q", c[0], err, c[2])
 		}
 	}
@@ -87,7 +91,8 @@ func TestCancellingEndsAWaitForInput(t *testing.T) {
 }
 
 func FuzzParse(f *testing.F) {
-	for _, s := range []string{"192.0.2.1-9\ngpu-07", "192.0.2.0/28", "fe80::1%a", "::ffff:10.0.0.0/126", "\xff\xfea\x00"} {
+	seeds := []string{"192.0.2.1-9\ngpu-07", "192.0.2.0/28", "fe80::1%a", "::ffff:10.0.0.0/126", "\xff\xfea\x00"}
+	for _, s := range seeds {
 		f.Add(s)
 	}
 	f.Fuzz(func(t *testing.T, file string) {

@@ -13,9 +13,15 @@ func TestSamplesSpreadEvenlyAndGoRound(t *testing.T) {
 	var fleet []evidence.Host
 	for i := range size {
 		h := evidence.Host{Name: fmt.Sprint("gpu", i)}
-		for _, cidr := range []string{fmt.Sprintf("10.0.0.%d/16", i+1), fmt.Sprintf("10.0.1.%d/16", i+1), "172.17.0.1/16", fmt.Sprintf("10.9.%d.1/24", i)} {
+		for _, cidr := range []string{
+			fmt.Sprintf("10.0.0.%d/16", i+1),
+			fmt.Sprintf("10.0.1.%d/16", i+1),
+			"172.17.0.1/16",                // on every host
+			fmt.Sprintf("10.9.%d.1/24", i), // on-link for no other
+		} {
 			h.Ports = append(h.Ports, evidence.Port{
-				State: evidence.StateUp, Link: evidence.LinkEthernet, Addresses: []evidence.Address{{Prefix: netip.MustParsePrefix(cidr)}},
+				State: evidence.StateUp, Link: evidence.LinkEthernet,
+				Addresses: []evidence.Address{{Prefix: netip.MustParsePrefix(cidr)}},
 			})
 		}
 		fleet = append(fleet, h)
@@ -24,8 +30,9 @@ func TestSamplesSpreadEvenlyAndGoRound(t *testing.T) {
 	for rotation := range uint64((size + n - 2) / n) {
 		askers := map[netip.Addr]int{}
 		for i, self := range fleet {
-			for _, a := range Sample(Peers(fleet, self, nil), n, 1000+rotation, "") {
-				if askers[a]++; ownAddresses(self)[a] {
+			for _, a := range Peers(fleet, self, nil).Sample(n, 1000+rotation) {
+				askers[a]++
+				if addressesOf(self)[a] {
 					t.Fatalf("%s asks for its own %s", self.Name, a)
 				}
 				if i == 0 {
