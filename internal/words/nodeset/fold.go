@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/arpflux/arpflux/internal/list"
 )
 
 var (
@@ -35,7 +37,9 @@ func split(name string) node {
 	start := 0
 	for _, at := range places {
 		if at[1]-at[0] <= maxDigits {
-			n.texts, n.numbers, start = append(n.texts, name[start:at[0]]), append(n.numbers, name[at[0]:at[1]]), at[1]
+			n.texts = append(n.texts, name[start:at[0]])
+			n.numbers = append(n.numbers, name[at[0]:at[1]])
+			start = at[1]
 		}
 	}
 	n.texts = append(n.texts, name[start:])
@@ -54,7 +58,8 @@ func Short(name string) string {
 func (a node) String() string {
 	var b strings.Builder
 	for i, text := range a.texts {
-		if b.WriteString(text); i < len(a.numbers) {
+		b.WriteString(text)
+		if i < len(a.numbers) {
 			b.WriteString(a.numbers[i])
 		}
 	}
@@ -75,26 +80,19 @@ func Sort(names []string) []string { return written(sorted(names)) }
 
 func sorted(names []string) []node {
 	names = slices.Compact(slices.Sorted(slices.Values(names)))
-	nodes := make([]node, len(names))
-	for i, name := range names {
-		nodes[i] = split(name)
-	}
+	nodes := list.Map(names, split)
 	slices.SortFunc(nodes, node.compare)
 	return nodes
 }
 
-func written(nodes []node) []string {
-	names := make([]string, len(nodes))
-	for i, n := range nodes {
-		names[i] = n.String()
-	}
-	return names
-}
+func written(nodes []node) []string { return list.Map(nodes, node.String) }
 
 // Fold writes names as one set, such as r[1-4]n[01-16]. Expand gives them back.
 func Fold(names []string) string {
 	var sets []node
-	for nodes := sorted(names); len(nodes) > 0; {
+	nodes := sorted(names)
+	for len(nodes) > 0 {
+		// A series is the nodes that differ only in their numbers. The last number is folded first.
 		n := 1
 		for n < len(nodes) && slices.Equal(nodes[n].texts, nodes[0].texts) {
 			n++
@@ -103,36 +101,32 @@ func Fold(names []string) string {
 		for place := len(nodes[0].numbers) - 1; place >= 0; place-- {
 			series = foldAt(series, place)
 		}
-		sets, nodes = append(sets, series...), nodes[n:]
+		sets = append(sets, series...)
+		nodes = nodes[n:]
 	}
 	return strings.Join(written(sets), ",")
 }
 
 // foldAt joins the sorted nodes of one series that differ only in the number at place.
 func foldAt(series []node, place int) []node {
-	var out []node
-	var numbers [][]string
-	index := map[string]int{}
-	for _, n := range series {
-		others := strings.Join(slices.Concat(n.numbers[:place], n.numbers[place+1:]), " ")
-		i, seen := index[others]
-		if !seen {
-			i, index[others], out, numbers = len(out), len(out), append(out, n), append(numbers, nil)
-		}
-		numbers[i] = append(numbers[i], n.numbers[place])
+	otherNumbers := func(n node) string {
+		return strings.Join(slices.Concat(n.numbers[:place], n.numbers[place+1:]), " ")
 	}
-	for i, n := range out {
-		if len(numbers[i]) > 1 {
-			n.numbers[place] = "[" + ranges(numbers[i]) + "]"
+	return list.Map(list.GroupBy(series, otherNumbers), func(same []node) node {
+		if len(same) > 1 {
+			numbers := list.Map(same, func(n node) string { return n.numbers[place] })
+			same[0].numbers[place] = "[" + ranges(numbers) + "]"
 		}
-	}
-	return out
+		return same[0]
+	})
 }
 
+// ranges writes sorted numbers as in 07,12-15. A range keeps the width of its first number.
 func ranges(numbers []string) string {
 	var parts []string
 	for len(numbers) > 0 {
-		part, n := numbers[0], 1
+		part := numbers[0]
+		n := 1
 		first, _ := strconv.Atoi(part)
 		for n < len(numbers) && numbers[n] == fmt.Sprintf("%0*d", len(numbers[0]), first+n) {
 			n++
@@ -140,7 +134,8 @@ func ranges(numbers []string) string {
 		if n > 1 {
 			part += "-" + numbers[n-1]
 		}
-		parts, numbers = append(parts, part), numbers[n:]
+		parts = append(parts, part)
+		numbers = numbers[n:]
 	}
 	return strings.Join(parts, ",")
 }

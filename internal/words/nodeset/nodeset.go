@@ -13,8 +13,39 @@ const MaxNodes = 1 << 17
 
 // Expand lists the names in a set. Commas or white space part them.
 func Expand(set string) ([]string, error) {
+	names, err := expand(set)
+	if err != nil {
+		return nil, fmt.Errorf("%.80q is not a set of nodes such as gpu[01-16,20]: %w", set, err)
+	}
+	return names, nil
+}
+
+func expand(set string) ([]string, error) {
+	members, balanced := splitAtCommas(set)
 	var names []string
-	depth, start := 0, 0
+	for _, member := range members {
+		patterns := strings.Fields(member)
+		if len(patterns) == 0 {
+			return nil, errors.New("a name is empty")
+		}
+		for _, pattern := range patterns {
+			more, err := expandPattern(pattern, MaxNodes-len(names))
+			if err != nil {
+				return nil, err
+			}
+			names = append(names, more...)
+		}
+	}
+	if !balanced {
+		return nil, errors.New("its brackets do not match")
+	}
+	return names, nil
+}
+
+// splitAtCommas splits a set at the commas that are outside brackets.
+func splitAtCommas(set string) (members []string, balanced bool) {
+	depth := 0
+	start := 0
 	for i, c := range set + "," {
 		switch {
 		case c == '[':
@@ -22,59 +53,48 @@ func Expand(set string) ([]string, error) {
 		case c == ']':
 			depth--
 		case c == ',' && depth == 0:
-			patterns := strings.Fields(set[start:i])
-			if start = i + 1; len(patterns) == 0 {
-				patterns = []string{""}
-			}
-			for _, pattern := range patterns {
-				more, err := expandOne(pattern, MaxNodes-len(names))
-				if err != nil {
-					return nil, fmt.Errorf("%.80q is not a set of nodes such as gpu[01-16,20]: %w", set, err)
-				}
-				names = append(names, more...)
-			}
+			members = append(members, set[start:i])
+			start = i + 1
 		}
 	}
-	if depth != 0 {
-		return nil, fmt.Errorf("%.80q is not a set of nodes such as gpu[01-16,20]: its brackets do not match", set)
-	}
-	return names, nil
+	return members, depth == 0
 }
 
-func expandOne(pattern string, room int) ([]string, error) {
+// expandPattern gives the names that a pattern such as r[1-2]n[01-16] stands for, if they fit in room.
+func expandPattern(pattern string, room int) ([]string, error) {
 	const maxName = 255
-	if pattern == "" {
-		return nil, errors.New("a name is empty")
-	}
 	if pattern[0] == '@' || strings.ContainsAny(pattern, "!&^*?/") {
 		return nil, errors.New("it has a group, a step or an operator; pass it through 'cluset -f' first")
 	}
+	// Each turn takes one text and the brackets after it, and lengthens every name by them.
 	names := []string{""}
 	for pattern != "" {
-		text, rest, bracket := strings.Cut(pattern, "[")
+		text, bracketed, hasRanges := strings.Cut(pattern, "[")
+		ranges, rest, _ := strings.Cut(bracketed, "]")
 		numbers := []string{""}
-		if bracket {
-			var list string
+		if hasRanges {
 			var err error
-			list, rest, _ = strings.Cut(rest, "]")
-			if numbers, err = expandRanges(list, room/len(names)); err != nil {
+			numbers, err = expandRanges(ranges, room/len(names))
+			if err != nil {
 				return nil, err
 			}
 		}
-		next := make([]string, 0, len(names)*len(numbers))
+		longer := make([]string, 0, len(names)*len(numbers))
 		for _, name := range names {
 			if len(name)+len(text) > maxName {
 				return nil, fmt.Errorf("a name is longer than %d characters", maxName)
 			}
 			for _, n := range numbers {
-				next = append(next, name+text+n)
+				longer = append(longer, name+text+n)
 			}
 		}
-		names, pattern = next, rest
+		names = longer
+		pattern = rest
 	}
 	return names, nil
 }
 
+// expandRanges gives the numbers in a list such as 01-16,20, with their leading zeros.
 func expandRanges(list string, room int) ([]string, error) {
 	var numbers []string
 	for part := range strings.SplitSeq(list, ",") {

@@ -29,7 +29,10 @@ func TestFold(t *testing.T) {
 }
 
 func TestExpandRefuses(t *testing.T) {
-	for _, set := range []string{"", "a,", "a[", "a]", "a[]", "a[2-1]", "a[x]", "a[0-999999]", "a[0-999][0-999]", "@compute", "a[1-5]!a3", "a[1-5/2]", "a*"} {
+	for _, set := range []string{
+		"", "a,", "a[", "a]", "a[]", "a[2-1]", "a[x]", "a[0-999999]", "a[0-999][0-999]",
+		"@compute", "a[1-5]!a3", "a[1-5/2]", "a*",
+	} {
 		if names, err := Expand(set); err == nil {
 			t.Errorf("%q gave %d names", set, len(names))
 		}
@@ -47,7 +50,8 @@ func TestFoldLosesAndInventsNoName(t *testing.T) {
 	for range 200 {
 		var names []string
 		for range 1 + random.IntN(60) {
-			names = append(names, fmt.Sprintf("x%dc%0*dn%d.dc%d", random.IntN(3), 1+random.IntN(2), 8+random.IntN(3), random.IntN(3), random.IntN(2)))
+			names = append(names, fmt.Sprintf("x%dc%0*dn%d.dc%d",
+				random.IntN(3), 1+random.IntN(2), 8+random.IntN(3), random.IntN(3), random.IntN(2)))
 		}
 		want := Sort(names)
 		if again, err := Expand(Fold(names)); err != nil || len(again) != len(want) || !slices.Equal(Sort(again), want) {
@@ -61,7 +65,8 @@ func FuzzRoundTrip(f *testing.F) {
 	plain := regexp.MustCompile(`^[\w.-]+$`)
 	f.Fuzz(func(t *testing.T, set string) {
 		names, err := Expand(set)
-		if err != nil || len(names) > 1000 || slices.ContainsFunc(names, func(n string) bool { return !plain.MatchString(n) }) {
+		if err != nil || len(names) > 1000 ||
+			slices.ContainsFunc(names, func(n string) bool { return !plain.MatchString(n) }) {
 			return
 		}
 		if again, err := Expand(Fold(names)); err != nil || !slices.Equal(Sort(again), Sort(names)) {

@@ -3,6 +3,7 @@ package suggest
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -17,12 +18,7 @@ func Hint(word string, valid []string) string {
 		return "there are none"
 	}
 	word = strings.ToLower(word[:min(len(word), maxWord)])
-	best, least := valid[0], Distance(word, valid[0])
-	for _, v := range valid[1:] {
-		if d := Distance(word, v); d < least {
-			best, least = v, d
-		}
-	}
+	best := slices.MinFunc(valid, func(a, b string) int { return Distance(word, a) - Distance(word, b) })
 	hint := fmt.Sprintf("did you mean %q?", best)
 	if len(valid) > 1 && len(valid) <= maxListed {
 		hint += " (valid: " + strings.Join(valid, ", ") + ")"
@@ -30,8 +26,9 @@ func Hint(word string, valid []string) string {
 	return hint
 }
 
-// Distance is Levenshtein's.
+// Distance is Levenshtein's: the fewest bytes to add, remove or change to turn a into b.
 func Distance(a, b string) int {
+	// row[j] is the distance from the part of a seen so far to the first j bytes of b.
 	row := make([]int, len(b)+1)
 	for j := range row {
 		row[j] = j
@@ -40,10 +37,12 @@ func Distance(a, b string) int {
 		diagonal := row[0]
 		row[0] = i + 1
 		for j := range len(b) {
+			changed := diagonal
 			if a[i] != b[j] {
-				diagonal++
+				changed++
 			}
-			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
+			diagonal = row[j+1]
+			row[j+1] = min(changed, row[j]+1, row[j+1]+1)
 		}
 	}
 	return row[len(b)]
