@@ -69,7 +69,15 @@ Exit status: 0 nothing wrong in what was tested, 1 a fault, 2 could not run, 3 i
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())
 	})
-	root.AddCommand(newProbeCommand(), newCheckCommand(), newSnapshotCommand(), newAnalyzeCommand(), newFixCommand(), newExplainCommand(), newSimCommand())
+	root.AddCommand(
+		newProbeCommand(),
+		newCheckCommand(),
+		newSnapshotCommand(),
+		newAnalyzeCommand(),
+		newFixCommand(),
+		newExplainCommand(),
+		newSimCommand(),
+	)
 	addCompletions(root)
 	return root
 }

@@ -30,7 +30,8 @@ func TestHTMLGoesBesideEveryFormat(t *testing.T) {
 		want, _, _ := runForPage(t, nil, "analyze", fluxSnapshot, format)
 		got, stderr, status := runForPage(t, nil, "analyze", fluxSnapshot, format, "--html", path)
 		html, err := os.ReadFile(path)
-		if got != want || stderr != "" || status != 1 || err != nil || !strings.Contains(string(html), "ARP flux") || !strings.HasSuffix(strings.TrimSpace(string(html)), "</html>") {
+		if got != want || stderr != "" || status != 1 || err != nil || !strings.Contains(string(html), "ARP flux") ||
+			!strings.HasSuffix(strings.TrimSpace(string(html)), "</html>") {
 			t.Errorf("%s: status %d, %v, %s\n%s", format, status, err, stderr, got)
 		}
 	}
@@ -54,14 +55,18 @@ func TestHTMLIsRefusedBeforeTheCommandRuns(t *testing.T) {
 		"the command ran":    {"probe", "--html", fresh},
 	} {
 		// A stand-in, so that a broken guard sends nothing.
-		cmd := &cobra.Command{Use: args[0], SilenceUsage: true, SilenceErrors: true, RunE: func(*cobra.Command, []string) error { return errors.New("the command ran") }}
+		cmd := &cobra.Command{
+			Use: args[0], SilenceUsage: true, SilenceErrors: true,
+			RunE: func(*cobra.Command, []string) error { return errors.New("the command ran") },
+		}
 		cmd.Flags().Bool("dry-run", false, "")
 		cmd.Flags().String("pcap", "", "")
 		new(output).register(cmd)
 		cmd.SetArgs(args[1:])
 		err := cmd.Execute()
 		kept, _ := os.ReadFile(capture)
-		if left, _ := os.ReadDir(dir); err == nil || !strings.Contains(err.Error(), want) || string(kept) != "precious" || len(left) != 1 {
+		if left, _ := os.ReadDir(dir); err == nil || !strings.Contains(err.Error(), want) ||
+			string(kept) != "precious" || len(left) != 1 {
 			t.Errorf("%q: %v; the folder has %v", args, err, left)
 		}
 	}
@@ -82,7 +87,8 @@ func TestAnUnwritablePageKeepsTheReport(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer snapshot.Close()
-	stdout, stderr, status := runForPage(t, io.MultiReader(remover(dir), snapshot), "analyze", "-", "--html", filepath.Join(dir, "a.html"))
+	stdout, stderr, status := runForPage(t, io.MultiReader(remover(dir), snapshot),
+		"analyze", "-", "--html", filepath.Join(dir, "a.html"))
 	if !strings.HasPrefix(stdout, "FAULT") || !strings.Contains(stderr, "cannot write") || status != 2 {
 		t.Errorf("status %d\n%s\n%s", status, stdout, stderr)
 	}

@@ -17,7 +17,9 @@ func TestVersionNamesWhatGoRecorded(t *testing.T) {
 	} {
 		info := &debug.BuildInfo{Main: debug.Module{Version: c.version}}
 		if c.revision != "" {
-			info.Settings = []debug.BuildSetting{{Key: "vcs.revision", Value: c.revision}, {Key: "vcs.modified", Value: c.modified}}
+			info.Settings = []debug.BuildSetting{
+				{Key: "vcs.revision", Value: c.revision}, {Key: "vcs.modified", Value: c.modified},
+			}
 		}
 		if got := recordedBuild(info).String(); got != c.want {
 			t.Errorf("got %q, want %q", got, c.want)

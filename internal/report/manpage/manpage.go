@@ -15,10 +15,12 @@ import (
 // Pages returns section 1 pages by file name, for root and every command under it that help lists.
 func Pages(root *cobra.Command, source string, date time.Time) map[string]string {
 	pages := map[string]string{}
+	day := date.UTC().Format(time.DateOnly)
 	var walk func(*cobra.Command)
 	walk = func(cmd *cobra.Command) {
 		var p page
-		fmt.Fprintf(&p, ".TH %s 1 %s \"%s\"\n.nh\n.ad l\n", strings.ToUpper(name(cmd)), date.UTC().Format(time.DateOnly), escape(source))
+		fmt.Fprintf(&p, ".TH %s 1 %s \"%s\"\n", strings.ToUpper(name(cmd)), day, escape(source))
+		p.WriteString(".nh\n.ad l\n") // Hyphens and padding would spoil what is pasted.
 		p.command(cmd)
 		pages[name(cmd)+".1"] = p.String()
 		for _, sub := range subcommands(cmd) {
@@ -36,8 +38,18 @@ func subcommands(cmd *cobra.Command) []*cobra.Command {
 }
 
 // escape keeps characters as typed, so that they can be pasted into a shell.
-var escape = strings.NewReplacer(`\`, `\e`, "-", `\-`, "'", `\(aq`, "`", `\(ga`, `"`, `\(dq`, "~", `\(ti`, "^", `\(ha`, "\t", "    ").Replace
+var escape = strings.NewReplacer(
+	`\`, `\e`,
+	"-", `\-`,
+	"'", `\(aq`,
+	"`", `\(ga`,
+	`"`, `\(dq`,
+	"~", `\(ti`,
+	"^", `\(ha`,
+	"\t", "    ",
+).Replace
 
+// page collects the roff source of one man page.
 type page struct{ strings.Builder }
 
 func (p *page) command(cmd *cobra.Command) {

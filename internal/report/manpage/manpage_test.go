@@ -18,7 +18,10 @@ func TestHelpSurvivesRendering(t *testing.T) {
 	hard := []string{".so /etc/passwd", `'quoted' "twice" a\fBb`, "*.yaml arp_ignore <x> ~/^ `date` --flag"}
 	run := func(*cobra.Command, []string) {}
 	root := &cobra.Command{Use: "tool", Short: "Do things"}
-	sub := &cobra.Command{Use: "go FILE", Short: "Go", Long: "First.\n\nExit status: 0 fine.", Example: strings.Join(hard, "\n"), Run: run}
+	sub := &cobra.Command{
+		Use: "go FILE", Short: "Go", Long: "First.\n\nExit status: 0 fine.",
+		Example: strings.Join(hard, "\n"), Run: run,
+	}
 	sub.Flags().IntP("count", "c", 3, "ask `N` times")
 	root.AddCommand(sub, &cobra.Command{Use: "secret", Hidden: true, Run: run})
 
@@ -33,7 +36,8 @@ func TestHelpSurvivesRendering(t *testing.T) {
 		t.Fatalf("%v: %s", err, out)
 	}
 	text := regexp.MustCompile(".\b").ReplaceAllString(string(out), "") // bold is overstruck
-	for _, want := range append(hard, "tool go FILE", "EXIT STATUS", "-c, --count N", "ask N times (default 3)", "tool(1)") {
+	usual := []string{"tool go FILE", "EXIT STATUS", "-c, --count N", "ask N times (default 3)", "tool(1)"}
+	for _, want := range append(hard, usual...) {
 		if !strings.Contains(text, want) {
 			t.Errorf("%q is missing from:\n%s", want, text)
 		}
