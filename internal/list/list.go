@@ -61,3 +61,12 @@ func Distinct[T any, V comparable](items []T, field func(T) V) []V {
 	}
 	return values
 }
+
+// Pointers gives the address of each item, so that large items can be grouped without being copied.
+func Pointers[T any](items []T) []*T {
+	pointers := make([]*T, len(items))
+	for i := range items {
+		pointers[i] = &items[i]
+	}
+	return pointers
+}

@@ -8,70 +8,79 @@ import (
 
 	"github.com/arpflux/arpflux/diagnose"
 	"github.com/arpflux/arpflux/evidence"
+	"github.com/arpflux/arpflux/internal/list"
 )
 
 const (
 	maxBlocks  = 6
 	maxRows    = 16
-	maxHealthy = 8
+	maxHealthy = 8 // more healthy addresses than this are summed up in a sentence
 )
 
 // block is addresses that belong together, as heard alike on one or more local ports.
 type block struct {
-	vias []string
+	vias []string // the local ports
 	rows []diagnose.Answer
 }
 
-func answerAddress(a diagnose.Answer) netip.Addr  { return a.Address }
-func portOf(r diagnose.Responder) evidence.HWAddr { return r.HWAddr.Port() }
-
 func (b block) from() string { return "from " + names(b.vias, maxNames) }
 
-func (p *page) matrix(r diagnose.Report) {
-	blamed := map[netip.Addr]bool{}
-	for _, f := range r.Findings {
-		blamed[f.Address] = blamed[f.Address] || f.Severity == diagnose.SeverityFault
+func answerAddress(a diagnose.Answer) netip.Addr  { return a.Address }
+func answerVia(a diagnose.Answer) string          { return a.Via }
+func isAnswered(a diagnose.Answer) bool           { return len(a.Responders) > 0 }
+func portOf(r diagnose.Responder) evidence.HWAddr { return r.HWAddr.Port() }
+
+// looksWrong reports whether a row shows a fault by itself.
+func looksWrong(a diagnose.Answer) bool { return len(a.Responders) > 1 || marker(a) != "" }
+
+func respondersOf(answers []diagnose.Answer) []diagnose.Responder {
+	var all []diagnose.Responder
+	for _, a := range answers {
+		all = append(all, a.Responders...)
 	}
-	suspect := func(a diagnose.Answer) bool {
-		return blamed[a.Address] || len(a.Responders) > 1 || marker(a) != ""
-	}
-	var odd, single, silent []block
-	for _, view := range groupBy(r.Answers, func(a diagnose.Answer) string { return a.Via }) {
-		via := []string{view[0].Via}
-		var answered, unanswered, healthy []diagnose.Answer
-		for _, a := range view {
-			if len(a.Responders) == 0 {
-				unanswered = append(unanswered, a)
-			} else {
-				answered = append(answered, a)
-			}
-		}
-		for _, rows := range sharingResponders(answered) {
-			if slices.ContainsFunc(rows, suspect) {
-				odd = append(odd, block{via, rows})
-			} else {
-				healthy = append(healthy, rows...)
-			}
-		}
-		single, silent = append(single, block{via, healthy}), append(silent, block{via, unanswered})
-	}
-	p.blocks(odd, p.grid)
-	p.blocks(single, p.healthy)
-	p.blocks(silent, func(b block) {
-		p.wrap(plain, "  ", fmt.Sprintf("%s: no reply for %s", b.from(), ranges(distinct(b.rows, answerAddress))))
-	})
+	return all
 }
 
-func (p *page) blocks(all []block, show func(block)) {
-	all = slices.DeleteFunc(all, func(b block) bool { return len(b.rows) == 0 })
-	groups := groupBy(all, block.key)
-	for i, same := range groups {
+// matrix prints who answered for each address: suspect addresses first, then healthy and silent ones.
+func (p *printer) matrix(r diagnose.Report) {
+	blamed := map[netip.Addr]bool{}
+	for _, f := range r.Findings {
+		if f.Severity == diagnose.SeverityFault {
+			blamed[f.Address] = true
+		}
+	}
+	isSuspect := func(a diagnose.Answer) bool { return blamed[a.Address] || looksWrong(a) }
+
+	var suspect, healthy, silent []block
+	for _, view := range list.GroupBy(r.Answers, answerVia) {
+		via := []string{view[0].Via}
+		var healthyRows []diagnose.Answer
+		for _, rows := range groupBySharedResponder(list.Filter(view, isAnswered)) {
+			if slices.ContainsFunc(rows, isSuspect) {
+				suspect = append(suspect, block{via, rows})
+			} else {
+				healthyRows = append(healthyRows, rows...)
+			}
+		}
+		healthy = append(healthy, block{via, healthyRows})
+		silent = append(silent, block{via, slices.DeleteFunc(view, isAnswered)})
+	}
+	p.blocks(suspect, p.grid)
+	p.blocks(healthy, p.healthy)
+	p.blocks(silent, p.silent)
+}
+
+// blocks prints equal blocks once, under the names of all the local ports that heard them.
+func (p *printer) blocks(all []block, show func(block)) {
+	all = list.Filter(all, func(b block) bool { return len(b.rows) > 0 })
+	groups := list.GroupBy(all, block.key)
+	for i, equal := range groups {
 		p.blank()
 		if i == maxBlocks {
 			p.line(plain, "  ", fmt.Sprintf("and %d more such blocks (--json has all)", len(groups)-i))
 			return
 		}
-		show(merge(same))
+		show(mergeBlocks(equal))
 	}
 }
 
@@ -88,55 +97,66 @@ func (b block) key() string {
 	return strings.Join(lines, "\n")
 }
 
-func merge(same []block) block {
-	type pair struct {
+// mergeBlocks makes one block of several that have one key. A port's wins of the race are summed.
+func mergeBlocks(equal []block) block {
+	// cell is one port's part in one row.
+	type cell struct {
 		address netip.Addr
 		port    evidence.HWAddr
 	}
-	first := map[pair]int{}
-	merged := block{rows: slices.Clone(same[0].rows)}
-	for _, b := range same {
+	wins := map[cell]int{}
+	var merged block
+	for _, b := range equal {
 		merged.vias = append(merged.vias, b.vias...)
 		for _, a := range b.rows {
 			for _, r := range a.Responders {
-				first[pair{a.Address, portOf(r)}] += r.First
+				wins[cell{a.Address, portOf(r)}] += r.First
 			}
 		}
 	}
-	for i, a := range merged.rows {
-		merged.rows[i].Responders = slices.Clone(a.Responders)
-		for j, r := range a.Responders {
-			merged.rows[i].Responders[j].First = first[pair{a.Address, portOf(r)}]
+	for _, a := range equal[0].rows {
+		a.Responders = slices.Clone(a.Responders)
+		for i, r := range a.Responders {
+			a.Responders[i].First = wins[cell{a.Address, portOf(r)}]
 		}
+		merged.rows = append(merged.rows, a)
 	}
 	return merged
 }
 
-// sharingResponders groups addresses that are linked through a port that answered for both.
-func sharingResponders(answers []diagnose.Answer) [][]diagnose.Answer {
+// groupBySharedResponder groups addresses that are linked through a port that answered for both.
+// Such a group is, as a rule, the addresses of one host.
+func groupBySharedResponder(answers []diagnose.Answer) [][]diagnose.Answer {
+	// Linked ports form a tree, whose root stands for the group.
 	parent := map[evidence.HWAddr]evidence.HWAddr{}
 	root := func(r diagnose.Responder) evidence.HWAddr {
-		h := portOf(r)
-		for next, ok := parent[h]; ok; next, ok = parent[h] {
-			h = next
+		port := portOf(r)
+		for {
+			next, linked := parent[port]
+			if !linked {
+				return port
+			}
+			port = next
 		}
-		return h
 	}
 	for _, a := range answers {
+		first := root(a.Responders[0])
 		for _, r := range a.Responders[1:] {
-			if x, y := root(a.Responders[0]), root(r); x != y {
-				parent[y] = x
+			if other := root(r); other != first {
+				parent[other] = first
 			}
 		}
 	}
-	return groupBy(answers, func(a diagnose.Answer) evidence.HWAddr { return root(a.Responders[0]) })
+	return list.GroupBy(answers, func(a diagnose.Answer) evidence.HWAddr { return root(a.Responders[0]) })
 }
 
 // healthy prints addresses that one port answers for, with nothing against it.
-func (p *page) healthy(b block) {
+func (p *printer) healthy(b block) {
 	if len(b.rows) > maxHealthy {
+		proven := countAddresses(b.rows).proven
+		which := ranges(list.Distinct(b.rows, answerAddress))
 		p.wrap(plain, "  ", fmt.Sprintf("%s: one port answers for each of %s (%d proven by CM): %s",
-			b.from(), addresses(len(b.rows)), tally(b.rows).proven, ranges(distinct(b.rows, answerAddress))))
+			b.from(), addresses(len(b.rows)), proven, which))
 		return
 	}
 	var rows [][]string
@@ -145,7 +165,7 @@ func (p *page) healthy(b block) {
 		if r.Host == "" {
 			r.Host = a.Host
 		}
-		rows = append(rows, []string{a.Address.String(), portName(r, true), cell(a, r)})
+		rows = append(rows, []string{a.Address.String(), hostAndPort(r), wideCell(a, r)})
 	}
 	lines, fits := align(rows, columnGap)
 	if !fits {
@@ -153,7 +173,9 @@ func (p *page) healthy(b block) {
 		return
 	}
 	p.wrap(plain, "  ", b.from())
-	for _, line := range lines {
-		p.line(plain, "", line)
-	}
+	p.lines(lines)
+}
+
+func (p *printer) silent(b block) {
+	p.wrap(plain, "  ", b.from()+": no reply for "+ranges(list.Distinct(b.rows, answerAddress)))
 }

@@ -2,53 +2,52 @@ package report
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/arpflux/arpflux/diagnose"
+	"github.com/arpflux/arpflux/internal/list"
 )
 
-// predictions prints who would answer on ports that share a subnet, for a few hosts.
-func (p *page) predictions(all []diagnose.Prediction) {
-	all = slices.DeleteFunc(slices.Clone(all), func(r diagnose.Prediction) bool { return !r.Shared })
-	hosts := groupBy(all, func(r diagnose.Prediction) string { return r.Host })
-	if len(hosts) > maxHosts || !slices.ContainsFunc(all, func(r diagnose.Prediction) bool { return len(r.Answering) > 0 || len(r.Unsure) == 0 }) {
+const (
+	maxPredictedHosts = 4
+	maxAnswering      = 4 // ports named in one row
+)
+
+func predictionHost(p diagnose.Prediction) string { return p.Host }
+func onSharedSubnet(p diagnose.Prediction) bool   { return p.Shared }
+
+// saysSomething is false for a prediction that would be nothing but question marks.
+func saysSomething(p diagnose.Prediction) bool { return len(p.Answering) > 0 || len(p.Unsure) == 0 }
+
+// predictions prints who would answer on ports that share a subnet. A fleet gets no such tables.
+func (p *printer) predictions(all []diagnose.Prediction) {
+	shared := list.Filter(all, onSharedSubnet)
+	hosts := list.GroupBy(shared, predictionHost)
+	if len(hosts) > maxPredictedHosts || !slices.ContainsFunc(shared, saysSomething) {
 		return
 	}
 	for _, onHost := range hosts {
-		rows := [][]string{{cmp.Or(onHost[0].Host, "address"), "is on", "would be answered by", "leaves by"}}
-		for _, r := range onHost[:min(len(onHost), maxRows)] {
-			who := r.Answering
-			for _, name := range r.Unsure {
-				who = append(slices.Clip(who), name+"?")
-			}
-			rows = append(rows, []string{r.Address.String(), r.Port, cmp.Or(names(who, 4), "no port"), cmp.Or(r.Egress, "?")})
-		}
-		if lines, fits := align(rows, columnGap); fits {
-			p.blank()
-			for _, line := range lines {
-				p.line(plain, "", strings.TrimRight(line, " "))
-			}
-			if more := len(onHost) - maxRows; more > 0 {
-				p.line(plain, "  ", fmt.Sprintf("and %d more (--json has all)", more))
-			}
-		}
+		p.predictionTable(onHost)
 	}
 }
 
-// foreseen says how much an ok verdict from settings rests on.
-func foreseen(all []diagnose.Prediction) string {
-	sure := slices.DeleteFunc(slices.Clone(all), func(r diagnose.Prediction) bool { return len(r.Unsure) > 0 })
-	s := "by the settings, only its own port answers for " + addresses(len(sure))
-	if len(sure) > 1 {
-		s = "by the settings, only its own port answers for each of " + addresses(len(sure))
+func (p *printer) predictionTable(onHost []diagnose.Prediction) {
+	shown := onHost[:min(len(onHost), maxRows)]
+	header := []string{cmp.Or(onHost[0].Host, "address"), "is on", "would be answered by", "leaves by"}
+	rows := append([][]string{header}, list.Map(shown, predictionRow)...)
+	lines, fits := align(rows, columnGap)
+	if !fits {
+		return
 	}
-	if hosts := len(groupBy(sure, func(r diagnose.Prediction) string { return r.Host })); hosts > 1 {
-		s += fmt.Sprintf(" on %d hosts", hosts)
+	p.blank()
+	p.lines(lines)
+	p.more("  ", len(onHost)-len(shown))
+}
+
+func predictionRow(p diagnose.Prediction) []string {
+	ports := slices.Clone(p.Answering)
+	for _, name := range p.Unsure {
+		ports = append(ports, name+"?")
 	}
-	if !slices.ContainsFunc(all, func(r diagnose.Prediction) bool { return r.Shared }) {
-		s += "; no two live ports share a subnet"
-	}
-	return s
+	return []string{p.Address.String(), p.Port, cmp.Or(names(ports, maxAnswering), "no port"), cmp.Or(p.Egress, "?")}
 }

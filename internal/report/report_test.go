@@ -132,13 +132,14 @@ func TestEveryIDHasAHeadline(t *testing.T) {
 func TestTheHeadlineNamesEveryKindOfFault(t *testing.T) {
 	r := fleet{1, 1, 2, 1, 6, "192.0.2.10"}.report()
 	r.Findings = append(r.Findings, diagnose.Finding{ID: diagnose.DuplicateIP, Severity: diagnose.SeverityFault})
-	if _, summary, _ := Headline(r); !strings.HasSuffix(summary, "Also found: duplicate-ip") {
+	if summary := HeadlineOf(r).Summary; !strings.HasSuffix(summary, "Also found: duplicate-ip") {
 		t.Error(summary)
 	}
 }
 
 func TestSurplusRepliesAreNoFraction(t *testing.T) {
-	if got := cell(diagnose.Answer{Requests: 3}, diagnose.Responder{Replies: 4}); !strings.HasPrefix(got, "ARP 4 (asked 3) ") {
+	got := wideCell(diagnose.Answer{Requests: 3}, diagnose.Responder{Replies: 4})
+	if !strings.HasPrefix(got, "ARP 4 (asked 3) ") {
 		t.Error(got)
 	}
 }
@@ -183,7 +184,9 @@ func TestAnyReportFitsAndIsHarmless(t *testing.T) {
 		}
 		for _, id := range diagnose.IDs()[:rng.IntN(20)] {
 			severity := pick(rng, diagnose.SeverityFault, diagnose.SeverityWarning, diagnose.SeverityInfo)
-			r.Findings = append(r.Findings, diagnose.Finding{ID: id, Severity: severity, Host: junk(), Summary: junk(), Evidence: []string{junk()}})
+			r.Findings = append(r.Findings, diagnose.Finding{
+				ID: id, Severity: severity, Host: junk(), Summary: junk(), Evidence: []string{junk()},
+			})
 		}
 		r.Advice = append(r.Advice, diagnose.Advice{Where: junk(), Why: junk(), Commands: []string{"a\x1b\nb"}})
 		r.Connections = []diagnose.Connection{{Outcome: diagnose.Outcome(junk())}}

@@ -1,17 +1,16 @@
-// Package report prints a diagnose.Report as text, as one line or as JSON.
+// Package report prints a diagnose.Report: as text, as one line, as JSON and as metrics. It never
+// judges. Package page below it draws the same report as HTML.
 package report
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
-	"slices"
-	"strings"
 
 	"github.com/arpflux/arpflux/diagnose"
+	"github.com/arpflux/arpflux/internal/words/nodeset"
 )
 
-// Options adjusts Text.
+// Options adjusts Text. The zero value gives plain text.
 type Options struct {
 	Color bool
 }
@@ -19,10 +18,11 @@ type Options struct {
 // Text prints the verdict, the proof and then the fix, in ASCII. Only commands, which must stay
 // whole to be pasted, can pass 100 columns.
 func Text(w io.Writer, r diagnose.Report, o Options) error {
-	p := &page{color: o.Color}
+	p := &printer{color: o.Color}
 	p.headline(r)
 	p.nodes(r.Nodes)
 	p.matrix(r)
+	// What was heard on the wire takes the place of what the settings predict.
 	if len(r.Answers) == 0 {
 		p.predictions(r.Predictions)
 	}
@@ -35,56 +35,34 @@ func Text(w io.Writer, r diagnose.Report, o Options) error {
 	return err
 }
 
-// JSON prints the report whole.
-func JSON(w io.Writer, r diagnose.Report) error {
-	enc := json.NewEncoder(w)
-	enc.SetIndent("", "  ")
-	enc.SetEscapeHTML(false)
-	return enc.Encode(r)
+func (p *printer) headline(r diagnose.Report) {
+	headline := HeadlineOf(r)
+	label := headline.Verdict + "  "
+	p.wrap(verdictStyle(r.Verdict), label, headline.Summary)
+	if headline.Warning != "" {
+		p.wrap(yellow, fmt.Sprintf("%*sWarning: ", len(label), ""), headline.Warning)
+	}
 }
 
-// Brief is one line of at most 80 characters. It has no name, address or timing, so that nodes in
-// the same state print the same line.
-func Brief(r diagnose.Report) string {
-	const briefWidth = 80
-	line := verdictWord(r.Verdict)
-	switch t := tally(r.Answers); {
-	case r.Verdict == diagnose.VerdictFault:
-	case r.Verdict != diagnose.VerdictOK:
-		line += " too little was seen to judge"
-	case t.answered == 0 && len(r.Predictions) > 0:
-		line += " no fault predicted from settings"
-	case t.answered == 0:
-		line += " nothing wrong in what was tested"
-	case t.proven == 0:
-		line += " no address proven by CM"
-	case t.proven < t.asked:
-		line += " some addresses proven by CM"
+func verdictStyle(v diagnose.Verdict) style {
+	switch v {
+	case diagnose.VerdictFault:
+		return red
+	case diagnose.VerdictOK:
+		return green
 	default:
-		line += " every address proven by CM"
+		return yellow
 	}
-	var ids []string
-	for _, severity := range []diagnose.Severity{diagnose.SeverityFault, diagnose.SeverityWarning} {
-		label := ""
-		if severity == diagnose.SeverityWarning {
-			label = "warning:"
-		}
-		for _, id := range diagnose.IDs() {
-			if slices.ContainsFunc(r.Findings, func(f diagnose.Finding) bool { return f.ID == id && f.Severity == severity }) {
-				ids = append(ids, label+string(id))
-			}
-		}
+}
+
+// nodes accounts for a fleet. A host and its one peer are no fleet.
+func (p *printer) nodes(n diagnose.Nodes) {
+	if len(n.Reported) < 3 && len(n.Missing) == 0 {
+		return
 	}
-	if len(ids) > 0 && r.Verdict != diagnose.VerdictFault {
-		line += ";"
-	}
-	for n := len(ids); ; n-- {
-		s := strings.Join(append([]string{line}, ids[:n]...), " ")
-		if n < len(ids) {
-			s += fmt.Sprintf(" +%d more", len(ids)-n)
-		}
-		if len(s) <= briefWidth || n == 0 {
-			return s
-		}
+	p.blank()
+	p.wrap(plain, "  ", fmt.Sprintf("%d of %d nodes reported", len(n.Reported), len(n.Reported)+len(n.Missing)))
+	if len(n.Missing) > 0 {
+		p.wrap(yellow, "  did not report: ", nodeset.Fold(n.Missing))
 	}
 }

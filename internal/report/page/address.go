@@ -13,28 +13,58 @@ import (
 type address struct {
 	netip.Addr
 	host        *host
-	answers     []*diagnose.Answer
-	predictions []*diagnose.Prediction
+	answers     []*diagnose.Answer     // empty if nobody asked for it
+	predictions []*diagnose.Prediction // empty if its host's settings are unknown
 	state       state
-	duplicate   bool
+	duplicate   bool // another host claims it too
 }
 
-// part is what one port does about an address, summed over the local ports that asked.
-type part struct {
-	host, name        string
-	hw                evidence.HWAddr
-	role              diagnose.Role
-	cm                diagnose.CMState
-	replies, requests int
-	first             int
-	heard             bool // on the wire, or in a neighbour table
-	would, might      bool // answer, by its settings
+// port is what one port does about an address, summed over the local ports that asked. Its host,
+// name and hardware address are empty where they are unknown.
+type port struct {
+	host string
+	name string
+	hw   evidence.HWAddr
+	role diagnose.Role
+	cm   diagnose.CMState
+
+	heard    bool // on the wire, or in a neighbour table
+	replies  int
+	requests int
+	first    int // requests to which its reply came first
+
+	wouldAnswer bool // by its settings
+	mightAnswer bool // its settings were not read
 }
 
-func (p part) label() string { return cmp.Or(p.name, p.hw.String()) }
+func (p port) label() string { return cmp.Or(p.name, p.hw.String()) }
 
-// port names the port that holds the address, if that is known.
-func (a *address) port() string {
+// provenByCM is never true on InfiniBand, where a wrong port answers CM too.
+func (p port) provenByCM() bool { return p.cm == diagnose.CMAnswered && !p.hw.IsInfiniBand() }
+
+// portList collects ports, each once.
+type portList []port
+
+// find gives the entry of a port, and adds one if there is none. Hardware addresses decide where
+// both sides have one, and names otherwise. The pointer is good until the next call.
+func (l *portList) find(host, name string, hw evidence.HWAddr) *port {
+	for i, p := range *l {
+		same := name != "" && p.name == name && p.host == host
+		if !hw.IsZero() && !p.hw.IsZero() {
+			same = p.hw.Port() == hw.Port()
+		}
+		if same {
+			return &(*l)[i]
+		}
+	}
+	*l = append(*l, port{host: host, name: name, hw: hw, role: diagnose.RoleUnknown, cm: diagnose.CMUntested})
+	return &(*l)[len(*l)-1]
+}
+
+func (l *portList) named(host, name string) *port { return l.find(host, name, evidence.HWAddr{}) }
+
+// rail names the port that holds the address. It is empty if that is unknown.
+func (a *address) rail() string {
 	if len(a.predictions) > 0 {
 		return a.predictions[0].Port
 	}
@@ -48,88 +78,109 @@ func (a *address) port() string {
 	return ""
 }
 
-// observed reports whether the wire was heard. It then has the last word over the settings.
+// observed reports whether the wire was heard.
 func (a *address) observed() bool {
 	return slices.ContainsFunc(a.answers, func(x *diagnose.Answer) bool { return x.Requests > 0 || len(x.Responders) > 0 })
 }
 
-// parts lists the ports that answer, or by their settings would, and the one that holds the address.
-func (a *address) parts(wire bool) []part {
-	var parts []part
-	find := func(host, name string, hw evidence.HWAddr) *part {
-		i := slices.IndexFunc(parts, func(p part) bool {
-			if !hw.IsZero() && !p.hw.IsZero() {
-				return p.hw.Port() == hw.Port()
-			}
-			return name != "" && p.name == name && p.host == host
-		})
-		if i < 0 {
-			i, parts = len(parts), append(parts, part{host: host, name: name, hw: hw, role: diagnose.RoleUnknown, cm: diagnose.CMUntested})
-		}
-		return &parts[i]
+// ports lists the ports that answer, and the one that holds the address. The wire has the last
+// word over the settings.
+func (a *address) ports() []port {
+	if a.observed() {
+		return a.heardPorts()
 	}
-	if !wire {
-		for _, p := range a.predictions {
-			for _, name := range p.Answering {
-				q := find(p.Host, name, evidence.HWAddr{})
-				q.would, q.role = true, diagnose.RoleWrongPort
-			}
-			for _, name := range p.Unsure {
-				find(p.Host, name, evidence.HWAddr{}).might = true
-			}
+	return a.predictedPorts()
+}
+
+func (a *address) predictedPorts() []port {
+	var ports portList
+	for _, prediction := range a.predictions {
+		for _, name := range prediction.Answering {
+			p := ports.named(prediction.Host, name)
+			p.wouldAnswer = true
+			p.role = diagnose.RoleWrongPort
 		}
-		for _, p := range a.predictions {
-			find(p.Host, p.Port, evidence.HWAddr{}).role = diagnose.RoleOwner
+		for _, name := range prediction.Unsure {
+			ports.named(prediction.Host, name).mightAnswer = true
 		}
-		return parts
 	}
+	for _, prediction := range a.predictions {
+		ports.named(prediction.Host, prediction.Port).role = diagnose.RoleOwner
+	}
+	return ports
+}
+
+func (a *address) heardPorts() []port {
+	var ports portList
 	for _, answer := range a.answers {
 		for _, r := range answer.Responders {
-			p := find(r.Host, r.Port, r.HWAddr)
-			p.heard, p.replies, p.requests, p.first = true, p.replies+r.Replies, p.requests+answer.Requests, p.first+r.First
-			if p.role == diagnose.RoleUnknown || r.Role == diagnose.RoleOwner {
-				p.role = r.Role
-			}
-			if p.cm == diagnose.CMUntested || r.CM == diagnose.CMAnswered {
-				p.cm = r.CM
-			}
+			ports.find(r.Host, r.Port, r.HWAddr).hear(r, answer.Requests)
 		}
 	}
+	// The owner is listed even if it was silent. Only the settings can then give its name.
 	for _, answer := range a.answers {
-		if !answer.Owner.IsZero() {
-			p := find("", "", answer.Owner)
-			if p.role = diagnose.RoleOwner; !p.heard && len(a.predictions) == 1 {
-				p.host, p.name = a.predictions[0].Host, a.predictions[0].Port
-			}
+		if answer.Owner.IsZero() {
+			continue
+		}
+		owner := ports.find("", "", answer.Owner)
+		owner.role = diagnose.RoleOwner
+		if !owner.heard && len(a.predictions) == 1 {
+			owner.host = a.predictions[0].Host
+			owner.name = a.predictions[0].Port
 		}
 	}
-	if len(a.predictions) == 1 && !slices.ContainsFunc(parts, func(p part) bool { return p.role == diagnose.RoleOwner || p.name == "" }) {
-		find(a.predictions[0].Host, a.predictions[0].Port, evidence.HWAddr{}).role = diagnose.RoleOwner
+	mayBeOwner := func(p port) bool { return p.role == diagnose.RoleOwner || p.name == "" }
+	if len(a.predictions) == 1 && !slices.ContainsFunc(ports, mayBeOwner) {
+		ports.named(a.predictions[0].Host, a.predictions[0].Port).role = diagnose.RoleOwner
 	}
-	return parts
+	return ports
+}
+
+// hear adds what one local port heard. Proof from any of them stands.
+func (p *port) hear(r diagnose.Responder, requests int) {
+	p.heard = true
+	p.replies += r.Replies
+	p.requests += requests
+	p.first += r.First
+	if p.role == diagnose.RoleUnknown || r.Role == diagnose.RoleOwner {
+		p.role = r.Role
+	}
+	if p.cm == diagnose.CMUntested || r.CM == diagnose.CMAnswered {
+		p.cm = r.CM
+	}
 }
 
 // baseline is the address's state before findings. It is green only on positive evidence.
 func (a *address) baseline() state {
-	wire := a.observed()
-	var answering []part
-	for _, p := range a.parts(wire) {
-		if p.might {
+	var answering []port
+	for _, p := range a.ports() {
+		if p.mightAnswer {
 			return unsure
 		}
-		if p.would || p.replies > 0 && p.role != diagnose.RoleProxy {
+		repliedItself := p.replies > 0 && p.role != diagnose.RoleProxy
+		if p.wouldAnswer || repliedItself {
 			answering = append(answering, p)
 		}
 	}
-	switch {
-	case len(answering) == 0:
+	if len(answering) == 0 {
 		return untested
-	case len(answering) > 1 || answering[0].role == diagnose.RoleWrongPort || answering[0].cm == diagnose.CMSilent:
+	}
+	only := answering[0]
+	switch {
+	case len(answering) > 1, only.role == diagnose.RoleWrongPort, only.cm == diagnose.CMSilent:
 		return unsure
-	case !wire:
-		return foreseen
-	case answering[0].cm == diagnose.CMAnswered && !answering[0].hw.IsInfiniBand(): // there a wrong port answers too
+	case !a.observed():
+		return predicted
+	case only.provenByCM():
 		return proven
 	}
-	return sound
+	return answered
+}
+
+// protocol is what asks for the address on the wire.
+func (a *address) protocol() string {
+	if a.Is6() {
+		return "ND"
+	}
+	return "ARP"
 }

@@ -29,7 +29,9 @@ func TestInChromium(t *testing.T) {
 		}
 	}
 	background := func(feature, medium string) string {
-		c.call("Emulation.setEmulatedMedia", object{"media": medium, "features": []object{{"name": "prefers-color-scheme", "value": feature}}})
+		c.call("Emulation.setEmulatedMedia", object{
+			"media": medium, "features": []object{{"name": "prefers-color-scheme", "value": feature}},
+		})
 		return c.eval(`getComputedStyle(document.body).backgroundColor`)
 	}
 
@@ -46,7 +48,9 @@ func TestInChromium(t *testing.T) {
 	expect("#r0 .matrix", "CM silent")
 	dark := background("dark", "screen")
 	c.screenshot("2-hosts-dark")
-	if printed, light := background("dark", "print"), background("light", "screen"); dark == light || printed != light || light != "rgb(255, 255, 255)" {
+	printed := background("dark", "print")
+	light := background("light", "screen")
+	if dark == light || printed != light || light != "rgb(255, 255, 255)" {
 		t.Errorf("the background is %s, %s in the dark and %s in print", light, dark, printed)
 	}
 	quiet("2 hosts")
@@ -76,14 +80,17 @@ func TestInChromium(t *testing.T) {
 	expect("aside", "gpu4000", "wrong port")
 	quiet("4,096 hosts")
 
-	for _, name := range []string{"tcpdump-two-replies", "source-routed-healthy", "pod-neighbour-wrong-port", "arp-filter-without-rules"} {
+	for _, name := range []string{
+		"tcpdump-two-replies", "source-routed-healthy", "pod-neighbour-wrong-port", "arp-filter-without-rules",
+	} {
 		c.open(draw(t, analyze(t, "pastes/"+name+".txt")), 1080)
 		c.screenshot(name)
 		quiet(name)
 	}
 
 	for _, html := range []string{
-		draw(t, poisoned(analyze(t, "frozen/report-1.json"), hostile, false)), draw(t, poisoned(cluster(20, someFlaws), hostile, false)),
+		draw(t, poisoned(analyze(t, "frozen/report-1.json"), hostile, false)),
+		draw(t, poisoned(cluster(20, someFlaws), hostile, false)),
 	} {
 		c.open(html, 1080)
 		c.screenshot("hostile")

@@ -32,11 +32,14 @@ type object = map[string]any
 
 func startChromium(t *testing.T) *chromium {
 	path := testlab.Tool(t, "chromium")
-	profile, err := os.MkdirTemp("", "arpflux-chromium") // not TempDir: the browser's children may still be writing at the end
+	// TempDir would fail the test, as the browser's children may still be writing at the end.
+	profile, err := os.MkdirTemp("", "arpflux-chromium")
 	must(t, err)
 	args := []string{
-		"--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking", "--disable-component-update",
-		"--disable-sync", "--host-resolver-rules=MAP * ~NOTFOUND", "--disable-dev-shm-usage", "--hide-scrollbars", "--remote-debugging-pipe", "--user-data-dir=" + profile,
+		"--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
+		"--disable-component-update",
+		"--disable-sync", "--host-resolver-rules=MAP * ~NOTFOUND", "--disable-dev-shm-usage",
+		"--hide-scrollbars", "--remote-debugging-pipe", "--user-data-dir=" + profile,
 	}
 	if os.Geteuid() == 0 {
 		args = append(args, "--no-sandbox")
@@ -121,7 +124,9 @@ func (c *chromium) read() (id int, result object) {
 func (c *chromium) open(html string, width int) {
 	path := filepath.Join(c.t.TempDir(), "report.html")
 	must(c.t, os.WriteFile(path, []byte(html), 0o600))
-	c.call("Emulation.setDeviceMetricsOverride", object{"width": width, "height": 900, "deviceScaleFactor": 1, "mobile": false})
+	c.call("Emulation.setDeviceMetricsOverride", object{
+		"width": width, "height": 900, "deviceScaleFactor": 1, "mobile": false,
+	})
 	c.loaded, c.requests, c.complaints = false, nil, nil
 	c.call("Page.navigate", object{"url": (&url.URL{Scheme: "file", Path: path}).String()})
 	for !c.loaded {
@@ -155,7 +160,9 @@ func (c *chromium) click(selector string) {
 // shown is the text of the visible elements that match.
 func (c *chromium) shown(selector string) string {
 	c.t.Helper()
-	return strings.Join(strings.Fields(c.eval(`[...document.querySelectorAll(%q)].filter(e => e.checkVisibility()).map(e => e.innerText ?? e.textContent).join(" ")`, selector)), " ")
+	text := c.eval(`[...document.querySelectorAll(%q)].filter(e => e.checkVisibility())
+		.map(e => e.innerText ?? e.textContent).join(" ")`, selector)
+	return strings.Join(strings.Fields(text), " ")
 }
 
 // screenshot saves the top of the page in the folder $ARPFLUX_SCREENSHOTS, if that is set.
@@ -165,7 +172,8 @@ func (c *chromium) screenshot(name string) {
 		return
 	}
 	var width, height int
-	_, err := fmt.Sscan(c.eval(`innerWidth + " " + Math.min(1700, document.documentElement.scrollHeight)`), &width, &height)
+	size := c.eval(`innerWidth + " " + Math.min(1700, document.documentElement.scrollHeight)`)
+	_, err := fmt.Sscan(size, &width, &height)
 	must(c.t, err)
 	clip := object{"x": 0, "y": 0, "width": width, "height": height, "scale": 1}
 	data, _ := c.call("Page.captureScreenshot", object{"clip": clip, "captureBeyondViewport": true})["data"].(string)

@@ -2,142 +2,172 @@ package page
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	"github.com/arpflux/arpflux/diagnose"
 	"github.com/arpflux/arpflux/evidence"
+	"github.com/arpflux/arpflux/internal/list"
+	"github.com/arpflux/arpflux/internal/report"
 	"github.com/arpflux/arpflux/internal/words/nodeset"
 )
 
 const (
 	maxDiagrams = 3
 	maxLanes    = 4
-	laneHeight  = 56
-	boxTitle    = 28
-	boxGap      = 10
+
+	// These are heights in pixels.
+	laneHeight = 56
+	boxTitle   = 28
+	boxGap     = 10
 )
 
 // diagram is the path from a peer, through the switch, to the ports that one finding is about.
 type diagram struct {
-	Finding        diagnose.Finding
-	Title          string
-	Peer, Question string
-	Boxes          []box
-	MoreLanes      int
-	Height, Middle int
+	Finding   diagnose.Finding
+	Title     string
+	Peer      string
+	Question  string // stands between the peer and the address, as in "who has"
+	Boxes     []box
+	MoreLanes int
+	Height    int
+	Middle    int // where the peer and the switch are drawn
 }
 
 // box is a host, as far as the evidence tells hosts apart.
 type box struct {
-	Title     string
-	Y, Height int
-	Lanes     []lane
+	Title  string
+	Y      int
+	Height int
+	Lanes  []lane
 }
 
-// lane is one port and its wire. Above the wire stands what the port sends, below it what becomes of CM.
-type lane struct {
-	State        state
-	Port, Detail string
-	Sends, Gets  string
-	Y            int
-	part         part
+// boxKey tells boxes apart. The machine is zero where the title is enough.
+type boxKey struct {
+	title   string
+	machine evidence.HWAddr
 }
 
-// diagrams draws the gravest kinds of finding, one example of each.
+// diagrams draws the kinds of finding that have the gravest severity, one example of each.
 func (f *fleet) diagrams(r diagnose.Report) []diagram {
-	var out []diagram
-	for _, same := range groups(r.Findings, classOf) {
-		if same[0].Severity == diagnose.SeverityInfo || same[0].Severity != r.Findings[0].Severity || len(out) == maxDiagrams {
+	var diagrams []diagram
+	for _, same := range report.GroupByClass(r.Findings) {
+		severity := same[0].Severity
+		if severity == diagnose.SeverityInfo || severity != r.Findings[0].Severity || len(diagrams) == maxDiagrams {
 			break
 		}
-		if d, ok := f.diagram(r, f.example(same)); ok {
-			out = append(out, d)
+		if d, ok := f.diagram(f.example(same), r.Node); ok {
+			diagrams = append(diagrams, d)
 		}
 	}
-	return out
+	return diagrams
 }
 
 // example prefers an address for which the wrong port won the race.
-func (f *fleet) example(same []diagnose.Finding) diagnose.Finding {
+func (f *fleet) example(same []*diagnose.Finding) diagnose.Finding {
+	wronglyFirst := func(p port) bool { return p.role == diagnose.RoleWrongPort && p.first > 0 }
 	for _, finding := range same {
-		for _, a := range f.subjects(finding) {
-			if slices.ContainsFunc(a.parts(true), func(p part) bool { return p.role == diagnose.RoleWrongPort && p.first > 0 }) {
-				return finding
+		for _, a := range f.subjects(*finding) {
+			if slices.ContainsFunc(a.heardPorts(), wronglyFirst) {
+				return *finding
 			}
 		}
 	}
-	return same[0]
+	return *same[0]
 }
 
-func (f *fleet) diagram(r diagnose.Report, finding diagnose.Finding) (diagram, bool) {
-	a := &address{Addr: finding.Address, host: &host{}}
-	if found := slices.Concat(f.subjects(finding), f.byAddress[finding.Address]); len(found) > 0 {
-		a = found[0]
-	}
+// diagram draws a finding that was made on node. It fails for one that is not about a path.
+func (f *fleet) diagram(finding diagnose.Finding, node string) (diagram, bool) {
+	a := f.addressOf(finding)
 	lanes := lanesOf(finding, a, f.names)
 	if !finding.Address.IsValid() || len(lanes) == 0 {
 		return diagram{}, false
 	}
-	d := diagram{Finding: finding, Title: titleOf(finding.ID), Peer: "any peer", Question: "who has"}
-	if finding.Basis == diagnose.BasisObserved {
-		if d.Peer = "a peer"; r.Node != a.host.name {
-			d.Peer = cmp.Or(r.Node, d.Peer)
-		}
+	d := diagram{Finding: finding, Title: titleOf(finding.ID)}
+	d.Peer, d.Question = peerWords(finding, a, node)
+
+	slices.SortStableFunc(lanes, mostTellingFirst)
+	kept := upTo(lanes, maxLanes)
+	d.MoreLanes = kept.More
+	slices.SortStableFunc(kept.Items, func(x, y lane) int { return nodeset.Compare(x.Port, y.Port) })
+	d.layOut(kept.Items, func(l lane) boxKey { return f.boxOf(finding, a, l.port) })
+	return d, true
+}
+
+// addressOf prefers the address on the host that the finding blames.
+func (f *fleet) addressOf(finding diagnose.Finding) *address {
+	candidates := slices.Concat(f.subjects(finding), f.byAddress[finding.Address])
+	if len(candidates) == 0 {
+		return &address{Addr: finding.Address, host: &host{}}
 	}
-	switch finding.ID {
-	case diagnose.WrongAnnounce, diagnose.WrongEgress:
-		d.Question = "hears from"
-	case diagnose.WrongNeighbor, diagnose.CMMisdirected, diagnose.CMUnanswered, diagnose.CMRejected, diagnose.GIDMissing:
-		d.Peer, d.Question = "a peer", "connects to"
+	return candidates[0]
+}
+
+// peerWords says who stands at the other end, and what it does.
+func peerWords(finding diagnose.Finding, a *address, node string) (peer, question string) {
+	switch {
+	case finding.Basis != diagnose.BasisObserved:
+		peer = "any peer"
+	case node != "" && node != a.host.name:
+		peer = node
 	default:
+		peer = "a peer"
 	}
-	// The owner and the worst of the others are kept.
+	deed, ok := deeds[finding.ID]
+	switch {
+	case !ok:
+		return peer, "who has"
+	case deed.connects:
+		return "a peer", "connects to"
+	}
+	return peer, "hears from"
+}
+
+// mostTellingFirst orders lanes so that the owner and the worst of the others are kept.
+func mostTellingFirst(x, y lane) int {
 	rank := func(l lane) state {
-		if l.part.role == diagnose.RoleOwner {
+		if l.port.role == diagnose.RoleOwner {
 			return fault + 1
 		}
 		return l.State
 	}
-	slices.SortStableFunc(lanes, func(x, y lane) int { return cmp.Or(cmp.Compare(rank(y), rank(x)), y.part.first-x.part.first) })
-	d.MoreLanes = max(0, len(lanes)-maxLanes)
-	lanes = lanes[:len(lanes)-d.MoreLanes]
-	slices.SortStableFunc(lanes, func(x, y lane) int { return nodeset.Compare(x.Port, y.Port) })
-	d.layOut(lanes, func(l lane) (string, evidence.HWAddr) { return f.boxOf(finding, a, l.part) })
-	return d, true
+	return cmp.Or(cmp.Compare(rank(y), rank(x)), cmp.Compare(y.port.first, x.port.first))
 }
 
 // boxOf puts ports in one box only where the finding, or their names, say that they share a host.
-func (f *fleet) boxOf(finding diagnose.Finding, a *address, p part) (title string, machine evidence.HWAddr) {
+func (f *fleet) boxOf(finding diagnose.Finding, a *address, p port) boxKey {
+	// Snapshots list a host's ports, so a wrong entry found from them alone names one of that host's.
+	fromSnapshots := len(a.predictions) > 0 && len(a.answers) == 0
 	switch {
 	case p.host != "":
-		return p.host, machine
+		return boxKey{title: p.host}
 	case p.role == diagnose.RoleProxy:
-		return "a proxy", p.hw
+		return boxKey{title: "a proxy", machine: p.hw}
 	case finding.ID == diagnose.DuplicateIP:
-		return "a host that claims it", f.machine(p.hw)
+		return boxKey{title: "a host that claims it", machine: f.machineOf(p.hw)}
 	case p.hw.IsZero():
-		return cmp.Or(a.host.name, "host not named"), machine
+		return boxKey{title: cmp.Or(a.host.name, "host not named")}
 	case finding.ID == diagnose.ARPFlux && slices.Contains(finding.HWAddrs, p.hw):
-		return cmp.Or(a.host.name, "one host"), machine
-	case p.role == diagnose.RoleOwner && a.host.name != "":
-		return a.host.name, machine
-	case len(a.predictions) > 0 && finding.ID == diagnose.WrongNeighbor && len(a.answers) == 0: // from snapshots, which list the port
-		return a.host.name, machine
+		return boxKey{title: cmp.Or(a.host.name, "one host")}
+	case p.role == diagnose.RoleOwner && a.host.name != "", finding.ID == diagnose.WrongNeighbor && fromSnapshots:
+		return boxKey{title: a.host.name}
 	}
-	return "host not named", f.machine(p.hw)
+	return boxKey{title: "host not named", machine: f.machineOf(p.hw)}
 }
 
-func (d *diagram) layOut(lanes []lane, boxOf func(lane) (string, evidence.HWAddr)) {
+// layOut stacks the boxes, and the lanes in each.
+func (d *diagram) layOut(lanes []lane, boxOf func(lane) boxKey) {
 	y := 1
-	for _, same := range groups(lanes, func(l lane) string { return fmt.Sprint(boxOf(l)) }) {
-		b := box{Y: y, Height: boxTitle + len(same)*laneHeight, Lanes: same}
-		b.Title, _ = boxOf(same[0])
-		for i := range same {
-			same[i].Y = y + boxTitle + i*laneHeight + laneHeight/2 - 4
+	for _, inBox := range list.GroupBy(lanes, boxOf) {
+		b := box{Title: boxOf(inBox[0]).title, Y: y, Height: boxTitle + len(inBox)*laneHeight, Lanes: inBox}
+		for i := range b.Lanes {
+			b.Lanes[i].Y = y + boxTitle + i*laneHeight + laneHeight/2 - 4
 		}
-		d.Boxes, y = append(d.Boxes, b), y+b.Height+boxGap
+		d.Boxes = append(d.Boxes, b)
+		y += b.Height + boxGap
 	}
-	last := d.Boxes[len(d.Boxes)-1].Lanes
-	d.Height, d.Middle = y, (d.Boxes[0].Lanes[0].Y+last[len(last)-1].Y)/2
+	d.Height = y
+	top := d.Boxes[0].Lanes[0]
+	lastLanes := d.Boxes[len(d.Boxes)-1].Lanes
+	bottom := lastLanes[len(lastLanes)-1]
+	d.Middle = (top.Y + bottom.Y) / 2
 }

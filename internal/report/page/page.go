@@ -1,4 +1,7 @@
 // Package page draws a diagnose.Report as one HTML page that has no script and loads nothing.
+//
+// The report is first rearranged by host (fleet.go). The heat map, the matrices and the diagrams
+// are made from that, and page.html lays them out.
 package page
 
 import (
@@ -37,44 +40,39 @@ var layout = sync.OnceValue(func() *template.Template {
 	}).Parse(markup))
 })
 
-// clip shows at most limit characters of outside text.
-func clip(limit int, s string) string {
-	if s = safe.Text(s); len(s) > limit {
-		if runes := []rune(s); len(runes) > limit {
-			return string(runes[:limit-1]) + "…"
-		}
-	}
-	return s
-}
-
+// view is everything that the template shows. A section whose field is empty is left out.
 type view struct {
 	diagnose.Report
-	Style                  template.CSS
-	StyleHash, Version     string
-	State                  state
-	Word, Summary, Warning string
-	Map                    *heatMap
-	Diagrams               []diagram
-	Kinds                  capped[kind]
-	Steps                  []step
-	Attempts               capped[attempt]
+	Headline  report.Headline
+	State     state // of the verdict
+	Map       *heatMap
+	Diagrams  []diagram
+	Steps     []step
+	Kinds     capped[kind]
+	Attempts  capped[attempt]
+	Version   string
+	Style     template.CSS
+	StyleHash string // lets the page's own security policy admit its style, and nothing else
 }
 
 // Write draws the report. The same report and version of arpflux always give the same page.
 func Write(w io.Writer, r diagnose.Report, version string) error {
-	css := strings.ReplaceAll(style, "\r", "") // a Windows checkout adds them, and browsers hash without
-	f, hash := newFleet(r), sha256.Sum256([]byte(css))
+	// A Windows checkout adds carriage returns, and browsers hash the style without them.
+	css := strings.ReplaceAll(style, "\r", "")
+	hash := sha256.Sum256([]byte(css))
+	byHost := newFleet(r)
 	v := view{
-		Report: r, Style: template.CSS(css), StyleHash: base64.StdEncoding.EncodeToString(hash[:]), Version: version, State: unsure,
-		Map: newHeatMap(f.hosts), Diagrams: f.diagrams(r), Kinds: upTo(kinds(r.Findings), maxItems), Steps: steps(r.Advice), Attempts: attempts(r.Connections),
-	}
-	v.Word, v.Summary, v.Warning = report.Headline(r)
-	switch r.Verdict {
-	case diagnose.VerdictOK:
-		v.State = proven
-	case diagnose.VerdictFault:
-		v.State = fault
-	default:
+		Report:    r,
+		Headline:  report.HeadlineOf(r),
+		State:     stateOfVerdict(r.Verdict),
+		Map:       newHeatMap(byHost.hosts),
+		Diagrams:  byHost.diagrams(r),
+		Steps:     steps(r.Advice),
+		Kinds:     upTo(kinds(r.Findings), maxItems),
+		Attempts:  attempts(r.Connections),
+		Version:   version,
+		Style:     template.CSS(css),
+		StyleHash: base64.StdEncoding.EncodeToString(hash[:]),
 	}
 	out := bufio.NewWriter(w)
 	if err := layout().Execute(out, v); err != nil {

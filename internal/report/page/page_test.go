@@ -38,10 +38,18 @@ func TestOnlyEvidenceIsGreen(t *testing.T) {
 		findings = []diagnose.Finding
 	)
 	addr, mac := netip.MustParseAddr("192.0.2.1"), evidence.HWAddrFrom([]byte{2, 0, 0, 0, 0, 1})
-	owner := diagnose.Responder{HWAddr: mac, Host: "a", Port: "eth0", Replies: 3, CM: diagnose.CMAnswered, Role: diagnose.RoleOwner}
-	plain := diagnose.Responder{HWAddr: evidence.HWAddrFrom([]byte{2, 0, 0, 0, 0, 2}), Replies: 3, CM: diagnose.CMUntested, Role: diagnose.RoleUnknown}
+	owner := diagnose.Responder{
+		HWAddr: mac, Host: "a", Port: "eth0", Replies: 3, CM: diagnose.CMAnswered, Role: diagnose.RoleOwner,
+	}
+	plain := diagnose.Responder{
+		HWAddr: evidence.HWAddrFrom([]byte{2, 0, 0, 0, 0, 2}), Replies: 3,
+		CM: diagnose.CMUntested, Role: diagnose.RoleUnknown,
+	}
 	cached, ib, proxy, twin := owner, owner, plain, owner
-	cached.Replies, ib.HWAddr, proxy.Role, proxy.Host = 0, evidence.HWAddrFrom(slices.Repeat([]byte{1}, 20)), diagnose.RoleProxy, "router"
+	cached.Replies = 0
+	ib.HWAddr = evidence.HWAddrFrom(slices.Repeat([]byte{1}, 20))
+	proxy.Role = diagnose.RoleProxy
+	proxy.Host = "router"
 	twin.HWAddr, twin.Host = plain.HWAddr, "b"
 	fault := func(id diagnose.ID, host string) findings {
 		return findings{{ID: id, Severity: diagnose.SeverityFault, Address: addr, Host: host}}
@@ -65,8 +73,10 @@ func TestOnlyEvidenceIsGreen(t *testing.T) {
 		"inconclusive":        {rs{owner}, diagnose.Report{Nodes: diagnose.Nodes{Inconclusive: []string{"a"}}}, "a ?:?"},
 		"a bare name":         {report: diagnose.Report{Nodes: diagnose.Nodes{Reported: []string{"a"}}}, want: "a –:–"},
 		"a duplicate":         {rs{owner, twin}, diagnose.Report{Findings: fault(diagnose.DuplicateIP, "")}, "a ✕:✕ | b ✕:✕"},
-		"a rival proxy":       {rs{owner, proxy}, diagnose.Report{Findings: fault(diagnose.ProxyARP, "router")}, "router ✕:– | a !:!"},
-		"a peer's old entry":  {rs{owner}, diagnose.Report{Findings: fault(diagnose.WrongNeighbor, "b")}, "b ✕:– | a ✓:✓"},
+		"a rival proxy": {
+			rs{owner, proxy}, diagnose.Report{Findings: fault(diagnose.ProxyARP, "router")}, "router ✕:– | a !:!",
+		},
+		"a peer's old entry": {rs{owner}, diagnose.Report{Findings: fault(diagnose.WrongNeighbor, "b")}, "b ✕:– | a ✓:✓"},
 	} {
 		if c.heard != nil {
 			c.report.Answers = []diagnose.Answer{{Address: addr, Requests: 3, Responders: c.heard}}
@@ -82,13 +92,16 @@ func TestOnlyEvidenceIsGreen(t *testing.T) {
 
 func TestDiagramsFollowTheFinding(t *testing.T) {
 	for path, want := range map[string]string{
-		"frozen/report-1.json":                  "[server: eth0 ✓ CM is answered; eth1 ✕ CM dies here]",
-		"captures/lab/flux-arping.pcap":         "[host not named: 02:00:00:00:01:00 ? CM not tested][host not named: 02:00:00:00:01:01 ? CM not tested]",
-		"captures/rxe/rping-flux.pcap":          "[one host: 02:00:00:00:01:00 ? CM not tested; 02:00:00:00:01:01 ✕ CM dies here]",
-		"captures/rxe/rping-rejected.pcap":      "[host not named: port unknown ✕ was rejected]",
-		"captures/lab/wrong-announce-ping.pcap": "[host not named: 02:00:00:00:01:00 ✕ peers may cache this port][host not named: 02:00:00:00:01:01 ? ]",
-		"pastes/pod-neighbour-wrong-port.txt":   "[worker-0: 02:9a:00:00:00:01 ✕ CM is sent to this port; net2 – ]",
-		"captures/rxe/rping-fixed.pcap":         "",
+		"frozen/report-1.json": "[server: eth0 ✓ CM is answered; eth1 ✕ CM dies here]",
+		"captures/lab/flux-arping.pcap": "[host not named: 02:00:00:00:01:00 ? CM not tested]" +
+			"[host not named: 02:00:00:00:01:01 ? CM not tested]",
+		"captures/rxe/rping-flux.pcap": "[one host: 02:00:00:00:01:00 ? CM not tested; " +
+			"02:00:00:00:01:01 ✕ CM dies here]",
+		"captures/rxe/rping-rejected.pcap": "[host not named: port unknown ✕ was rejected]",
+		"captures/lab/wrong-announce-ping.pcap": "[host not named: 02:00:00:00:01:00 ✕ peers may cache this port]" +
+			"[host not named: 02:00:00:00:01:01 ? ]",
+		"pastes/pod-neighbour-wrong-port.txt": "[worker-0: 02:9a:00:00:00:01 ✕ CM is sent to this port; net2 – ]",
+		"captures/rxe/rping-fixed.pcap":       "",
 	} {
 		r, got := analyze(t, path), ""
 		for _, d := range upTo(newFleet(r).diagrams(r), 1).Items {
@@ -108,7 +121,8 @@ func TestDiagramsFollowTheFinding(t *testing.T) {
 
 func checkText(t *testing.T, html string) {
 	t.Helper()
-	if i := strings.IndexFunc(html, func(r rune) bool { return !unicode.IsPrint(r) && r != '\n' && r != '\t' }); i >= 0 || !utf8.ValidString(html) {
+	i := strings.IndexFunc(html, func(r rune) bool { return !unicode.IsPrint(r) && r != '\n' && r != '\t' })
+	if i >= 0 || !utf8.ValidString(html) {
 		t.Fatalf("invisible or invalid text: %q", html[max(0, i-80):min(len(html), i+20)])
 	}
 	for _, markup := range []string{"<script", "<img", "ZgotmplZ"} {
@@ -120,7 +134,9 @@ func checkText(t *testing.T, html string) {
 
 func TestEveryFixtureAndItsHostileTwin(t *testing.T) {
 	var paths []string
-	for _, pattern := range []string{"captures/*/*.pcap", "pastes/*.txt", "frozen/report-*.json", "frozen/snapshot-*.json"} {
+	for _, pattern := range []string{
+		"captures/*/*.pcap", "pastes/*.txt", "frozen/report-*.json", "frozen/snapshot-*.json",
+	} {
 		found, _ := filepath.Glob(filepath.Join(testlab.Root(t), "testdata", pattern))
 		if paths = append(paths, found...); len(found) == 0 {
 			t.Fatalf("nothing matches %s", pattern)
@@ -136,8 +152,11 @@ func TestEveryFixtureAndItsHostileTwin(t *testing.T) {
 				t.Error("drawing changed the report, or gave two pages")
 			}
 			hosts := newFleet(r).hosts
-			if red := slices.ContainsFunc(hosts, func(h *host) bool { return h.state == fault }); red && r.Verdict != diagnose.VerdictFault ||
-				!red && slices.ContainsFunc(r.Findings, func(f diagnose.Finding) bool { return stateOf(f) == fault && f.Address.IsValid() }) {
+			red := slices.ContainsFunc(hosts, func(h *host) bool { return h.state == fault })
+			faultyAddress := slices.ContainsFunc(r.Findings, func(f diagnose.Finding) bool {
+				return stateOf(f) == fault && f.Address.IsValid()
+			})
+			if (red && r.Verdict != diagnose.VerdictFault) || (!red && faultyAddress) {
 				t.Errorf("the verdict is %s, and the map %s", r.Verdict, gist(r))
 			}
 			checkText(t, html)
@@ -158,14 +177,16 @@ func TestLargeFleetsStaySmall(t *testing.T) {
 		flaws     func(int) flaw
 		first     string
 	}{
-		"a few faults in 500":   {500, 700, someFlaws, "gpu[007,212-214] ✕:✕✕✕✕✕✕✕✕ | gpu340 ✕:✕✕✕◇✕✕✕✕ | gpu[099,401] ∅:∅∅∅∅∅∅∅∅ | gpu450 ?:????????"},
+		"a few faults in 500": {500, 700, someFlaws, "gpu[007,212-214] ✕:✕✕✕✕✕✕✕✕ | gpu340 ✕:✕✕✕◇✕✕✕✕ | " +
+			"gpu[099,401] ∅:∅∅∅∅∅∅∅∅ | gpu450 ?:????????"},
 		"a few faults in 4,096": {4096, 1000, someFlaws, "gpu[007,212-214,4000] ✕"},
 		"4,096 faulty":          {4096, 2000, func(n int) flaw { return allFlux + flaw(n%2) }, "gpu[001,003,"},
 	} {
 		r := cluster(c.hosts, c.flaws)
 		html := draw(t, r)
 		t.Logf("%s: %d kB", name, len(html)/1000)
-		if tiles := strings.Count(html, `" title="gpu`); len(html) > c.kB*1000 || tiles != c.hosts || !strings.HasPrefix(gist(r), c.first) {
+		if tiles := strings.Count(html, `" title="gpu`); len(html) > c.kB*1000 ||
+			tiles != c.hosts || !strings.HasPrefix(gist(r), c.first) {
 			t.Errorf("%s: %d kB, %d hosts on the wall, rows %.200s", name, len(html)/1000, tiles, gist(r))
 		}
 	}
@@ -178,7 +199,8 @@ func FuzzWrite(f *testing.F) {
 	f.Add(saved)
 	for _, id := range diagnose.IDs() {
 		f.Add([]byte(strings.ReplaceAll(string(saved), "arp-flux", string(id))))
-		f.Add(fmt.Appendf(nil, `{"verdict":"fault","findings":[{"id":%q,"severity":"fault","address":"::1"}],"answers":[{}],"predictions":[{}]}`, id))
+		f.Add(fmt.Appendf(nil, `{"verdict":"fault","findings":[{"id":%q,"severity":"fault","address":"::1"}],`+
+			`"answers":[{}],"predictions":[{}]}`, id))
 	}
 	f.Fuzz(func(t *testing.T, text []byte) {
 		var r diagnose.Report
@@ -226,7 +248,9 @@ func TestALargeFleetStaysReadable(t *testing.T) {
 	if err := Write(&b, r, ""); err != nil {
 		t.Fatal(err)
 	}
-	for _, want := range []string{"Wrong egress on 59 hosts", "r60n60.dc1.example.net<wbr>", "r2n2.dc1.example.net: it leaves by eth0"} {
+	for _, want := range []string{
+		"Wrong egress on 59 hosts", "r60n60.dc1.example.net<wbr>", "r2n2.dc1.example.net: it leaves by eth0",
+	} {
 		if !strings.Contains(b.String(), want) {
 			t.Errorf("the page lacks %q", want)
 		}

@@ -26,9 +26,9 @@ func analyze(t testing.TB, path string) diagnose.Report {
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(testlab.Root(t), "testdata", path)
 	}
-	r, err := input.Reader{}.Judge(t.Context(), []string{path}, nil)
+	gathered, err := input.Reader{}.Gather(t.Context(), []string{path}, nil)
 	must(t, err)
-	return r
+	return gathered.Fleet.Judge(gathered.Evidence)
 }
 
 // A flaw is what is wrong with a generated host.
@@ -43,7 +43,10 @@ const (
 )
 
 func someFlaws(n int) flaw {
-	return map[int]flaw{7: allFlux, 212: allFlux, 213: allFlux, 214: allFlux, 340: oneRail, 99: noReport, 401: noReport, 450: unread, 4000: allFlux}[n]
+	return map[int]flaw{
+		7: allFlux, 212: allFlux, 213: allFlux, 214: allFlux, 340: oneRail,
+		99: noReport, 401: noReport, 450: unread, 4000: allFlux,
+	}[n]
 }
 
 // cluster is the judge's report on the snapshots of hosts with 8 ports in one subnet.
@@ -71,24 +74,33 @@ func cluster(hosts int, flawOf func(n int) flaw) diagnose.Report {
 			return s
 		}
 		h := evidence.Host{
-			Name: name, All: settings(false), Default: settings(false), Read: evidence.Extent{Ports: true, Routes: true, Rules: true},
+			Name: name, All: settings(false), Default: settings(false),
+			Read:  evidence.Extent{Ports: true, Routes: true, Rules: true},
 			Rules: []evidence.Rule{{Action: evidence.ActionLookup, Table: evidence.TableLocal}},
 		}
 		for rail := range 8 {
-			a, port, table := netip.AddrFrom4([4]byte{10, byte(rail), byte(n >> 8), byte(n)}), fmt.Sprint("eth", rail), uint32(100+rail)
+			a := netip.AddrFrom4([4]byte{10, byte(rail), byte(n >> 8), byte(n)})
+			port := fmt.Sprint("eth", rail)
+			table := uint32(100 + rail)
 			h.Ports = append(h.Ports, evidence.Port{
-				Name: port, Link: evidence.LinkEthernet, State: evidence.StateUp, MTU: 9000, HWAddr: evidence.HWAddrFrom([]byte{2, 0, 0, byte(n >> 8), byte(n), byte(rail)}),
-				Settings: settings(flaw == none || flaw == oneRail && rail != 3), Addresses: []evidence.Address{{Prefix: netip.PrefixFrom(a, 8)}},
+				Name: port, Link: evidence.LinkEthernet, State: evidence.StateUp, MTU: 9000,
+				HWAddr:    evidence.HWAddrFrom([]byte{2, 0, 0, byte(n >> 8), byte(n), byte(rail)}),
+				Settings:  settings(flaw == none || flaw == oneRail && rail != 3),
+				Addresses: []evidence.Address{{Prefix: netip.PrefixFrom(a, 8)}},
 			})
 			for _, in := range []uint32{evidence.TableMain, table} {
 				h.Routes = append(h.Routes, evidence.Route{
-					Table: in, Type: evidence.RouteUnicast, To: netip.PrefixFrom(a, 8).Masked(), Source: a, Scope: evidence.ScopeLink, Hops: []evidence.Hop{{Port: port}},
+					Table: in, Type: evidence.RouteUnicast, To: netip.PrefixFrom(a, 8).Masked(), Source: a,
+					Scope: evidence.ScopeLink, Hops: []evidence.Hop{{Port: port}},
 				})
 			}
 			h.Routes = append(h.Routes, evidence.Route{
-				Table: evidence.TableLocal, Type: evidence.RouteLocal, To: netip.PrefixFrom(a, 32), Source: a, Scope: evidence.ScopeHost, Hops: []evidence.Hop{{Port: port}},
+				Table: evidence.TableLocal, Type: evidence.RouteLocal, To: netip.PrefixFrom(a, 32), Source: a,
+				Scope: evidence.ScopeHost, Hops: []evidence.Hop{{Port: port}},
 			})
-			h.Rules = append(h.Rules, evidence.Rule{Priority: table, From: netip.PrefixFrom(a, 32), Action: evidence.ActionLookup, Table: table})
+			h.Rules = append(h.Rules, evidence.Rule{
+				Priority: table, From: netip.PrefixFrom(a, 32), Action: evidence.ActionLookup, Table: table,
+			})
 		}
 		h.Rules = append(h.Rules, evidence.Rule{Priority: 32766, Action: evidence.ActionLookup, Table: evidence.TableMain})
 		ev.Hosts = append(ev.Hosts, h)
@@ -96,7 +108,8 @@ func cluster(hosts int, flawOf func(n int) flaw) diagnose.Report {
 	return fleet.Judge(ev)
 }
 
-const hostile = "EVIL\"'></title></style></svg></pre><img src=x onerror=alert(1)><script>alert(2)</script>{{.}}\u202e\x1b[2J\x00\xff\n\u2066"
+const hostile = "EVIL\"'></title></style></svg></pre><img src=x onerror=alert(1)>" +
+	"<script>alert(2)</script>{{.}}\u202e\x1b[2J\x00\xff\n\u2066"
 
 // poison puts text in every string and address zone under v. With enums, also in those of named types.
 func poison(v reflect.Value, text string, enums bool) {

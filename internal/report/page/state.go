@@ -8,8 +8,8 @@ type state int
 const (
 	absent state = iota // the host has no such rail
 	proven
-	sound
-	foreseen
+	answered
+	predicted
 	untested
 	unsure
 	missing
@@ -17,16 +17,23 @@ const (
 	fault
 )
 
-var looks = [...]struct{ class, glyph, words string }{
-	absent:   {"n", "", "no such rail"},
-	proven:   {"p", "✓", "proven by CM"},
-	sound:    {"s", "○", "one port answers"},
-	foreseen: {"s", "◇", "right by its settings"},
-	untested: {"u", "–", "not tested"},
-	unsure:   {"q", "?", "inconclusive"},
-	missing:  {"m", "∅", "did not report"},
-	warning:  {"w", "!", "warning"},
-	fault:    {"f", "✕", "fault"},
+// look is how the page shows a state. Colour is never the only sign of one.
+type look struct {
+	class string // in page.css
+	glyph string
+	words string
+}
+
+var looks = [...]look{
+	absent:    {"n", "", "no such rail"},
+	proven:    {"p", "✓", "proven by CM"},
+	answered:  {"s", "○", "one port answers"},
+	predicted: {"s", "◇", "right by its settings"},
+	untested:  {"u", "–", "not tested"},
+	unsure:    {"q", "?", "inconclusive"},
+	missing:   {"m", "∅", "did not report"},
+	warning:   {"w", "!", "warning"},
+	fault:     {"f", "✕", "fault"},
 }
 
 func (s state) Class() string { return looks[s].class }
@@ -47,4 +54,26 @@ func stateOf(f diagnose.Finding) state {
 		return warning
 	}
 	return fault
+}
+
+func stateOfVerdict(v diagnose.Verdict) state {
+	switch v {
+	case diagnose.VerdictOK:
+		return proven
+	case diagnose.VerdictFault:
+		return fault
+	default:
+		return unsure
+	}
+}
+
+func stateOfOutcome(o diagnose.Outcome) state {
+	switch o {
+	case diagnose.OutcomeEstablished:
+		return proven
+	case diagnose.OutcomeRejected, diagnose.OutcomeUnanswered:
+		return fault
+	default:
+		return unsure
+	}
 }

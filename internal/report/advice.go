@@ -1,0 +1,67 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/arpflux/arpflux/diagnose"
+	"github.com/arpflux/arpflux/internal/list"
+)
+
+const (
+	maxSteps    = 12
+	maxCommands = 100 // in one step
+)
+
+// Step is one piece of advice, with every place where it is to be followed.
+type Step struct {
+	Places   []string
+	Why      string
+	Commands []string // there may be none
+}
+
+// FoldAdvice joins advice that differs only in where to follow it. Only neighbours are joined,
+// because the order of the steps matters.
+func FoldAdvice(advice []diagnose.Advice) []Step {
+	var steps []Step
+	for i, a := range advice {
+		repeats := i > 0 && a.Why == advice[i-1].Why && slices.Equal(a.Commands, advice[i-1].Commands)
+		if !repeats {
+			steps = append(steps, Step{Why: a.Why, Commands: a.Commands})
+		}
+		last := &steps[len(steps)-1]
+		last.Places = append(last.Places, a.Where)
+	}
+	return steps
+}
+
+func (p *printer) advice(all []diagnose.Advice) {
+	steps := FoldAdvice(all)
+	if len(steps) == 0 {
+		return
+	}
+	p.heading("What to do:")
+	// The last step is always shown: a fix is not finished without it.
+	last := len(steps) - 1
+	shown, hidden := shorten(steps[:last], maxSteps)
+	for i, step := range shown {
+		p.step(i+1, step)
+	}
+	p.more("  ", hidden)
+	p.step(len(steps), steps[last])
+}
+
+func (p *printer) step(number int, s Step) {
+	const indent = "       "
+	places := list.Distinct(s.Places, func(place string) string { return place })
+	p.wrap(plain, fmt.Sprintf("%3d. ", number), "On "+names(places, maxNames)+": "+s.Why)
+	if script := strings.Join(s.Commands, " "); ascii(script) != script {
+		p.line(plain, indent, "# unusual characters are shown as escapes; --json has the exact commands")
+	}
+	shown, hidden := shorten(s.Commands, maxCommands)
+	for _, command := range shown {
+		p.line(plain, indent, command)
+	}
+	p.more(indent+"# ", hidden)
+}

@@ -1,0 +1,73 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/arpflux/arpflux/diagnose"
+)
+
+// briefWidth is what node-problem-detector keeps of a message.
+const briefWidth = 80
+
+// Brief is one line of at most 80 characters. It has no name, address or timing, so that nodes in
+// the same state print the same line.
+func Brief(r diagnose.Report) string {
+	ids := idsWith(r.Findings, diagnose.SeverityFault)
+	for _, id := range idsWith(r.Findings, diagnose.SeverityWarning) {
+		ids = append(ids, "warning:"+id)
+	}
+	start := verdictWord(r.Verdict)
+	if r.Verdict != diagnose.VerdictFault {
+		start += " " + briefGrounds(r)
+		if len(ids) > 0 {
+			start += ";"
+		}
+	}
+	shown := len(ids)
+	for shown > 0 && len(briefLine(start, ids, shown)) > briefWidth {
+		shown--
+	}
+	return briefLine(start, ids, shown)
+}
+
+// briefLine names the first IDs and counts the rest.
+func briefLine(start string, ids []string, shown int) string {
+	line := strings.Join(append([]string{start}, ids[:shown]...), " ")
+	if shown < len(ids) {
+		line += fmt.Sprintf(" +%d more", len(ids)-shown)
+	}
+	return line
+}
+
+// briefGrounds says what a verdict other than fault rests on.
+func briefGrounds(r diagnose.Report) string {
+	counts := countAddresses(r.Answers)
+	switch {
+	case r.Verdict != diagnose.VerdictOK:
+		return "too little was seen to judge"
+	case counts.answered == 0 && len(r.Predictions) > 0:
+		return "no fault predicted from settings"
+	case counts.answered == 0:
+		return "nothing wrong in what was tested"
+	case counts.proven == 0:
+		return "no address proven by CM"
+	case counts.proven < counts.asked:
+		return "some addresses proven by CM"
+	default:
+		return "every address proven by CM"
+	}
+}
+
+// idsWith lists the IDs that were found with a severity, causes before their effects.
+func idsWith(findings []diagnose.Finding, severity diagnose.Severity) []string {
+	var ids []string
+	for _, id := range diagnose.IDs() {
+		matches := func(f diagnose.Finding) bool { return f.ID == id && f.Severity == severity }
+		if slices.ContainsFunc(findings, matches) {
+			ids = append(ids, string(id))
+		}
+	}
+	return ids
+}

@@ -1,0 +1,48 @@
+package report
+
+import (
+	"fmt"
+	"net/netip"
+
+	"github.com/arpflux/arpflux/diagnose"
+	"github.com/arpflux/arpflux/internal/list"
+)
+
+const maxConnections = 10 // for one outcome
+
+// FoldConnections groups the connections that differ only in how often they were retried.
+func FoldConnections(all []diagnose.Connection) [][]diagnose.Connection {
+	return list.GroupBy(all, func(c diagnose.Connection) diagnose.Connection {
+		c.Requests = 0
+		return c
+	})
+}
+
+func (p *printer) connections(all []diagnose.Connection) {
+	if len(all) == 0 {
+		return
+	}
+	p.heading("CM connection requests:")
+	// Each outcome has its own limit, so that many successes cannot hide one failure.
+	for _, same := range list.GroupBy(all, func(c diagnose.Connection) diagnose.Outcome { return c.Outcome }) {
+		shown, hidden := shorten(FoldConnections(same), maxConnections)
+		for _, repeats := range shown {
+			p.connection(repeats[0], len(repeats))
+		}
+		p.more("  ", hidden)
+	}
+}
+
+func (p *printer) connection(c diagnose.Connection, times int) {
+	s := fmt.Sprintf("%s -> %s %s", c.Client, netip.AddrPortFrom(c.Server, c.Port), c.Outcome)
+	if c.Reason != 0 {
+		s += fmt.Sprintf(", reason %d", c.Reason)
+	}
+	if c.ReasonText != "" {
+		s += ": " + c.ReasonText
+	}
+	if times > 1 {
+		s += fmt.Sprintf(" (%d times)", times)
+	}
+	p.wrap(plain, "  - ", s)
+}
