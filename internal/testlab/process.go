@@ -34,7 +34,9 @@ func Start(t testing.TB, limit time.Duration, stdin string, argv ...string) *Pro
 	t.Helper()
 	ctx, cancel := context.WithTimeout(context.Background(), Stretch(limit))
 	p := &Process{T: t, Cmd: exec.CommandContext(ctx, argv[0], argv[1:]...)}
-	p.Cmd.Stdin, p.Cmd.Stdout, p.Cmd.Stderr = strings.NewReader(stdin), &p.stdout, &p.stderr
+	p.Cmd.Stdin = strings.NewReader(stdin)
+	p.Cmd.Stdout = &p.stdout
+	p.Cmd.Stderr = &p.stderr
 	p.Cmd.WaitDelay = Stretch(10 * time.Second)
 	t.Cleanup(func() {
 		cancel()
@@ -50,7 +52,12 @@ func Start(t testing.TB, limit time.Duration, stdin string, argv ...string) *Pro
 func (p *Process) Wait() Result {
 	p.T.Helper()
 	err := p.Cmd.Wait()
-	r := Result{p.Cmd.Args, p.Cmd.ProcessState.ExitCode(), p.stdout.String(), p.stderr.String()}
+	r := Result{
+		Argv:   p.Cmd.Args,
+		Code:   p.Cmd.ProcessState.ExitCode(),
+		Stdout: p.stdout.String(),
+		Stderr: p.stderr.String(),
+	}
 	if r.Code < 0 {
 		p.T.Fatalf("%v\n%v", err, r)
 	}
@@ -76,9 +83,11 @@ func Stretch(d time.Duration) time.Duration {
 // Await polls until done. Its deadline only ends a hang; it is not a test of speed.
 func Await(t testing.TB, what string, done func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(Stretch(time.Minute)); !done(); time.Sleep(Stretch(20 * time.Millisecond)) {
+	deadline := time.Now().Add(Stretch(time.Minute))
+	for !done() {
 		if time.Now().After(deadline) {
 			t.Fatalf("gave up waiting for %s", what)
 		}
+		time.Sleep(Stretch(20 * time.Millisecond))
 	}
 }

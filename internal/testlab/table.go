@@ -17,17 +17,19 @@ func Table(t testing.TB, path string) []map[string]string {
 	var headings []string
 	var rows []map[string]string
 	for line := range strings.Lines(string(text)) {
-		switch cells := strings.Split(strings.TrimRight(line, "\r\n"), "\t"); {
-		case strings.HasPrefix(line, "#") || len(cells) < 2:
-		case headings == nil:
-			headings = cells
-		default:
-			row := map[string]string{}
-			for i, cell := range cells[:min(len(cells), len(headings))] {
-				row[headings[i]] = cell
-			}
-			rows = append(rows, row)
+		cells := strings.Split(strings.TrimRight(line, "\r\n"), "\t")
+		if strings.HasPrefix(line, "#") || len(cells) < 2 {
+			continue
 		}
+		if headings == nil {
+			headings = cells
+			continue
+		}
+		row := map[string]string{}
+		for i := range min(len(cells), len(headings)) {
+			row[headings[i]] = cells[i]
+		}
+		rows = append(rows, row)
 	}
 	if len(rows) == 0 {
 		t.Fatalf("%s has no rows", path)
@@ -39,21 +41,26 @@ func Table(t testing.TB, path string) []map[string]string {
 // words such as id, id@address or id|id@address, or else a dash.
 func CheckFindings(t testing.TB, found []string, must, never string) {
 	t.Helper()
-	has := func(word string) bool {
-		ids, address, exact := strings.Cut(word, "@")
-		return slices.ContainsFunc(found, func(f string) bool {
-			id, at, _ := strings.Cut(f, "@")
-			return slices.Contains(strings.Split(ids, "|"), id) && (!exact || at == address)
-		})
-	}
 	for word := range strings.FieldsSeq(must) {
-		if word != "-" && !has(word) {
+		if word != "-" && !hasFinding(found, word) {
 			t.Errorf("%s is missing from %v", word, found)
 		}
 	}
 	for word := range strings.FieldsSeq(never) {
-		if has(word) {
+		if hasFinding(found, word) {
 			t.Errorf("%s must not be among %v", word, found)
 		}
 	}
+}
+
+// hasFinding reports whether one of found fits a word of a table's cell.
+func hasFinding(found []string, word string) bool {
+	ids, wantAddress, hasAddress := strings.Cut(word, "@")
+	for _, finding := range found {
+		id, address, _ := strings.Cut(finding, "@")
+		if slices.Contains(strings.Split(ids, "|"), id) && (!hasAddress || address == wantAddress) {
+			return true
+		}
+	}
+	return false
 }

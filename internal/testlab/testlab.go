@@ -1,4 +1,5 @@
-// Package testlab finds what tests need from the machine, and says what to do when it is missing.
+// Package testlab finds what tests need from the machine, and says what to do when it is missing. It also builds the
+// binary and runs commands. Under it, package lab makes networks of namespaces, and package testframe makes frames.
 package testlab
 
 import (
