@@ -14,40 +14,41 @@ import (
 	"github.com/gopacket/gopacket/layers"
 
 	"github.com/arpflux/arpflux/internal/testlab"
+	"github.com/arpflux/arpflux/internal/testlab/lab"
 )
 
 // primeNeighbours builds a fluxing target, and gives the prober an old entry for it in every
 // combination of state, owning port and cached port. It returns the addresses and the entries.
-func primeNeighbours(l *lab, prober *host) ([]string, map[string]neighbour) {
-	target := l.host(addrA, addrB)
+func primeNeighbours(l *lab.Lab, prober *lab.Host) ([]string, map[string]neighbour) {
+	target := l.Host(addrA, addrB)
 	table := map[string]neighbour{}
 	var addresses, entries []string
 	for _, state := range []string{"stale", "reachable", "permanent"} {
-		for _, owner := range target.ports {
-			for _, cached := range target.ports {
+		for _, owner := range target.Ports {
+			for _, cached := range target.Ports {
 				addr := fmt.Sprint("192.0.2.", 20+len(table))
-				table[addr] = neighbour{cached.mac, state == "permanent"}
-				addresses = append(addresses, "address add "+addr+"/24 dev "+owner.name)
-				entries = append(entries, "neigh add "+addr+" dev eth0 lladdr "+cached.mac+" nud "+state)
+				table[addr] = neighbour{cached.MAC, state == "permanent"}
+				addresses = append(addresses, "address add "+addr+"/24 dev "+owner.Name)
+				entries = append(entries, "neigh add "+addr+" dev eth0 lladdr "+cached.MAC+" nud "+state)
 			}
 		}
 	}
-	target.ip(addresses...)
-	prober.ip(entries...)
+	target.IP(addresses...)
+	prober.IP(entries...)
 	outliveLocktime()
 	return slices.Sorted(maps.Keys(table)), table
 }
 
 func TestProberKeepsItsNeighbours(t *testing.T) {
 	const forever = "10m" // longer than a process is allowed to live
-	cases := map[string]func(*lab, *host){
-		"control: arping does change them": func(l *lab, prober *host) {
+	cases := map[string]func(*lab.Lab, *lab.Host){
+		"control: arping does change them": func(l *lab.Lab, prober *lab.Host) {
 			addrs, before := primeNeighbours(l, prober)
 			for _, addr := range addrs { // one request each: a second might change an entry back
-				prober.start(testlab.Tool(l.t, "arping"), "-b", "-f", "-c", "1", "-I", "eth0", addr).Wait()
+				prober.Start(testlab.Tool(l.T, "arping"), "-b", "-f", "-c", "1", "-I", "eth0", addr).Wait()
 			}
-			if maps.Equal(prober.neighbours(addrs...), before) {
-				l.t.Error("plain ARP requests changed no entry, so the other cases prove nothing")
+			if maps.Equal(neighbours(prober, addrs...), before) {
+				l.T.Error("plain ARP requests changed no entry, so the other cases prove nothing")
 			}
 		},
 	}
@@ -62,24 +63,24 @@ func TestProberKeepsItsNeighbours(t *testing.T) {
 			if rawOnly {
 				name += " with only CAP_NET_RAW"
 			}
-			cases[name] = func(l *lab, prober *host) {
+			cases[name] = func(l *lab.Lab, prober *lab.Host) {
 				addrs, before := primeNeighbours(l, prober)
-				cable := l.tap(prober.ports[0])
-				argv := l.probeArgv(slices.Concat([]string{"--json"}, flags, addrs)...)
+				cable := newTap(l, prober.Ports[0])
+				argv := l.ProbeArgv(slices.Concat([]string{"--json"}, flags, addrs)...)
 				if rawOnly {
-					argv = l.withCaps(argv, "net_raw")
+					argv = lab.WithCaps(l.T, argv, "net_raw")
 				}
-				running := prober.start(argv...)
-				testlab.Await(l.t, "replies", func() bool { return len(cable.frames(heardReply)) >= 2*len(addrs) })
+				running := prober.Start(argv...)
+				testlab.Await(l.T, "replies", func() bool { return len(cable.frames(heardReply)) >= 2*len(addrs) })
 				if ending == "interrupted" {
 					if err := running.Cmd.Process.Signal(os.Interrupt); err != nil {
-						l.t.Fatal(err)
+						l.T.Fatal(err)
 					}
 				}
-				r := running.probeReport()
-				r.oneOf("verdict", r.Verdict, "fault", "inconclusive")
-				if diff := cmp.Diff(before, prober.neighbours(addrs...)); diff != "" {
-					l.t.Errorf("neighbour entries changed (-before +after):\n%s", diff)
+				r := running.Verdict()
+				r.OneOf("verdict", r.Verdict, "fault", "inconclusive")
+				if diff := cmp.Diff(before, neighbours(prober, addrs...)); diff != "" {
+					l.T.Errorf("neighbour entries changed (-before +after):\n%s", diff)
 				}
 			}
 		}
@@ -90,10 +91,10 @@ func TestProberKeepsItsNeighbours(t *testing.T) {
 func TestOnlyHarmlessFramesAreSent(t *testing.T) {
 	t.Parallel()
 	l := newLab(t)
-	prober := l.host(addrProber)
-	l.host(addrA, addrB)
-	cable := l.tap(prober.ports[0])
-	prober.probe(addrA, addrB)
+	prober := l.Host(addrProber)
+	l.Host(addrA, addrB)
+	cable := newTap(l, prober.Ports[0])
+	prober.Probe(addrA, addrB)
 
 	const attributeOffset, sidrRequest = 36, 0x17
 	questions := 0
@@ -104,7 +105,7 @@ func TestOnlyHarmlessFramesAreSent(t *testing.T) {
 		} else if ip, ok := f.Layer(layers.LayerTypeIPv4).(*layers.IPv4); ok {
 			from, to = ip.SrcIP, ip.DstIP
 		}
-		if f.source() != prober.ports[0].mac || (from.String() != addrProber && !from.IsUnspecified()) {
+		if f.source() != prober.Ports[0].MAC || (from.String() != addrProber && !from.IsUnspecified()) {
 			t.Errorf("a spoofed frame: %v", f)
 		}
 		if to.String() != addrA && to.String() != addrB {
@@ -126,11 +127,11 @@ func TestOnlyHarmlessFramesAreSent(t *testing.T) {
 func TestPacing(t *testing.T) {
 	t.Parallel()
 	l := newLab(t)
-	prober := l.host(addrProber)
-	target := l.host(addrA, addrB, "192.0.2.12")
-	cable := l.tap(prober.ports[0])
+	prober := l.Host(addrProber)
+	target := l.Host(addrA, addrB, "192.0.2.12")
+	cable := newTap(l, prober.Ports[0])
 	const rate, run = 25, 8
-	prober.probe(append([]string{"--rate", fmt.Sprint(rate)}, target.addrs()...)...)
+	prober.Probe(append([]string{"--rate", fmt.Sprint(rate)}, target.Addrs()...)...)
 
 	frames := cable.frames(asked)
 	if len(frames) < 2*run {
@@ -148,10 +149,10 @@ func TestPacing(t *testing.T) {
 func TestDryRunSendsNothing(t *testing.T) {
 	t.Parallel()
 	l := newLab(t)
-	prober := l.host(addrProber)
-	l.host(addrA, addrB)
-	cable := l.tap(prober.ports[0])
-	wantWords(t, prober.start(l.probeArgv("--dry-run", addrA, addrB)...).Output(), "eth0", addrA)
+	prober := l.Host(addrProber)
+	l.Host(addrA, addrB)
+	cable := newTap(l, prober.Ports[0])
+	wantWords(t, prober.Start(l.ProbeArgv("--dry-run", addrA, addrB)...).Output(), "eth0", addrA)
 	if frames := cable.frames(sent); len(frames) > 0 {
 		t.Errorf("--dry-run sent %v", frames[0])
 	}

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/arpflux/arpflux/internal/testlab"
+	"github.com/arpflux/arpflux/internal/testlab/lab"
 )
 
 // wantWords checks that text matches each pattern, in any case.
@@ -44,14 +45,14 @@ func TestBadInput(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
 			l := newLab(t)
-			prober := l.host(addrProber, "192.0.2.91")
-			prober.ip("link set dev eth1 down", "address add 10.0.0.1/8 dev eth0")
-			cable := l.tap(prober.ports[0])
-			argv := append([]string{l.binary}, strings.Fields(c.args)...)
+			prober := l.Host(addrProber, "192.0.2.91")
+			prober.IP("link set dev eth1 down", "address add 10.0.0.1/8 dev eth0")
+			cable := newTap(l, prober.Ports[0])
+			argv := append([]string{lab.Binary(l.T)}, strings.Fields(c.args)...)
 			if c.name == "no privilege" {
-				argv = l.withCaps(argv)
+				argv = lab.WithCaps(l.T, argv)
 			}
-			r := prober.start(argv...).Wait()
+			r := prober.Start(argv...).Wait()
 			if r.Code != 2 || r.Stdout != "" || strings.Contains(r.Stderr, "goroutine ") {
 				t.Errorf("want exit 2 and only a message on stderr, got %v", r)
 			}
@@ -74,26 +75,26 @@ func TestTargetForms(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			l := newLab(t)
-			l.host(addrA, addrB)
-			l.host(addrProber).probe(target).want("fault", about("arp-flux", addrA), about("arp-flux", addrB))
+			l.Host(addrA, addrB)
+			l.Host(addrProber).Probe(target).Want("fault", lab.About("arp-flux", addrA), lab.About("arp-flux", addrB))
 		})
 	}
 }
 
 func TestUserNamespacesForbidden(t *testing.T) {
 	t.Parallel()
-	binary := sandboxedBinary(t)
+	binary := lab.Binary(t)
 	// The limit belongs to the user namespace that unshare makes, so the machine's is untouched.
 	forbid := func(argv ...string) testlab.Result {
-		return start(t, "", append([]string{
+		return lab.Start(t, "", append([]string{
 			testlab.Tool(t, "unshare"), "--user", "--map-user=1000", "--map-group=1000", "--keep-caps",
 			"sh", "-ec", `echo 0 >/proc/sys/user/max_user_namespaces; exec "$@"`, "sh",
 			testlab.Tool(t, "setpriv"), "--ambient-caps=-all", "--inh-caps=-all",
 		}, argv...)...).Wait()
 	}
-	trial := forbid("true")
-	testlab.Need(t, trial.Code == 0, "cannot make a user namespace (%s); set user.max_user_namespaces above 0",
-		strings.TrimSpace(trial.Stderr))
+	control := forbid("true")
+	testlab.Need(t, control.Code == 0, "cannot make a user namespace (%s); set user.max_user_namespaces above 0",
+		strings.TrimSpace(control.Stderr))
 	r := forbid(binary, "sim", "exec", "fixed", "--", "true")
 	if r.Code != 2 {
 		t.Errorf("want exit 2, got %v", r)

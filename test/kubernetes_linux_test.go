@@ -11,6 +11,7 @@ import (
 	"github.com/goccy/go-yaml"
 
 	"github.com/arpflux/arpflux/internal/testlab"
+	"github.com/arpflux/arpflux/internal/testlab/lab"
 )
 
 // asPod runs its arguments as the DaemonSet's container would: with CAP_NET_RAW alone, and able to
@@ -42,12 +43,15 @@ func TestDaemonSetCommand(t *testing.T) {
 		t.Fatal(err)
 	}
 	c := set.Spec.Template.Spec.Containers[0]
-	if s := c.Security; s.Privileged || !s.ReadOnly || !slices.Equal(s.Capabilities.Add, []string{"NET_RAW"}) || !slices.Equal(s.Capabilities.Drop, []string{"ALL"}) {
+	s := c.Security
+	onlyNetRaw := slices.Equal(s.Capabilities.Add, []string{"NET_RAW"}) &&
+		slices.Equal(s.Capabilities.Drop, []string{"ALL"})
+	if s.Privileged || !s.ReadOnly || !onlyNetRaw {
 		t.Fatalf("the container has %+v", s)
 	}
 	dir := t.TempDir()
 	// The lab's own arpflux on PATH is out of reach once capabilities are dropped.
-	if err := os.Symlink(sandboxedBinary(t), filepath.Join(dir, "arpflux")); err != nil {
+	if err := os.Symlink(lab.Binary(t), filepath.Join(dir, "arpflux")); err != nil {
 		t.Fatal(err)
 	}
 	r := inFleet(t, dir, `PATH=$PWD:$PATH; for h in gpu01 gpu03; do (
@@ -77,7 +81,8 @@ func TestNodeProblemDetectorRule(t *testing.T) {
 			Args []string
 		}
 	}
-	if err := json.Unmarshal([]byte(contents(t, example(t, "kubernetes/node-problem-detector.json"))), &config); err != nil {
+	text := contents(t, example(t, "kubernetes/node-problem-detector.json"))
+	if err := json.Unmarshal([]byte(text), &config); err != nil {
 		t.Fatal(err)
 	}
 	// The detector reads 0 as no problem, 1 as a problem, and all else as unknown.
@@ -85,14 +90,17 @@ func TestNodeProblemDetectorRule(t *testing.T) {
 		`"$@"`:                           0,
 		`arpflux sim on gpu03 -- "$@"`:   1,
 		`"$ip" link set eth1 down; "$@"`: 3,
-		`ssh gpu02 "$ip" address add 192.0.2.11/24 dev eth0; "$@"`:                         3, // a peer takes this node's address
+		// A peer takes this node's address.
+		`ssh gpu02 "$ip" address add 192.0.2.11/24 dev eth0; "$@"`:                         3,
 		`ssh gpu02 "$ip" address add 192.0.2.31/24 dev eth0; arpflux sim on gpu03 -- "$@"`: 1,
 		`setpriv --inh-caps=-all --bounding-set=-net_raw "$@"`:                             2,
 	} {
 		t.Run(script, func(t *testing.T) {
 			t.Parallel()
-			r := inFleet(t, t.TempDir(), `ip=$1; shift; `+script, append([]string{testlab.Tool(t, "ip"), config.Rules[0].Path}, config.Rules[0].Args...)...)
-			if line := strings.TrimSpace(r.Stdout); r.Code != status || line == "" || len(line) > 80 || strings.Contains(line, "\n") {
+			args := append([]string{testlab.Tool(t, "ip"), config.Rules[0].Path}, config.Rules[0].Args...)
+			r := inFleet(t, t.TempDir(), `ip=$1; shift; `+script, args...)
+			line := strings.TrimSpace(r.Stdout)
+			if r.Code != status || line == "" || len(line) > 80 || strings.Contains(line, "\n") {
 				t.Error(r)
 			}
 		})

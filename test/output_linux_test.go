@@ -9,34 +9,36 @@ import (
 	"unicode/utf8"
 
 	"github.com/arpflux/arpflux/internal/testlab"
+	"github.com/arpflux/arpflux/internal/testlab/lab"
 )
 
 func TestTsharkAgreesWithTheReport(t *testing.T) {
-	labTests(t, map[string]func(*lab, *host){
-		"probe": func(l *lab, prober *host) {
-			l.host(addrA, addrB)
-			file := filepath.Join(l.t.TempDir(), "probe.pcapng")
-			compareWithTshark(l.t, prober.probe("--pcap", file, addrA, addrB), file)
+	labTests(t, map[string]func(*lab.Lab, *lab.Host){
+		"probe": func(l *lab.Lab, prober *lab.Host) {
+			l.Host(addrA, addrB)
+			file := filepath.Join(l.T.TempDir(), "probe.pcapng")
+			compareWithTshark(l.T, prober.Probe("--pcap", file, addrA, addrB), file)
 		},
-		"sim run": func(l *lab, h *host) {
-			file := filepath.Join(l.t.TempDir(), "sim.pcapng")
-			r := h.start(l.binary, "sim", "run", "flux", "--json", "--pcap", file).report()
-			if r.run.Code != 0 || r.Verdict != "fault" {
-				l.t.Errorf("exit %d with verdict %s, want 0 with the expected fault", r.run.Code, r.Verdict)
+		"sim run": func(l *lab.Lab, h *lab.Host) {
+			file := filepath.Join(l.T.TempDir(), "sim.pcapng")
+			r := h.Start(lab.Binary(l.T), "sim", "run", "flux", "--json", "--pcap", file).Report()
+			if r.Run.Code != 0 || r.Verdict != "fault" {
+				l.T.Errorf("exit %d with verdict %s, want 0 with the expected fault", r.Run.Code, r.Verdict)
 			}
-			compareWithTshark(l.t, r, file)
+			compareWithTshark(l.T, r, file)
 		},
 	})
 }
 
-func compareWithTshark(t testing.TB, r report, file string) {
+func compareWithTshark(t testing.TB, r lab.Report, file string) {
 	const warning = 0x600000 // PI_WARN; a TTL of 1 earns only a note
-	out := start(t, "", testlab.Tool(t, "tshark"), "-n", "-r", file,
+	out := lab.Start(t, "", testlab.Tool(t, "tshark"), "-n", "-r", file,
 		"-o", "ip.check_checksum:TRUE", "-o", "udp.check_checksum:TRUE",
 		"-o", "arp.detect_duplicate_ips:FALSE", // it would warn of the flux itself
 		"-T", "fields", "-e", "arp.opcode", "-e", "infiniband.mad.attributeid", "-e", "icmp.type",
 		"-e", "_ws.malformed", "-e", "_ws.expert.severity", "-e", "_ws.expert.message").Output()
-	var got struct{ Frames, ARP, CM int }
+	type counts struct{ Frames, ARP, CM int }
+	var got counts
 	for line := range strings.Lines(out) {
 		got.Frames++
 		f := strings.Split(line, "\t")
@@ -53,34 +55,35 @@ func compareWithTshark(t testing.TB, r report, file string) {
 			}
 		}
 	}
-	if got != r.Coverage || got.ARP == 0 || got.CM == 0 {
-		t.Errorf("tshark counts %+v and the report %+v; want them equal and not zero", got, r.Coverage)
+	reported := counts{r.Coverage.Frames, r.Coverage.ARP, r.Coverage.CM}
+	if got != reported || got.ARP == 0 || got.CM == 0 {
+		t.Errorf("tshark counts %+v and the report %+v; want them equal and not zero", got, reported)
 	}
 }
 
 func TestBrief(t *testing.T) {
-	brief := func(prober *host, code int, args ...string) string {
-		r := prober.start(prober.probeArgv(append([]string{"--brief"}, args...)...)...).Wait()
+	brief := func(prober *lab.Host, code int, args ...string) string {
+		r := prober.Start(prober.ProbeArgv(append([]string{"--brief"}, args...)...)...).Wait()
 		line, rest, ended := strings.Cut(r.Stdout, "\n")
 		if r.Code != code || !ended || line == "" || rest != "" || utf8.RuneCountInString(line) > 80 {
-			prober.t.Errorf("want exit %d and one line of at most 80 characters, got %v", code, r)
+			prober.T.Errorf("want exit %d and one line of at most 80 characters, got %v", code, r)
 		}
 		return line
 	}
-	labTests(t, map[string]func(*lab, *host){
-		"healthy": func(l *lab, prober *host) {
-			l.host(addrA)
-			wantWords(l.t, brief(prober, 0, addrA), `\bok\b`)
+	labTests(t, map[string]func(*lab.Lab, *lab.Host){
+		"healthy": func(l *lab.Lab, prober *lab.Host) {
+			l.Host(addrA)
+			wantWords(l.T, brief(prober, 0, addrA), `\bok\b`)
 		},
-		"many faults, the same from two nodes": func(l *lab, prober *host) {
-			l.host(addrA, addrB)
-			l.host("192.0.2.12")
-			l.host("192.0.2.12")
+		"many faults, the same from two nodes": func(l *lab.Lab, prober *lab.Host) {
+			l.Host(addrA, addrB)
+			l.Host("192.0.2.12")
+			l.Host("192.0.2.12")
 			targets := []string{addrA, addrB, "192.0.2.12", "192.0.2.13"}
-			one, two := brief(prober, 1, targets...), brief(l.host("192.0.2.91"), 1, targets...)
-			wantWords(l.t, one, "flux")
+			one, two := brief(prober, 1, targets...), brief(l.Host("192.0.2.91"), 1, targets...)
+			wantWords(l.T, one, "flux")
 			if one != two {
-				l.t.Errorf("equal nodes print %q and %q", one, two)
+				l.T.Errorf("equal nodes print %q and %q", one, two)
 			}
 		},
 	})
@@ -89,12 +92,12 @@ func TestBrief(t *testing.T) {
 func TestTextReportFitsATicket(t *testing.T) {
 	t.Parallel()
 	l := newLab(t)
-	target := l.host(addrA, addrB)
-	r := l.host(addrProber).start(l.probeArgv(addrA, addrB)...).Wait()
+	target := l.Host(addrA, addrB)
+	r := l.Host(addrProber).Start(l.ProbeArgv(addrA, addrB)...).Wait()
 	if r.Code != 1 {
 		t.Errorf("want exit 1, got %v", r)
 	}
-	wantWords(t, r.Stdout, `^FAULT.*flux`, addrB, target.ports[1].mac[12:], "arp_ignore=1", "not tested")
+	wantWords(t, r.Stdout, `^FAULT.*flux`, addrB, target.Ports[1].MAC[12:], "arp_ignore=1", "not tested")
 	for line := range strings.SplitSeq(r.Stdout, "\n") {
 		if utf8.RuneCountInString(line) > 100 || strings.Contains(line, "\x1b") {
 			t.Errorf("over 100 columns, or coloured in a pipe: %q", line)
@@ -105,9 +108,9 @@ func TestTextReportFitsATicket(t *testing.T) {
 // BenchmarkSimRunFlux times the demo from start to exit. The target is 2.5 s: an of-target of 1.
 func BenchmarkSimRunFlux(b *testing.B) {
 	const target = 2500 * time.Millisecond
-	binary := sandboxedBinary(b)
+	binary := lab.Binary(b)
 	for b.Loop() {
-		start(b, "", binary, "sim", "run", "flux").Output()
+		lab.Start(b, "", binary, "sim", "run", "flux").Output()
 	}
 	each := b.Elapsed() / time.Duration(b.N)
 	b.ReportMetric(each.Seconds(), "s/op")

@@ -30,9 +30,11 @@ func TestPrometheusFile(t *testing.T) {
 			if r.Code != c.status {
 				t.Fatal(r)
 			}
-			wantWords(t, contents(t, filepath.Join(dir, "a.prom")), `verdict="`+c.verdict+`"} 1`, "arpflux_last_run_timestamp_seconds{")
+			wantWords(t, contents(t, filepath.Join(dir, "a.prom")),
+				`verdict="`+c.verdict+`"} 1`, "arpflux_last_run_timestamp_seconds{")
 			files, _ := os.ReadDir(dir)
-			if info, _ := files[0].Info(); len(files) != 2 || info.Mode() != 0o644 || contents(t, filepath.Join(dir, "old")) != "old\n" {
+			info, _ := files[0].Info()
+			if len(files) != 2 || info.Mode() != 0o644 || contents(t, filepath.Join(dir, "old")) != "old\n" {
 				t.Errorf("left %v, the first with mode %v", files, info.Mode())
 			}
 		})

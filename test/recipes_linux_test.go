@@ -10,6 +10,7 @@ import (
 
 	"github.com/arpflux/arpflux/diagnose"
 	"github.com/arpflux/arpflux/internal/testlab"
+	"github.com/arpflux/arpflux/internal/testlab/lab"
 )
 
 func example(t testing.TB, name string) string {
@@ -31,12 +32,16 @@ func inFleet(t testing.TB, dir, script string, args ...string) testlab.Result {
 	t.Helper()
 	data := filepath.Join(testlab.Root(t), "test", "testdata")
 	script = `PATH=$1:$PATH; cd "$2" || exit 99; shift 2; export SUDO= JITTER=10ms; ` + script
-	argv := []string{sandboxedBinary(t), "sim", "exec", filepath.Join(data, "fleet.yaml"), "--", "sh", "-c", script, "sh", filepath.Join(data, "bin"), dir}
-	return start(t, "", append(argv, args...)...).Wait()
+	argv := []string{
+		lab.Binary(t), "sim", "exec", filepath.Join(data, "fleet.yaml"), "--",
+		"sh", "-c", script, "sh", filepath.Join(data, "bin"), dir,
+	}
+	return lab.Start(t, "", append(argv, args...)...).Wait()
 }
 
 func TestRecipesPassShellcheck(t *testing.T) {
-	start(t, "", testlab.Tool(t, "shellcheck"), example(t, "clustershell/check-fleet.sh"), example(t, "slurm/arpflux-health.sh")).Output()
+	lab.Start(t, "", testlab.Tool(t, "shellcheck"),
+		example(t, "clustershell/check-fleet.sh"), example(t, "slurm/arpflux-health.sh")).Output()
 }
 
 func TestClusterShellRecipe(t *testing.T) {
@@ -47,8 +52,11 @@ func TestClusterShellRecipe(t *testing.T) {
 		words  []string
 	}{
 		"flux, and a node that is down": {`SAMPLE=2 "$1" 'gpu[01-05]' "it's new"`, 1,
-			[]string{"FAULT  ARP flux on gpu03:", "4 of 5 nodes reported", "did not report: gpu05\n", "sample of 2 among 4 hosts"}},
-		"healthy":                          {`"$1" 'gpu[01-02,04]' run`, 0, []string{"6 of 6 proven by CM", "3 of 3 nodes reported"}},
+			[]string{
+				"FAULT  ARP flux on gpu03:", "4 of 5 nodes reported", "did not report: gpu05\n", "sample of 2 among 4 hosts",
+			}},
+		"healthy": {`"$1" 'gpu[01-02,04]' run`, 0,
+			[]string{"6 of 6 proven by CM", "3 of 3 nodes reported"}},
 		"healthy, and a node that is down": {`"$1" 'gpu[01-02,05]' run`, 3, []string{"did not report: gpu05\n"}},
 		"a banner, and a node that is cut off": {`mkdir bin; cat >bin/ssh <<-END
 			#!/bin/sh
@@ -58,10 +66,12 @@ func TestClusterShellRecipe(t *testing.T) {
 			esac
 			exec $(command -v ssh) "\$@"
 			END
-			chmod +x bin/ssh; PATH=$PWD/bin:$PATH "$1" 'gpu[01-04]' run`, 1, []string{"FAULT  ARP flux on gpu03:", "4 of 4 nodes reported"}},
-		"one node may not probe": {`SUDO='[ $(hostname) != gpu02 ] &&' "$1" 'gpu[01-02,04]' run`, 3, []string{"did not report: gpu02\n"}},
-		"no node may probe":      {`SUDO=false "$1" 'gpu[01-02]' run`, 2, []string{"no node could probe"}},
-		"an old folder":          {`mkdir run; "$1" 'gpu[01-02]' run`, 2, nil},
+			chmod +x bin/ssh; PATH=$PWD/bin:$PATH "$1" 'gpu[01-04]' run`, 1,
+			[]string{"FAULT  ARP flux on gpu03:", "4 of 4 nodes reported"}},
+		"one node may not probe": {`SUDO='[ $(hostname) != gpu02 ] &&' "$1" 'gpu[01-02,04]' run`, 3,
+			[]string{"did not report: gpu02\n"}},
+		"no node may probe": {`SUDO=false "$1" 'gpu[01-02]' run`, 2, []string{"no node could probe"}},
+		"an old folder":     {`mkdir run; "$1" 'gpu[01-02]' run`, 2, nil},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -88,14 +98,16 @@ func TestOutputOfRealFleetTools(t *testing.T) {
 				$1 -w 'gpu[01-05]' `+probe+` >probe 2>&1; :`, tool); r.Code != 0 {
 				t.Fatal(r)
 			}
-			for files, blamed := range map[string]string{"snapshot": "gpu03", "probe": "gpu03", "snapshot probe": "gpu03", "brief": ""} {
-				argv := []string{sandboxedBinary(t), "analyze", "--json"}
+			blames := map[string]string{"snapshot": "gpu03", "probe": "gpu03", "snapshot probe": "gpu03", "brief": ""}
+			for files, blamed := range blames {
+				argv := []string{lab.Binary(t), "analyze", "--json"}
 				for name := range strings.FieldsSeq(files) {
 					argv = append(argv, filepath.Join(dir, name))
 				}
-				out := start(t, "", argv...).Wait()
+				out := lab.Start(t, "", argv...).Wait()
 				var r diagnose.Report
-				if err := json.Unmarshal([]byte(out.Stdout), &r); err != nil || out.Code != 1 || r.Groups[0].ID != diagnose.ARPFlux {
+				err := json.Unmarshal([]byte(out.Stdout), &r)
+				if err != nil || out.Code != 1 || r.Groups[0].ID != diagnose.ARPFlux {
 					t.Fatal(out)
 				}
 				for _, f := range r.Findings {
@@ -103,7 +115,8 @@ func TestOutputOfRealFleetTools(t *testing.T) {
 						t.Errorf("%s: %q is blamed for %+v", files, f.Host, f)
 					}
 				}
-				if !slices.Equal(r.Nodes.Reported, []string{"gpu01", "gpu02", "gpu03", "gpu04"}) || !slices.Equal(r.Nodes.Missing, []string{"gpu05"}) {
+				if !slices.Equal(r.Nodes.Reported, []string{"gpu01", "gpu02", "gpu03", "gpu04"}) ||
+					!slices.Equal(r.Nodes.Missing, []string{"gpu05"}) {
 					t.Errorf("%s: %+v", files, r.Nodes)
 				}
 			}
@@ -114,17 +127,19 @@ func TestOutputOfRealFleetTools(t *testing.T) {
 func TestSlurmRecipe(t *testing.T) {
 	testlab.Tool(t, "ip")
 	const (
-		idle      = "   State=IDLE ThreadsPerCore=1"
-		ours      = "   State=IDLE+DRAIN ThreadsPerCore=1\n   Reason=arpflux: arp-flux [root@2026-01-05T10:00:00]"
-		theirs    = "   State=MIXED+DRAIN ThreadsPerCore=1\n   Reason=bad disk, not arpflux: keep [root@2026-01-05T10:00:00]"
-		duplicate = "ssh gpu02 ip address add 192.0.2.11/24 dev eth0; ssh gpu02 ip address add 192.0.2.31/24 dev eth0"
-		onePort   = "ip link set eth1 down"
+		idle       = "   State=IDLE ThreadsPerCore=1"
+		ours       = "   State=IDLE+DRAIN ThreadsPerCore=1\n   Reason=arpflux: arp-flux [root@2026-01-05T10:00:00]"
+		theirs     = "   State=MIXED+DRAIN ThreadsPerCore=1\n   Reason=bad disk, not arpflux: keep [root@2026-01-05T10:00:00]"
+		duplicate  = "ssh gpu02 ip address add 192.0.2.11/24 dev eth0; ssh gpu02 ip address add 192.0.2.31/24 dev eth0"
+		onePort    = "ip link set eth1 down"
+		wrongEntry = "ip neigh add 192.0.2.31 dev eth0 lladdr 02:00:00:00:02:00"
+		drain      = "State=DRAIN Reason=arpflux: arp-flux"
 	)
 	for name, c := range map[string]struct{ host, shown, before, verdict, update string }{
-		"its own flux":                 {"gpu03", idle, "", "FAULT arp-flux", "NodeName=gpu03 State=DRAIN Reason=arpflux: arp-flux"},
-		"its own flux and a duplicate": {"gpu03", idle, duplicate, "duplicate-ip", "NodeName=gpu03 State=DRAIN Reason=arpflux: arp-flux"},
-		"Slurm's name for it":          {"gpu03", idle, "export SLURMD_NODENAME=n3", "FAULT", "NodeName=n3 State=DRAIN Reason=arpflux: arp-flux"},
-		"a peer's flux":                {"gpu01", idle, "ip neigh add 192.0.2.31 dev eth0 lladdr 02:00:00:00:02:00", "OK", ""},
+		"its own flux":                 {"gpu03", idle, "", "FAULT arp-flux", "NodeName=gpu03 " + drain},
+		"its own flux and a duplicate": {"gpu03", idle, duplicate, "duplicate-ip", "NodeName=gpu03 " + drain},
+		"Slurm's name for it":          {"gpu03", idle, "export SLURMD_NODENAME=n3", "FAULT", "NodeName=n3 " + drain},
+		"a peer's flux":                {"gpu01", idle, wrongEntry, "OK", ""},
 		"a duplicate":                  {"gpu01", idle, duplicate, "FAULT duplicate-ip", ""},
 		"a duplicate, when drained":    {"gpu01", ours, duplicate, "FAULT duplicate-ip", ""},
 		"inconclusive":                 {"gpu01", idle, onePort, "INCONCLUSIVE", ""},
@@ -142,7 +157,8 @@ func TestSlurmRecipe(t *testing.T) {
 			r := inFleet(t, dir, `PATH=$PATH:/usr/sbin:/sbin; : >updates; export SHOWN="$3"; eval "$4"
 				arpflux sim on "$2" -- sh -c 'arpflux probe --brief; "$0"' "$1"`,
 				example(t, "slurm/arpflux-health.sh"), c.host, c.shown, c.before)
-			if got := strings.TrimSpace(contents(t, filepath.Join(dir, "updates"))); got != c.update || !strings.Contains(r.Stdout, c.verdict) {
+			got := strings.TrimSpace(contents(t, filepath.Join(dir, "updates")))
+			if got != c.update || !strings.Contains(r.Stdout, c.verdict) {
 				t.Errorf("updates: %q, want %q after %s\n%v", got, c.update, c.verdict, r)
 			}
 		})

@@ -10,6 +10,7 @@ import (
 	"unsafe"
 
 	"github.com/arpflux/arpflux/internal/testlab"
+	"github.com/arpflux/arpflux/internal/testlab/lab"
 	"github.com/gopacket/gopacket"
 	"github.com/gopacket/gopacket/layers"
 	"golang.org/x/sys/unix"
@@ -36,11 +37,11 @@ func (f frame) isARP(op uint16) bool {
 
 func (f frame) source() string { return net.HardwareAddr(f.Data()[6:12]).String() }
 
-func (l *lab) tap(p port) *tap {
-	l.t.Helper()
-	tp := &tap{t: l.t}
-	l.fabric.inside(func() error {
-		link, err := net.InterfaceByName(p.uplink)
+func newTap(l *lab.Lab, p lab.Port) *tap {
+	l.T.Helper()
+	tp := &tap{t: l.T}
+	l.Switch().Do(func() error {
+		link, err := net.InterfaceByName(p.Uplink)
 		if err != nil {
 			return err
 		}
@@ -53,7 +54,7 @@ func (l *lab) tap(p port) *tap {
 			unix.SetsockoptInt(tp.fd, unix.SOL_SOCKET, unix.SO_TIMESTAMPNS, 1),
 			unix.Bind(tp.fd, &unix.SockaddrLinklayer{Protocol: all, Ifindex: link.Index}))
 	})
-	l.t.Cleanup(func() { _ = unix.Close(tp.fd) })
+	l.T.Cleanup(func() { _ = unix.Close(tp.fd) })
 	return tp
 }
 
@@ -96,10 +97,10 @@ func asked(f frame) bool { return f.sent && !f.isARP(layers.ARPReply) }
 func heardReply(f frame) bool { return !f.sent && f.isARP(layers.ARPReply) }
 
 // misannounces matches a request that pairs p's address with another port.
-func misannounces(p port) func(frame) bool {
+func misannounces(p lab.Port) func(frame) bool {
 	return func(f frame) bool {
 		arp, ok := f.Layer(layers.LayerTypeARP).(*layers.ARP)
 		return ok && arp.Operation == layers.ARPRequest &&
-			net.IP(arp.SourceProtAddress).String() == p.addr && f.source() != p.mac
+			net.IP(arp.SourceProtAddress).String() == p.Addr && f.source() != p.MAC
 	}
 }

@@ -9,48 +9,26 @@ import (
 	"time"
 
 	"github.com/arpflux/arpflux/internal/testlab"
+	"github.com/arpflux/arpflux/internal/testlab/lab"
 )
-
-// probeArgv is the command line of a probe. A later --window in args overrides this one.
-func (l *lab) probeArgv(args ...string) []string {
-	return append([]string{l.binary, "probe", "--window", testlab.Stretch(time.Second).String()}, args...)
-}
-
-// startProbe starts `arpflux probe --json` in the host.
-func (h *host) startProbe(args ...string) *process {
-	h.t.Helper()
-	return h.start(h.probeArgv(append([]string{"--json"}, args...)...)...)
-}
-
-func (h *host) probe(args ...string) report {
-	h.t.Helper()
-	return h.startProbe(args...).probeReport()
-}
-
-// withCaps wraps argv so that it runs with the named capabilities and no others.
-func (l *lab) withCaps(argv []string, caps ...string) []string {
-	l.t.Helper()
-	set := strings.Join(append([]string{"-all"}, caps...), ",+")
-	return append([]string{testlab.Tool(l.t, "setpriv"), "--inh-caps=-all", "--bounding-set=" + set}, argv...)
-}
 
 var arpingReply = regexp.MustCompile(`reply from \S+ \[([0-9A-Fa-f:]{17})\]`)
 
 // arping returns, for each address, the sorted MACs that `arping -b` hears on the first port.
-func (h *host) arping(addrs ...string) map[string][]string {
-	h.t.Helper()
-	tool := testlab.Tool(h.t, "arping")
-	testlab.Need(h.t, strings.Contains(h.start(tool, "-V").Wait().Stdout, "iputils"),
+func arping(h *lab.Host, addrs ...string) map[string][]string {
+	h.T.Helper()
+	tool := testlab.Tool(h.T, "arping")
+	testlab.Need(h.T, strings.Contains(h.Start(tool, "-V").Wait().Stdout, "iputils"),
 		"arping is not the one from iputils; on Debian: apt-get install iputils-arping")
-	running := map[string]*process{}
+	running := map[string]*lab.Process{}
 	for _, addr := range addrs {
-		running[addr] = h.start(tool, "-b", "-c", "2", "-I", h.ports[0].name, addr)
+		running[addr] = h.Start(tool, "-b", "-c", "2", "-I", h.Ports[0].Name, addr)
 	}
 	heard := map[string][]string{}
 	for addr, p := range running {
 		r := p.Wait()
 		if !strings.Contains(r.Stdout, "Sent ") {
-			h.t.Fatal(r)
+			h.T.Fatal(r)
 		}
 		var macs []string
 		for _, match := range arpingReply.FindAllStringSubmatch(r.Stdout, -1) {
@@ -69,9 +47,9 @@ type neighbour struct {
 }
 
 // neighbours returns the first port's entries for addrs.
-func (h *host) neighbours(addrs ...string) map[string]neighbour {
-	h.t.Helper()
-	out := h.start(h.ipTool, "-json", "neigh", "show", "nud", "all", "dev", h.ports[0].name).Output()
+func neighbours(h *lab.Host, addrs ...string) map[string]neighbour {
+	h.T.Helper()
+	out := h.Start(testlab.Tool(h.T, "ip"), "-json", "neigh", "show", "nud", "all", "dev", h.Ports[0].Name).Output()
 	var entries []struct {
 		Dst, Lladdr string
 		State       []string
@@ -80,7 +58,7 @@ func (h *host) neighbours(addrs ...string) map[string]neighbour {
 		ExternLearn json.RawMessage `json:"extern_learn"`
 	}
 	if err := json.Unmarshal([]byte(out), &entries); err != nil {
-		h.t.Fatalf("%v in %s", err, out)
+		h.T.Fatalf("%v in %s", err, out)
 	}
 	table := map[string]neighbour{}
 	for _, e := range entries {
@@ -97,7 +75,9 @@ func (h *host) neighbours(addrs ...string) map[string]neighbour {
 func outliveLocktime() { time.Sleep(1200 * time.Millisecond) }
 
 // follow runs a report's advice as root would, whose PATH has ip and sysctl.
-func (h *host) follow(commands []string) {
-	path := "PATH=" + filepath.Dir(h.ipTool) + ":" + filepath.Dir(testlab.Tool(h.t, "sysctl")) + ":/usr/bin:/bin"
-	h.start("env", path, "sh", "-ec", strings.Join(commands, "\n")).Output()
+func follow(h *lab.Host, commands []string) {
+	ipDir := filepath.Dir(testlab.Tool(h.T, "ip"))
+	sysctlDir := filepath.Dir(testlab.Tool(h.T, "sysctl"))
+	path := "PATH=" + ipDir + ":" + sysctlDir + ":/usr/bin:/bin"
+	h.Start("env", path, "sh", "-ec", strings.Join(commands, "\n")).Output()
 }

@@ -5,6 +5,8 @@ package vm
 import (
 	"slices"
 	"testing"
+
+	"github.com/arpflux/arpflux/internal/testlab/lab"
 )
 
 const (
@@ -16,32 +18,32 @@ const (
 // Linux answers a solicitation only on the port that holds the address, so defaults are healthy.
 func TestIPv6Rails(t *testing.T) {
 	l := newLab(t)
-	target, prober := l.host(addr6A, addr6B), l.initial(addr6Prober)
+	target, prober := l.Host(addr6A, addr6B), l.Initial(addr6Prober)
 	for _, mode := range []string{"raw", "counter", "kernel"} {
-		r := prober.probe("--cm", mode, addr6A, addr6B)
-		r.wantFaults()
-		r.wantCells("eth0", addr6A, cells{target.ports[0].mac: "answered"})
-		r.wantCells("eth0", addr6B, cells{target.ports[1].mac: "answered"})
+		r := prober.Probe("--cm", mode, addr6A, addr6B)
+		r.WantFaults()
+		r.WantCells("eth0", addr6A, lab.Cells{target.Ports[0].MAC: "answered"})
+		r.WantCells("eth0", addr6B, lab.Cells{target.Ports[1].MAC: "answered"})
 	}
-	prober.wantReach(addr6B)
+	wantReach(prober, addr6B)
 }
 
 // A CM question over IPv6 to the wrong rxe port panics the kernel, and so ends these two tests.
 func TestIPv6SparesAWrongNeighbour(t *testing.T) {
 	l := newLab(t)
-	target, prober := l.host(addr6A, addr6B), l.host(addr6Prober)
+	target, prober := l.Host(addr6A, addr6B), l.Host(addr6Prober)
 	for _, state := range []string{"stale", "permanent"} {
-		prober.ip("neighbour replace " + addr6B + " dev eth0 nud " + state + " lladdr " + target.ports[0].mac)
-		r := prober.probe("--cm", "kernel", addr6A, addr6B)
-		r.wantCells("eth0", addr6A, cells{target.ports[0].mac: "answered"})
-		r.wantSaid("can crash")
-		if !slices.Contains(r.found("warning"), "wrong-neighbor "+addr6B) {
+		prober.IP("neighbour replace " + addr6B + " dev eth0 nud " + state + " lladdr " + target.Ports[0].MAC)
+		r := prober.Probe("--cm", "kernel", addr6A, addr6B)
+		r.WantCells("eth0", addr6A, lab.Cells{target.Ports[0].MAC: "answered"})
+		r.WantSaid("can crash")
+		if !slices.Contains(r.Found("warning"), "wrong-neighbor "+addr6B) {
 			t.Errorf("a %s entry for the wrong port is not reported", state)
 		}
 	}
 	for _, mode := range []string{"auto", "kernel"} {
-		r := prober.probeAsNobody("--cm", mode, addr6B)
-		r.wantSaid("can crash")
+		r := probeAsNobody(prober, "--cm", mode, addr6B)
+		r.WantSaid("can crash")
 		if r.Verdict != "inconclusive" {
 			t.Errorf("--cm %s without privilege: verdict %s", mode, r.Verdict)
 		}
@@ -51,34 +53,34 @@ func TestIPv6SparesAWrongNeighbour(t *testing.T) {
 // Port a answers by proxy for its sibling's address.
 func TestIPv6SparesAProxyingPort(t *testing.T) {
 	l := newLab(t)
-	target, prober := l.host(addr6A, addr6B), l.initial(addr6Prober)
-	a, b := target.ports[0], target.ports[1]
-	target.sysctl("ipv6/conf/all/forwarding", 1)
-	target.sysctl("ipv6/conf/all/proxy_ndp", 1)
-	target.sysctl("ipv6/neigh/eth0/proxy_delay", 0)
-	target.ip("neighbour add proxy " + addr6B + " dev eth0")
+	target, prober := l.Host(addr6A, addr6B), l.Initial(addr6Prober)
+	a, b := target.Ports[0], target.Ports[1]
+	target.Sysctl("ipv6/conf/all/forwarding", 1)
+	target.Sysctl("ipv6/conf/all/proxy_ndp", 1)
+	target.Sysctl("ipv6/neigh/eth0/proxy_delay", 0)
+	target.IP("neighbour add proxy " + addr6B + " dev eth0")
 	for mode, owner := range map[string]string{"raw": "answered", "counter": "answered", "kernel": "untested"} {
-		r := prober.probe("--cm", mode, addr6B)
-		r.wantCells("eth0", addr6B, cells{a.mac: "untested", b.mac: owner})
-		r.wantFaults("multiple-responders " + addr6B) // echoes leave as they came, yet it is no duplicate
-		r.wantSaid("can crash")
+		r := prober.Probe("--cm", mode, addr6B)
+		r.WantCells("eth0", addr6B, lab.Cells{a.MAC: "untested", b.MAC: owner})
+		r.WantFaults("multiple-responders " + addr6B) // echoes leave as they came, yet it is no duplicate
+		r.WantSaid("can crash")
 	}
 }
 
 func TestIPv6Duplicate(t *testing.T) {
 	l := newLab(t)
-	one, other, prober := l.host(addr6A), l.host(addr6A), l.host(addr6Prober)
-	r := prober.probe(addr6A)
-	r.wantFaults("duplicate-ip " + addr6A)
-	r.wantCells("eth0", addr6A, cells{one.ports[0].mac: "answered", other.ports[0].mac: "answered"})
+	one, other, prober := l.Host(addr6A), l.Host(addr6A), l.Host(addr6Prober)
+	r := prober.Probe(addr6A)
+	r.WantFaults("duplicate-ip " + addr6A)
+	r.WantCells("eth0", addr6A, lab.Cells{one.Ports[0].MAC: "answered", other.Ports[0].MAC: "answered"})
 }
 
 func TestInitialIPv6Target(t *testing.T) {
 	l := newLab(t)
-	target, prober := l.initial(addr6A, addr6B), l.host()
-	prober.plug(addr6Prober)
-	r := prober.probe(addr6A, addr6B)
-	r.wantFaults()
-	r.wantCells("eth0", addr6A, cells{target.ports[0].mac: "answered"})
-	r.wantCells("eth0", addr6B, cells{target.ports[1].mac: "answered"})
+	target, prober := l.Initial(addr6A, addr6B), l.Host()
+	prober.Plug(lab.LAN, addr6Prober)
+	r := prober.Probe(addr6A, addr6B)
+	r.WantFaults()
+	r.WantCells("eth0", addr6A, lab.Cells{target.Ports[0].MAC: "answered"})
+	r.WantCells("eth0", addr6B, lab.Cells{target.Ports[1].MAC: "answered"})
 }

@@ -22,6 +22,7 @@ import (
 	"github.com/arpflux/arpflux/evidence"
 	"github.com/arpflux/arpflux/internal/host/ns"
 	"github.com/arpflux/arpflux/internal/testlab"
+	"github.com/arpflux/arpflux/internal/testlab/lab"
 	"github.com/arpflux/arpflux/probe"
 )
 
@@ -60,7 +61,8 @@ func (l *simLab) session(addr string) *atomic.Int64 {
 func (l *simLab) resources() []string {
 	l.t.Helper()
 	var lines []string
-	for line := range strings.Lines(start(l.t, "", "sh", "-ec", `rdma resource; for kind in cm_id pd cq mr; do rdma resource show $kind; done`).Output()) {
+	const script = `rdma resource; for kind in cm_id pd cq mr; do rdma resource show $kind; done`
+	for line := range strings.Lines(lab.Start(l.t, "", "sh", "-ec", script).Output()) {
 		if slices.ContainsFunc(l.devices(), func(path string) bool {
 			name := filepath.Base(path)
 			return strings.Contains(line, name) && (strings.HasSuffix(name, "_1_0") || strings.HasSuffix(name, "_1_1"))
@@ -98,13 +100,13 @@ hosts:
 		testlab.Await(t, what, func() bool { return pings.Load() > goal })
 	}
 	advance("the session to start")
-	resources, log := l.resources(), start(t, "", "dmesg").Output()
+	resources, log := l.resources(), lab.Start(t, "", "dmesg").Output()
 	if !strings.Contains(strings.Join(resources, ""), "state CONNECT") || log == "" {
 		t.Fatalf("no connection or no kernel log to watch: %q", resources)
 	}
 
 	defer debug.SetGCPercent(debug.SetGCPercent(2000)) // collecting is slow under emulation
-	ctx, cancel := context.WithTimeout(t.Context(), 3*patience)
+	ctx, cancel := context.WithTimeout(t.Context(), 3*lab.Patience)
 	defer cancel()
 	var all sync.WaitGroup
 	var answered atomic.Int64
@@ -125,7 +127,7 @@ hosts:
 	if after := l.resources(); !slices.Equal(after, resources) {
 		t.Errorf("rdma resource, before:\n%s\nafter:\n%s", resources, after)
 	}
-	if after := start(t, "", "dmesg").Output(); after != log {
+	if after := lab.Start(t, "", "dmesg").Output(); after != log {
 		t.Errorf("the kernel logged:\n%s", strings.TrimPrefix(after, log))
 	}
 }

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"net"
 	"os/exec"
 	"regexp"
 	"slices"
@@ -16,9 +15,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/vishvananda/netlink"
-
 	"github.com/arpflux/arpflux/internal/testlab"
+	"github.com/arpflux/arpflux/internal/testlab/lab"
 	"github.com/arpflux/arpflux/sim"
 )
 
@@ -35,7 +33,7 @@ func awaitRping(t testing.TB, ports ...int) {
 	t.Helper()
 	testlab.Await(t, "rping to listen", func() bool {
 		time.Sleep(300 * time.Millisecond) // leave it the processor
-		ids := start(t, "", "rdma", "resource", "show", "cm_id").Output()
+		ids := lab.Start(t, "", "rdma", "resource", "show", "cm_id").Output()
 		return !slices.ContainsFunc(ports, func(port int) bool {
 			return !regexp.MustCompile(fmt.Sprintf(`LISTEN.*:%d\b`, port)).MatchString(ids)
 		})
@@ -43,22 +41,14 @@ func awaitRping(t testing.TB, ports ...int) {
 }
 
 func rpingClient(addr string, port int, limit time.Duration) []string {
-	return []string{"timeout", fmt.Sprint(limit.Seconds()), "rping", "-c", "-a", addr, "-p", strconv.Itoa(port), "-C", "3", "-V"}
+	seconds := fmt.Sprint(limit.Seconds())
+	return []string{"timeout", seconds, "rping", "-c", "-a", addr, "-p", strconv.Itoa(port), "-C", "3", "-V"}
 }
 
 // portPair is an address, and a MAC that a client might have for it.
 type portPair struct {
 	addr, mac string
 	port      int // of the server on the host with that MAC
-}
-
-func (p portPair) pin() error {
-	link, err := netlink.LinkByName("eth0")
-	if err != nil {
-		return err
-	}
-	mac, _ := net.ParseMAC(p.mac)
-	return netlink.NeighSet(&netlink.Neigh{LinkIndex: link.Attrs().Index, IP: net.ParseIP(p.addr), HardwareAddr: mac, State: netlink.NUD_PERMANENT})
 }
 
 func TestRpingConnectsExactlyWhenAnswered(t *testing.T) {
@@ -78,17 +68,17 @@ func compareWithRping(t *testing.T, scenario string, holders map[string][]string
 	if err != nil {
 		t.Fatal(err)
 	}
-	lab, err := sim.Build(t.Context(), s, sim.Options{RDMA: sim.RXE})
+	built, err := sim.Build(t.Context(), s, sim.Options{RDMA: sim.RXE})
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer func() {
-		if err := lab.Close(); err != nil {
+		if err := built.Close(); err != nil {
 			t.Error(err)
 		}
 	}()
-	in := func(host string, argv ...string) (p *process) {
-		if err := lab.Do(host, func() error { p = start(t, "", argv...); return nil }); err != nil {
+	in := func(host string, argv ...string) (p *lab.Process) {
+		if err := built.Do(host, func() error { p = lab.Start(t, "", argv...); return nil }); err != nil {
 			t.Fatal(err)
 		}
 		return p
@@ -96,9 +86,11 @@ func compareWithRping(t *testing.T, scenario string, holders map[string][]string
 
 	var out strings.Builder
 	cmd := exec.Command(binary, "probe", "--json", "--window", "2s")
-	cmd.Args, cmd.Stdout, cmd.Stderr = slices.AppendSeq(cmd.Args, maps.Keys(holders)), &out, &out
-	var r report
-	if _, err := lab.Exec("client", cmd); err != nil || json.Unmarshal([]byte(out.String()), &r) != nil {
+	cmd.Args = slices.AppendSeq(cmd.Args, maps.Keys(holders))
+	cmd.Stdout = &out
+	cmd.Stderr = &out
+	var r lab.Report
+	if _, err := built.Exec("client", cmd); err != nil || json.Unmarshal([]byte(out.String()), &r) != nil {
 		t.Fatalf("%v\n%s", err, &out)
 	}
 
@@ -116,7 +108,7 @@ func compareWithRping(t *testing.T, scenario string, holders map[string][]string
 				continue
 			}
 			pair := portPair{addr, label.HWAddr.String(), port[label.Host]}
-			if r.cells("eth0", addr)[pair.mac] == "answered" {
+			if r.Cells("eth0", addr)[pair.mac] == "answered" {
 				answered = append(answered, pair)
 			} else if !strings.Contains(addr, ":") { // over IPv6, a wrong port panics the rdma_rxe of Linux 7.3
 				others = append(others, pair)
@@ -129,9 +121,7 @@ func compareWithRping(t *testing.T, scenario string, holders map[string][]string
 	awaitRping(t, ports...)
 
 	try := func(pair portPair, limit time.Duration) (testlab.Result, time.Duration) {
-		if err := lab.Do("client", pair.pin); err != nil {
-			t.Fatal(err)
-		}
+		in("client", "ip", "neigh", "replace", pair.addr, "dev", "eth0", "nud", "permanent", "lladdr", pair.mac).Output()
 		began := time.Now()
 		got := in("client", rpingClient(pair.addr, pair.port, limit)...).Wait()
 		return got, time.Since(began)

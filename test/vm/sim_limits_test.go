@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/arpflux/arpflux/internal/testlab/lab"
 )
 
 // crowd has 32 ports ask 40 others, which makes at least 1,280 neighbour entries.
@@ -34,18 +36,20 @@ func TestSimMindsTheNeighborTable(t *testing.T) {
 		t.Fatalf("%s is %q (%v), not the stock value", sysctl, limit, err)
 	}
 	distinct := crowd(func(h, p int) int { return 1 + 4*h + p })
-	r := start(t, distinct, binary, "sim", "run", "/dev/stdin", "--json").Wait()
-	if answered := strings.Count(r.Stdout, `"answered"`); r.Code != 0 || answered != 1280 || !strings.Contains(r.Stdout, "batches, to stay within "+sysctl) {
+	r := lab.Start(t, distinct, binary, "sim", "run", "/dev/stdin", "--json").Wait()
+	answered := strings.Count(r.Stdout, `"answered"`)
+	if r.Code != 0 || answered != 1280 || !strings.Contains(r.Stdout, "batches, to stay within "+sysctl) {
 		t.Errorf("exit %d with %d CM answers, want 0 and 1280, in batches\n%s", r.Code, answered, r.Stderr)
 	}
 
 	pcap := filepath.Join(t.TempDir(), "lab.pcapng")
-	if r := start(t, distinct, binary, "sim", "run", "/dev/stdin", "--pcap", pcap).Wait(); r.Code != 2 || !strings.Contains(r.Stderr, sysctl) {
+	r = lab.Start(t, distinct, binary, "sim", "run", "/dev/stdin", "--pcap", pcap).Wait()
+	if r.Code != 2 || !strings.Contains(r.Stderr, sysctl) {
 		t.Error(r)
 	}
 
 	// The estimate takes one address for few ports, so here the table really overflows.
-	r = start(t, crowd(func(int, int) int { return 1 }), binary, "sim", "run", "/dev/stdin", "--brief").Wait()
+	r = lab.Start(t, crowd(func(int, int) int { return 1 }), binary, "sim", "run", "/dev/stdin", "--brief").Wait()
 	if r.Code != 2 || r.Stdout != "" || !strings.Contains(r.Stderr, "was full") || !strings.Contains(r.Stderr, sysctl) {
 		t.Error(r)
 	}

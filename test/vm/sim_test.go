@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/arpflux/arpflux/internal/testlab"
+	"github.com/arpflux/arpflux/internal/testlab/lab"
 	"github.com/arpflux/arpflux/sim"
 	"github.com/arpflux/arpflux/sim/simtest"
 )
@@ -20,14 +21,14 @@ import (
 // simLab is a running `sim exec --rdma rxe`.
 type simLab struct {
 	t      testing.TB
-	exec   *process
+	exec   *lab.Process
 	handle string // what `sim on` finds the lab by
 }
 
 // startUnhurried is start for a process that must last as long as a long test.
-func startUnhurried(t testing.TB, argv ...string) *process {
+func startUnhurried(t testing.TB, argv ...string) *lab.Process {
 	t.Helper()
-	return &process{testlab.Start(t, 15*time.Minute, "", argv...)}
+	return &lab.Process{Process: testlab.Start(t, 15*time.Minute, "", argv...)}
 }
 
 func startSimLab(t testing.TB, scenario string) *simLab {
@@ -57,13 +58,14 @@ func (l *simLab) stop() {
 	}
 }
 
-func (l *simLab) on(host string, argv ...string) *process {
+func (l *simLab) on(host string, argv ...string) *lab.Process {
 	l.t.Helper()
-	return startUnhurried(l.t, append([]string{"env", "ARPFLUX_LAB=" + l.handle, binary, "sim", "on", host, "--"}, argv...)...)
+	simOn := []string{"env", "ARPFLUX_LAB=" + l.handle, binary, "sim", "on", host, "--"}
+	return startUnhurried(l.t, append(simOn, argv...)...)
 }
 
 // serve starts an rping server, and returns once it listens.
-func (l *simLab) serve(host, addr string, flags ...string) (p *process, port int) {
+func (l *simLab) serve(host, addr string, flags ...string) (p *lab.Process, port int) {
 	l.t.Helper()
 	port = newRpingPort()
 	p = l.on(host, append(rpingServer(addr, port), flags...)...)
@@ -117,7 +119,8 @@ func TestSimEmulationAgreesWithRXE(t *testing.T) {
 	// One lab at a time: the kernel can crash if a device is removed while another lab's namespaces end.
 	for _, name := range sim.Builtins() {
 		t.Run(name, func(t *testing.T) {
-			emulated, rxe := outcome(t, name, sim.Emulated, "CM was emulated"), outcome(t, name, sim.RXE, "through rdma_rxe devices")
+			emulated := outcome(t, name, sim.Emulated, "CM was emulated")
+			rxe := outcome(t, name, sim.RXE, "through rdma_rxe devices")
 			if !slices.Equal(emulated, rxe) {
 				t.Errorf("emulated:\n%s\nrxe:\n%s", emulated, rxe)
 			}
@@ -146,7 +149,7 @@ func (l *simLab) pin() {
 
 func TestSimRemovesOnlyWhatKilledRunsLeft(t *testing.T) {
 	const ports = 3
-	stranger := newLab(t).host(addrA).ports[0].rdma
+	stranger := newLab(t).Host(addrA).Ports[0].RDMA
 	living, killed := startSimLab(t, "fixed"), startSimLab(t, "fixed")
 	living.pin() // so that only the lab itself can remove its devices
 	killed.pin()
@@ -163,7 +166,7 @@ func TestSimRemovesOnlyWhatKilledRunsLeft(t *testing.T) {
 	if left := killed.devices(); len(left) != ports {
 		t.Fatalf("the killed run left %q, want %d devices", left, ports)
 	}
-	start(t, "", binary, "sim", "exec", "duplicate-no-rdma", "--rdma", "rxe", "--", "true").Output()
+	lab.Start(t, "", binary, "sim", "exec", "duplicate-no-rdma", "--rdma", "rxe", "--", "true").Output()
 	if left := killed.devices(); len(left) > 0 {
 		t.Errorf("the next run did not remove %q", left)
 	}
@@ -184,7 +187,7 @@ func TestSimRXENeedsRoot(t *testing.T) {
 	for _, as := range [][]string{{"setpriv", "--reuid", "65534"}, {"unshare", "--map-root-user"}} {
 		// By descriptor, since the binary's folder may be closed to other users.
 		argv := append([]string{"sh", "-c", `exec "$@" /proc/self/fd/3 sim run flux --rdma rxe 3<"$0"`, binary}, as...)
-		if r := start(t, "", argv...).Wait(); r.Code != 2 || r.Stdout != "" || !strings.Contains(r.Stderr, "needs root") {
+		if r := lab.Start(t, "", argv...).Wait(); r.Code != 2 || r.Stdout != "" || !strings.Contains(r.Stderr, "needs root") {
 			t.Error(r)
 		}
 	}
@@ -193,18 +196,19 @@ func TestSimRXENeedsRoot(t *testing.T) {
 // The kernel is asked, not its version, so this holds on whichever kernel is stable.
 func TestInitialSimRXEWorksOrRefuses(t *testing.T) {
 	l := newLab(t)
-	target, prober := l.host(addrA), l.host()
-	prober.plug(addrProber)
-	works := prober.probe(addrA).cells("eth0", addrA)[target.ports[0].mac] == "answered"
+	target, prober := l.Host(addrA), l.Host()
+	prober.Plug(lab.LAN, addrProber)
+	works := prober.Probe(addrA).Cells("eth0", addrA)[target.Ports[0].MAC] == "answered"
 	t.Logf("rxe works in a namespace: %v", works)
 
-	p := start(t, "", binary, "sim", "run", "flux", "--rdma", "rxe")
+	p := lab.Start(t, "", binary, "sim", "run", "flux", "--rdma", "rxe")
 	r := p.Wait()
 	refused := r.Code == 2 && r.Stdout == ""
 	for _, want := range []string{"does not work in network namespaces", "test/vm/run", "make demo-vm"} {
 		refused = refused && strings.Contains(r.Stderr, want)
 	}
-	if worked := r.Code == 0 && strings.Contains(r.Stdout, "through rdma_rxe"); works && !worked || !works && !refused {
+	worked := r.Code == 0 && strings.Contains(r.Stdout, "through rdma_rxe")
+	if (works && !worked) || (!works && !refused) {
 		t.Error(r)
 	}
 	if left := devicesMadeBy(p.Cmd.Process.Pid); len(left) > 0 {
@@ -213,7 +217,7 @@ func TestInitialSimRXEWorksOrRefuses(t *testing.T) {
 }
 
 func TestSimDemo(t *testing.T) {
-	if out := start(t, "", "./demo", binary).Output(); !strings.Contains(out, "rdma-ping-2") {
+	if out := lab.Start(t, "", "./demo", binary).Output(); !strings.Contains(out, "rdma-ping-2") {
 		t.Error(out)
 	}
 }

@@ -10,17 +10,18 @@ import (
 	"testing"
 
 	"github.com/arpflux/arpflux/internal/testlab"
+	"github.com/arpflux/arpflux/internal/testlab/lab"
 )
 
 func TestInitialTarget(t *testing.T) {
 	l := newLab(t)
-	target, prober := l.initial(addrA, addrB), l.host()
-	prober.plug(addrProber)
-	a, b := target.ports[0], target.ports[1]
+	target, prober := l.Initial(addrA, addrB), l.Host()
+	prober.Plug(lab.LAN, addrProber)
+	a, b := target.Ports[0], target.Ports[1]
 
-	prober.probe(addrA, addrB).wantFlux("eth0", a, b)
-	target.fix()
-	prober.probe(addrA, addrB).wantFixed("eth0", a, b)
+	wantFlux(prober.Probe(addrA, addrB), "eth0", a, b)
+	cure(target)
+	wantFixed(prober.Probe(addrA, addrB), "eth0", a, b)
 }
 
 // On an old kernel only one end of a link can have rxe. So here the prober's is real, with its
@@ -31,9 +32,9 @@ func TestInitialProber(t *testing.T) {
 }
 
 // borrowPort moves the prober's port out of a built-in lab into the initial namespace.
-func borrowPort(t *testing.T, scenario string) (prober *host, a, b port) {
+func borrowPort(t *testing.T, scenario string) (prober *lab.Host, a, b lab.Port) {
 	file := filepath.Join(t.TempDir(), "macs")
-	holder := start(t, "", binary, "sim", "exec", scenario, "--", "sh", "-ec", `
+	holder := lab.Start(t, "", binary, "sim", "exec", scenario, "--", "sh", "-ec", `
 		ip link set eth0 netns 1
 		"$0" sim on server -- cat /sys/class/net/eth0/address /sys/class/net/eth1/address >"$1"
 		exec sleep 600`, binary, file)
@@ -50,11 +51,12 @@ func borrowPort(t *testing.T, scenario string) (prober *host, a, b port) {
 		return len(macs) == 2
 	})
 
-	prober = (&host{lab: &lab{t: t}, ports: []port{{name: "eth0"}}}).furnish(nil)
-	t.Cleanup(func() { prober.ip("link delete eth0") })
-	prober.up(prober.ports[0], addrProber)
-	prober.rxe(prober.ports[0])
-	testlab.Await(t, "the port", func() bool { return prober.start("ping", "-c1", "-W1", addrA).Wait().Code == 0 })
-	prober.ip("neighbour flush dev eth0")
-	return prober, port{mac: macs[0]}, port{mac: macs[1]}
+	prober = newLab(t).Initial()
+	t.Cleanup(func() { prober.IP("link delete eth0") })
+	borrowed := lab.Port{Name: "eth0"}
+	prober.Up(borrowed, addrProber)
+	prober.RXE(borrowed)
+	testlab.Await(t, "the port", func() bool { return prober.Start("ping", "-c1", "-W1", addrA).Wait().Code == 0 })
+	prober.IP("neighbour flush dev eth0")
+	return prober, lab.Port{MAC: macs[0]}, lab.Port{MAC: macs[1]}
 }

@@ -5,76 +5,82 @@ package vm
 import (
 	"fmt"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/arpflux/arpflux/internal/testlab"
+	"github.com/arpflux/arpflux/internal/testlab/lab"
 )
 
 // A stack adds an interface that holds addr and can do RDMA, over whatever it needs beneath.
-type stack func(h *host, addr string) port
+type stack func(h *lab.Host, addr string) lab.Port
 
 // vlan has its RDMA device on the parent, as a NIC does. The switch removes the tag.
-func vlan(h *host, addr string) port {
-	parent := h.rxe(h.plug())
-	h.fabric.ip("link set "+parent.uplink+" nomaster",
-		fmt.Sprintf("link add link %s name %[1]s.7 master lan up type vlan id 7", parent.uplink))
-	p := port{name: parent.name + ".7", mac: parent.mac, uplink: parent.uplink + ".7"}
-	h.ip(fmt.Sprintf("link add link %s name %s type vlan id 7", parent.name, p.name))
-	h.up(p, addr)
-	h.forwarding(p)
+func vlan(h *lab.Host, addr string) lab.Port {
+	parent := h.RXE(h.Plug(lab.LAN))
+	h.Switch().IP("link set "+parent.Uplink+" nomaster",
+		fmt.Sprintf("link add link %s name %[1]s.7 master lan up type vlan id 7", parent.Uplink))
+	p := lab.Port{Name: parent.Name + ".7", MAC: parent.MAC, Uplink: parent.Uplink + ".7"}
+	h.IP(fmt.Sprintf("link add link %s name %s type vlan id 7", parent.Name, p.Name))
+	h.Up(p, addr)
+	h.AwaitForwarding(p)
 	return p
 }
 
 // bond joins two new ports, and takes the first one's hardware address.
-func (h *host) bond(mode, addr string) (bond, first, second port) {
-	first, second = h.plug(), h.plug()
-	bond = port{name: "bond" + first.name, mac: first.mac}
-	h.ip("link add name "+bond.name+" type bond miimon 100 mode "+mode,
-		"link set "+first.name+" down", "link set "+first.name+" master "+bond.name,
-		"link set "+second.name+" down", "link set "+second.name+" master "+bond.name)
-	h.up(bond, addr)
-	h.forwarding(first)
-	h.forwarding(second)
-	testlab.Await(h.t, "both members", func() bool {
-		return strings.Count(h.ip("link show master "+bond.name), "mii_status UP") == 2
+func addBond(h *lab.Host, mode, addr string) (bond, first, second lab.Port) {
+	first, second = h.Plug(lab.LAN), h.Plug(lab.LAN)
+	bond = lab.Port{Name: "bond" + first.Name, MAC: first.MAC}
+	h.IP("link add name "+bond.Name+" type bond miimon 100 mode "+mode,
+		"link set "+first.Name+" down", "link set "+first.Name+" master "+bond.Name,
+		"link set "+second.Name+" down", "link set "+second.Name+" master "+bond.Name)
+	h.Up(bond, addr)
+	h.AwaitForwarding(first)
+	h.AwaitForwarding(second)
+	testlab.Await(h.T, "both members", func() bool {
+		return strings.Count(h.IP("link show master "+bond.Name), "mii_status UP") == 2
 	})
-	return h.rxe(bond), first, second
+	return h.RXE(bond), first, second
 }
 
-func activeBackup(h *host, addr string) port {
-	p, _, _ := h.bond("active-backup", addr)
+func activeBackup(h *lab.Host, addr string) lab.Port {
+	p, _, _ := addBond(h, "active-backup", addr)
 	return p
 }
 
-func macvlan(h *host, addr string) port {
-	parent := h.plug()
-	p := port{name: "mac" + parent.name, mac: macOf(serial.Add(1))}
-	h.ip(fmt.Sprintf("link add link %s name %s address %s type macvlan mode bridge", parent.name, p.name, p.mac))
-	h.up(p, addr)
-	h.sysctl("ipv4/conf/"+parent.name+"/arp_ignore", 1) // or the bare parent answers too
-	return h.rxe(p)
+func macvlan(h *lab.Host, addr string) lab.Port {
+	parent := h.Plug(lab.LAN)
+	p := lab.Port{Name: "mac" + parent.Name, MAC: h.NewMAC()}
+	h.IP(fmt.Sprintf("link add link %s name %s address %s type macvlan mode bridge", parent.Name, p.Name, p.MAC))
+	h.Up(p, addr)
+	h.Sysctl("ipv4/conf/"+parent.Name+"/arp_ignore", 1) // or the bare parent answers too
+	return h.RXE(p)
 }
 
-func ipvlan(h *host, addr string) port {
-	parent := h.plug()
-	p := port{name: "ip" + parent.name, mac: parent.mac}
-	h.ip(fmt.Sprintf("link add link %s name %s type ipvlan mode l2", parent.name, p.name))
-	h.up(p, addr)
-	return h.rxe(p)
+func ipvlan(h *lab.Host, addr string) lab.Port {
+	parent := h.Plug(lab.LAN)
+	p := lab.Port{Name: "ip" + parent.Name, MAC: parent.MAC}
+	h.IP(fmt.Sprintf("link add link %s name %s type ipvlan mode l2", parent.Name, p.Name))
+	h.Up(p, addr)
+	return h.RXE(p)
 }
+
+// secondaries counts the calls of secondary, so that each has a first address of its own.
+var secondaries atomic.Int32
 
 // secondary holds addr behind another address of the same subnet.
-func secondary(h *host, addr string) port {
-	return h.rxe(h.plug(fmt.Sprint("192.0.2.", 100+serial.Add(1)%100), addr))
+func secondary(h *lab.Host, addr string) lab.Port {
+	return h.RXE(h.Plug(lab.LAN, fmt.Sprint("192.0.2.", 100+secondaries.Add(1)%100), addr))
 }
 
 // vrf puts each port in a VRF of its own.
-func vrf(h *host, addr string) port {
-	p := h.plug()
-	h.ip(fmt.Sprintf("link add name vrf%s up type vrf table %d", p.name, 100+len(h.ports)), "link set "+p.name+" master vrf"+p.name)
-	h.up(p, addr)
-	h.forwarding(p)
-	return h.rxe(p)
+func vrf(h *lab.Host, addr string) lab.Port {
+	p := h.Plug(lab.LAN)
+	h.IP(fmt.Sprintf("link add name vrf%s up type vrf table %d", p.Name, 100+len(h.Ports)),
+		"link set "+p.Name+" master vrf"+p.Name)
+	h.Up(p, addr)
+	h.AwaitForwarding(p)
+	return h.RXE(p)
 }
 
 var stacks = []struct {
@@ -83,10 +89,11 @@ var stacks = []struct {
 }{{"vlan", vlan}, {"active-backup", activeBackup}, {"macvlan", macvlan}, {"ipvlan", ipvlan}, {"secondary", secondary}}
 
 // wantReach is the oracle: real rping gets "no listener" back from the CM of addr.
-func (h *host) wantReach(addr string) {
-	h.t.Helper()
-	if r := h.start("timeout", "20", "rping", "-c", "-C", "1", "-a", addr).Wait(); !strings.Contains(r.Stderr, "REJECTED, error 8") {
-		h.t.Errorf("rping did not reach the CM of %s: %v", addr, r)
+func wantReach(h *lab.Host, addr string) {
+	h.T.Helper()
+	r := h.Start("timeout", "20", "rping", "-c", "-C", "1", "-a", addr).Wait()
+	if !strings.Contains(r.Stderr, "REJECTED, error 8") {
+		h.T.Errorf("rping did not reach the CM of %s: %v", addr, r)
 	}
 }
 
@@ -94,14 +101,14 @@ func TestStackOnTarget(t *testing.T) {
 	for _, s := range stacks {
 		t.Run(s.name, func(t *testing.T) {
 			l := newLab(t)
-			target, prober := l.host(), l.host(addrProber)
+			target, prober := l.Host(), l.Host(addrProber)
 			a, b := s.add(target, addrA), s.add(target, addrB)
 
-			prober.probe(addrA, addrB).wantFlux("eth0", a, b)
-			target.fix()
-			prober.ip("neighbour flush all")
-			prober.probe(addrA, addrB).wantFixed("eth0", a, b)
-			prober.wantReach(addrB)
+			wantFlux(prober.Probe(addrA, addrB), "eth0", a, b)
+			cure(target)
+			prober.IP("neighbour flush all")
+			wantFixed(prober.Probe(addrA, addrB), "eth0", a, b)
+			wantReach(prober, addrB)
 		})
 	}
 }
@@ -112,8 +119,8 @@ func TestStackOnProber(t *testing.T) {
 	}
 	t.Run("vrf", func(t *testing.T) { probeFrom(t, vrf) })
 	t.Run("balance-alb", func(t *testing.T) {
-		probeFrom(t, func(h *host, addr string) port {
-			p, _, _ := h.bond("balance-alb", addr)
+		probeFrom(t, func(h *lab.Host, addr string) lab.Port {
+			p, _, _ := addBond(h, "balance-alb", addr)
 			return p
 		})
 	})
@@ -121,10 +128,10 @@ func TestStackOnProber(t *testing.T) {
 
 func probeFrom(t *testing.T, add stack) {
 	l := newLab(t)
-	target, prober := l.host(addrA, addrB), l.host()
-	a, b, via := target.ports[0], target.ports[1], add(prober, addrProber).name
+	target, prober := l.Host(addrA, addrB), l.Host()
+	a, b, via := target.Ports[0], target.Ports[1], add(prober, addrProber).Name
 
-	prober.probe(addrA, addrB).wantFlux(via, a, b)
-	target.fix()
-	prober.probe(addrA, addrB).wantFixed(via, a, b)
+	wantFlux(prober.Probe(addrA, addrB), via, a, b)
+	cure(target)
+	wantFixed(prober.Probe(addrA, addrB), via, a, b)
 }
