@@ -5,9 +5,9 @@ import (
 	"net/netip"
 	"slices"
 
+	"github.com/arpflux/arpflux/capture/roce"
 	"github.com/arpflux/arpflux/evidence"
-	"github.com/arpflux/arpflux/internal/host/rdma"
-	"github.com/arpflux/arpflux/internal/wire"
+	"github.com/arpflux/arpflux/internal/wire/timing"
 )
 
 func outcome(c evidence.Connection) Outcome {
@@ -18,7 +18,7 @@ func outcome(c evidence.Connection) Outcome {
 		return OutcomeEstablished
 	case c.Accepted || c.Acknowledged:
 		return OutcomeIncomplete
-	case c.Abandoned || c.Waited >= wire.Patience:
+	case c.Abandoned || c.Waited >= timing.Patience:
 		return OutcomeUnanswered
 	}
 	return OutcomeIncomplete
@@ -29,7 +29,7 @@ func (f *facts) listConnections() []Connection {
 	for _, c := range f.connections {
 		out := Connection{Client: c.Client, Server: c.Server, Port: c.Port, Outcome: outcome(c), Requests: c.Requests}
 		if c.Rejected {
-			out.Reason, out.ReasonText = c.Reason, rdma.RejectReason(c.Reason)
+			out.Reason, out.ReasonText = c.Reason, roce.RejectReason(c.Reason).String()
 		}
 		if c.Requests > 0 {
 			listed = append(listed, out)
@@ -50,7 +50,7 @@ func judgeConnections(t *trial) {
 		case result != OutcomeIncomplete:
 			t.failed(c)
 		case c.Requests == 0:
-		case c.Abandoned || c.Waited >= wire.Patience:
+		case c.Abandoned || c.Waited >= timing.Patience:
 			stalled = append(stalled, c)
 		case !c.Accepted:
 			pending = append(pending, c)
@@ -79,7 +79,7 @@ func (t *trial) failed(c evidence.Connection) {
 		cited[0] = q.firstReply(to)
 	}
 	if c.Rejected {
-		f.ID, f.Summary = CMRejected, fmt.Sprintf("%s rejects connections: %s", addressOr(c.Server, "a server"), rdma.RejectReason(c.Reason))
+		f.ID, f.Summary = CMRejected, fmt.Sprintf("%s rejects connections: %s", addressOr(c.Server, "a server"), roce.RejectReason(c.Reason).String())
 		f.Evidence = []string{t.rejected(c, q)}
 		t.report(f, cited...)
 	}
@@ -151,7 +151,7 @@ func (f *facts) rejected(c evidence.Connection, q *query) string {
 	if c.Requests == 0 {
 		return fmt.Sprintf("%s is a reject, reason %d; its request was not captured", f.frame(c.Reply), c.Reason)
 	}
-	line := fmt.Sprintf("%s was rejected in %s, reason %d: %s", f.request(c), f.frame(c.Reply), c.Reason, rdma.RejectReason(c.Reason))
+	line := fmt.Sprintf("%s was rejected in %s, reason %d: %s", f.request(c), f.frame(c.Reply), c.Reason, roce.RejectReason(c.Reason).String())
 	if c.Accepted {
 		line += "; the server had accepted it, and the client never confirmed"
 	}
@@ -212,7 +212,7 @@ func (f *facts) whyStalled(all []evidence.Connection) string {
 	c, why := all[0], "the server accepted and the client never confirmed, so the reply may not reach it; capture on the client"
 	switch {
 	case c.Abandoned:
-		why = fmt.Sprintf("the client broke off in %s, reason %d: %s", f.frame(c.Reply), c.Reason, rdma.RejectReason(c.Reason))
+		why = fmt.Sprintf("the client broke off in %s, reason %d: %s", f.frame(c.Reply), c.Reason, roce.RejectReason(c.Reason).String())
 	case !c.Accepted:
 		why = "the server asked for more time, and its application never accepted"
 	}

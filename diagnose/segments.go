@@ -7,7 +7,7 @@ import (
 
 	"github.com/arpflux/arpflux/evidence"
 	"github.com/arpflux/arpflux/internal/list"
-	"github.com/arpflux/arpflux/internal/wire"
+	"github.com/arpflux/arpflux/internal/wire/timing"
 )
 
 // joinSegments makes one view of those that saw the same request, such as two ports of a server,
@@ -168,7 +168,7 @@ func nested(a, b string) bool {
 func coincide(as, bs []evidence.Reply) (a, b evidence.Reply, ok bool) {
 	for _, a := range as {
 		for _, b := range bs {
-			if !a.Asker.IsZero() && a.Asker == b.Asker && a.Asked.Sub(b.Asked).Abs() < wire.SameFrame {
+			if !a.Asker.IsZero() && a.Asker == b.Asker && a.Asked.Sub(b.Asked).Abs() < timing.SameFrame {
 				return a, b, true
 			}
 		}
