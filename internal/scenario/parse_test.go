@@ -1,0 +1,112 @@
+package scenario_test
+
+import (
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/arpflux/arpflux/internal/scenario"
+	"github.com/arpflux/arpflux/internal/scenario/scenariotest"
+)
+
+const (
+	sample      = "../../testdata/scenarios/v1.yaml"
+	stepsSample = "../../testdata/scenarios/v1-steps.yaml"
+	builtins    = "../../sim/scenarios/"
+)
+
+const head = "schema: arpflux.scenario/1\nhosts:\n  - name: a\n    ports:\n      - name: eth0\n"
+
+// rejected lists bad scenarios, with what Parse says of each.
+var rejected = []struct{ text, want string }{
+	{"", "line 1: a scenario starts with"},
+	{"new: 1\nschema: arpflux.scenario/2", `line 2: the schema is "arpflux.scenario/2"`},
+	{"schema: arpflux.scenario/1", `"hosts" must list`},
+	{"a: [", "line 1: not valid YAML"},
+	{strings.Repeat("[", 1e5), "nested more than"},
+	{head + "        adresses: []", `line 6: unknown key "adresses" in an entry of ports: did you mean "addresses"?`},
+	{head + "        name: eth1", "line 6: not valid YAML"},
+	{head + "        mtu: 9k", "line 6: mtu must be a whole number"},
+	{head + "        rdma: no", `line 6: unknown rdma "no"`},
+	{head + "        segment: wan", `line 6: unknown segment "wan": did you mean "lan"?`},
+	{head + "        addresses: [1.2.3.4]", `line 6: "1.2.3.4" is not a unicast address with a prefix`},
+	{head + "        addresses: 1.2.3.4/8", "line 6: addresses must be a list"},
+	{head + "      - name: eth0", `line 6: the port name "eth0" is taken`},
+	{head + "      - name: ../all", `line 6: "../all" cannot name a port`},
+	{head + "    sysctls: {arp_ignor: 1}", `line 6: unknown key "arp_ignor" in sysctls: did you mean "arp_ignore"?`},
+	{head + "    sysctls: {rp_filter: 3}", "line 6: rp_filter must be a whole number from 0 to 2"},
+	{head + "    sysctls: *x", `line 6: no anchor "x"`},
+	{head + "    routes: [{to: default}]", "line 6: a route needs a port"},
+	{head + "    rules: [{from: 1.2.3.4}]", "line 6: a rule needs a table"},
+	{head + "prober: b", `line 6: unknown prober "b"`},
+	{head + "segments: [x, y]", `line 5: "segment" is missing`},
+	{head + "targets: [192.0.2.1]", "line 6: 192.0.2.1 is in no subnet of the prober"},
+	{head + "expect: {verdict: okay}", `line 6: unknown verdict "okay"`},
+	{head + "---\na: 1", "line 7: a second YAML document"},
+
+	{head + "        state: off", `line 6: unknown state "off"`},
+	{head + "        vrf: red", "line 6: a has no VRF"},
+	{head + "        addresses: [{address: 2001:db8::1/64, scope: link}]", "line 6: scope and peer are for IPv4"},
+	{head + "    vrfs: [{name: eth0, table: 9}]", `line 5: the port name "eth0" is taken`},
+	{head + "    vrfs: [{name: red}]", "line 6: a VRF needs a table"},
+	{head + "    routes: [{to: default, type: throw, port: eth0}]", "line 6: a route of type throw leads nowhere"},
+	{head + "    routes: [{to: default, type: local}]", "line 6: a local route needs a port"},
+	{head + "    routes: [{to: default, hops: [{via: 1.2.3.4}]}]", "line 6: a hop needs a port"},
+	{head + "    rules: [{goto: 9, table: 9}]", "line 6: a goto rule looks in no table"},
+	{head + "    rules: [{goto: 9, action: nop}]", "line 6: a rule takes an action or a goto"},
+
+	{head + "        hwaddr: 01:00:5e:00:00:01", "is not a unicast MAC"},
+	{head + "    neighbors: [{address: 1.2.3.4}]", `line 6: "hwaddr" is missing`},
+	{head + "    neighbors: [{address: 1.2.3.4, hwaddr: b/eth0}]", `line 6: unknown host "b"`},
+	{head + "steps: []", `"steps" must list`},
+	{head + "steps: [{name: x}]", "line 6: a step needs"},
+	{head + "steps: [{run: x, port: a/eth0, state: up}]", "not both"},
+	{head + "steps: [{run: x, timeout: 0}]", "timeout must be a whole number"},
+	{head + "steps: [{run: x, hosts: [b]}]", `unknown host "b"`},
+	{head + "steps: [{run: x, targets: [1.2.3.4]}]", `"targets" belongs to a step with "expect"`},
+	{head + "steps: [{run: x, background: true, status: 1}]", `has no "status"`},
+	{head + "steps: [{port: a/eth0}]", `"port" belongs to a step with "state"`},
+	{head + "steps: [{port: eth0, state: up}]", "must be HOST/PORT"},
+	{head + "steps: [{port: a/eth9, state: up}]", `unknown port "eth9"`},
+}
+
+func TestParseErrors(t *testing.T) {
+	for _, c := range rejected {
+		if _, err := scenario.Parse("f.yaml", []byte(c.text)); err == nil || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("%.200q: got %v, want %s", c.text, err, c.want)
+		}
+	}
+}
+
+func TestHardwareAddressesSpellTheirIndexes(t *testing.T) {
+	s := scenario.Scenario{Hosts: make([]scenario.Host, 301)}
+	s.Hosts[300].Ports = make([]scenario.Port, 3)
+	if got := s.HWAddr(300, 2).String(); got != "02:00:00:01:2c:02" {
+		t.Errorf("got %s", got)
+	}
+}
+
+func FuzzParse(f *testing.F) {
+	for _, path := range []string{sample, stepsSample, builtins + "flux.yaml", builtins + "proxy-arp.yaml"} {
+		data, err := os.ReadFile(path)
+		if err != nil {
+			f.Fatal(err)
+		}
+		f.Add(data)
+	}
+	located := regexp.MustCompile(`^f, line \d+: \PC+$`)
+	f.Fuzz(func(t *testing.T, data []byte) {
+		s, err := scenario.Parse("f", data)
+		if err != nil && !located.MatchString(err.Error()) {
+			t.Errorf("the error lacks a line, or is not printable: %q", err)
+		}
+		if err != nil {
+			return
+		}
+		if len(s.Hosts[0].Ports) == 0 {
+			t.Error("a scenario without a port")
+		}
+		scenariotest.CheckRoundTrip(t, s)
+	})
+}
