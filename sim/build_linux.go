@@ -11,85 +11,123 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/arpflux/arpflux/internal/host/ns"
+	"github.com/arpflux/arpflux/internal/scenario"
 )
 
+// builder holds what the stages of one build share.
+type builder struct {
+	lab   *Lab
+	name  string // The scenario's, for errors.
+	model *scenario.Scenario
+	rxe   *rxeSet // It is nil if CM is emulated.
+	// atDefault is read once, by the first new namespace, before anything there is changed.
+	atDefault func() sysctlsAtDefault
+}
+
+// build makes the namespaces, cables them, configures each host, and waits until frames pass.
+// Whatever it has made is among l.closers, even if it fails.
 func (l *Lab) build(ctx context.Context, s *Scenario, o Options) error {
-	var devices *rxeSet
+	b := &builder{lab: l, name: s.Name, model: &s.model, atDefault: sync.OnceValue(readSysctlsAtDefault)}
+	var err error
 	if o.RDMA == RXE {
-		var err error
-		if devices, err = newRXESet(); err != nil {
+		b.rxe, err = newRXESet()
+		if err != nil {
 			return err
 		}
 	}
+	if err := b.makeNamespaces(ctx); err != nil {
+		return err
+	}
+	var bridgePorts int
+	err = l.switchNet.Do(func() error {
+		bridgePorts, err = buildSwitch(ctx, b.model, l.hosts)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	if err := b.setUpHosts(ctx); err != nil {
+		return err
+	}
+	err = l.switchNet.Do(func() error {
+		return awaitForwarding(ctx, "the bridges to forward", func(ports []int) bool { return len(ports) == bridgePorts })
+	})
+	if err != nil {
+		return err
+	}
+	return b.lowerPorts(ctx)
+}
 
-	// The last namespace is the switch, which holds a bridge for each segment.
-	nets := make([]*ns.Net, len(s.hosts)+1)
-	readOnce := sync.OnceValue(readStock) // by the first namespace, before it is changed
-	err := inParallel(ctx, len(nets), func(i int) (err error) {
-		if nets[i], err = ns.New(); err != nil {
+// makeNamespaces makes one for each host and one for the switch, with their sysctls set.
+func (b *builder) makeNamespaces(ctx context.Context) error {
+	hosts := b.model.Hosts
+	namespaces := make([]*ns.Net, len(hosts)+1)
+	err := inParallel(ctx, len(namespaces), func(i int) error {
+		namespace, err := ns.New()
+		if err != nil {
 			return err
 		}
+		namespaces[i] = namespace
 		var chosen map[string]int
-		if i < len(s.hosts) {
-			chosen = s.hosts[i].sysctls
+		if i < len(hosts) {
+			chosen = hosts[i].Sysctls
 		}
-		return nets[i].Do(func() error { return setHostSysctls(chosen, readOnce()) })
+		return namespace.Do(func() error { return setHostSysctls(chosen, b.atDefault()) })
 	})
-	for _, n := range nets {
-		if n != nil {
-			l.held = append(l.held, n)
+	for _, namespace := range namespaces {
+		if namespace != nil {
+			b.lab.closers = append(b.lab.closers, namespace)
 		}
 	}
 	if err != nil {
 		return err
 	}
-	l.nets = nets[:len(s.hosts)]
-	l.fabric = nets[len(s.hosts)]
-	var ports int
-	if err := l.fabric.Do(func() (err error) { ports, err = cable(ctx, s, l.nets); return err }); err != nil {
-		return err
-	}
+	b.lab.hosts = namespaces[:len(hosts)]
+	b.lab.switchNet = namespaces[len(hosts)]
+	return nil
+}
 
-	if devices != nil {
-		l.held = append(l.held, devices) // after the namespaces, so that they go before them
+// setUpHosts configures every host, and has its RDMA ports answer CM.
+func (b *builder) setUpHosts(ctx context.Context) error {
+	if b.rxe != nil {
+		// The devices come after the namespaces, so that Close removes them first.
+		b.lab.closers = append(b.lab.closers, b.rxe)
 	}
-	responders := make([]*responder, len(s.hosts))
-	err = inParallel(ctx, len(s.hosts), func(i int) error {
-		return l.nets[i].Do(func() error {
-			if devices != nil {
-				if err := devices.attach(i, s.hosts[i]); err != nil {
+	responders := make([]*responder, len(b.model.Hosts))
+	err := inParallel(ctx, len(b.model.Hosts), func(i int) error {
+		h := &b.model.Hosts[i]
+		return b.lab.hosts[i].Do(func() error {
+			if b.rxe != nil {
+				if err := b.rxe.addDevices(i, h); err != nil {
 					return err
 				}
 			}
-			rdma, err := configure(ctx, s.hosts[i], readOnce())
-			if err == nil && devices != nil {
-				err = devices.await(ctx, i, s.hosts[i])
-			} else if err == nil && len(rdma) > 0 {
-				responders[i], err = startResponder(rdma)
+			rdmaPorts, err := configureHost(ctx, b.model, h, b.atDefault())
+			switch {
+			case err != nil:
+			case b.rxe != nil:
+				err = b.rxe.awaitGIDs(ctx, i, h)
+			case len(rdmaPorts) > 0:
+				responders[i], err = startResponder(rdmaPorts)
 			}
 			if err != nil {
-				return fmt.Errorf("%s, %w", printable(s.Name), err)
+				return fmt.Errorf("%s, %w", scenario.Printable(b.name), err)
 			}
 			return nil
 		})
 	})
 	for _, r := range responders {
 		if r != nil {
-			l.held = append(l.held, r)
+			b.lab.closers = append(b.lab.closers, r)
 		}
 	}
-	if err != nil {
-		return err
-	}
-	if err := l.fabric.Do(func() error { return awaitForwarding(ctx, ports) }); err != nil {
-		return err
-	}
-	return l.lowerPorts(ctx, s)
+	return err
 }
 
+// inParallel calls f with each number below n, and starts no more calls after an error.
 func inParallel(ctx context.Context, n int, f func(i int) error) error {
 	g, ctx := errgroup.WithContext(ctx)
-	g.SetLimit(4 * runtime.GOMAXPROCS(0)) // much of the time goes to waiting for the kernel
+	g.SetLimit(4 * runtime.GOMAXPROCS(0)) // Much of the time goes to waiting for the kernel.
 	for i := range n {
 		g.Go(func() error {
 			if err := ctx.Err(); err != nil {
@@ -101,6 +139,7 @@ func inParallel(ctx context.Context, n int, f func(i int) error) error {
 	return g.Wait()
 }
 
+// linkError words the failure to make a link. Each kind of link has a module of the same name.
 func linkError(kind, purpose string, err error) error {
 	if errors.Is(err, unix.EOPNOTSUPP) {
 		return fmt.Errorf("this kernel cannot make a %s for %s: load the module with 'sudo modprobe %[1]s'", kind, purpose)

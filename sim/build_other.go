@@ -9,8 +9,10 @@ import (
 	"github.com/arpflux/arpflux/internal/host/ns"
 )
 
+// No lab can be built here, and ns.New has the error that says so.
+
 func (*Lab) build(context.Context, *Scenario, Options) error {
-	_, err := ns.New() // says that labs need Linux
+	_, err := ns.New()
 	return err
 }
 

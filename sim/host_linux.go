@@ -11,142 +11,202 @@ import (
 	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
 
-	"github.com/arpflux/arpflux/sim/internal/neigh"
+	"github.com/arpflux/arpflux/internal/host/rtnl"
+	"github.com/arpflux/arpflux/internal/scenario"
 )
 
 const loopbackIndex = 1
 
-var neighborStates = map[neighborState]int{
-	neighborStale: unix.NUD_STALE, neighborReachable: unix.NUD_REACHABLE, neighborPermanent: unix.NUD_PERMANENT,
+var neighborStates = map[scenario.NeighborState]rtnl.NeighborState{
+	scenario.NeighborStale:     rtnl.NeighborStale,
+	scenario.NeighborReachable: rtnl.NeighborReachable,
+	scenario.NeighborPermanent: rtnl.NeighborPermanent,
 }
 
-// configure runs inside a cabled host, and returns the indexes of its RDMA ports.
-func configure(ctx context.Context, h host, stock stockSysctls) (rdma []int, err error) {
-	line := h.line
-	defer func() {
-		if err != nil {
-			err = fmt.Errorf("line %d: host %s: %w", line, h.name, err)
+// hostBuilder configures one host, from a thread inside it.
+type hostBuilder struct {
+	model     *scenario.Scenario
+	host      *scenario.Host
+	atDefault sysctlsAtDefault
+	writer    *netlink.Handle // It makes links, addresses, routes and rules.
+	conn      *rtnl.Conn      // It reads, and sets neighbours.
+	indexes   map[string]int  // The index of each link, by name. The name "" gives 0, which is no link.
+	line      int             // The scenario's line for what is being made, for an error.
+}
+
+// configureHost runs inside a host whose ports exist, and returns the indexes of its RDMA ports.
+func configureHost(ctx context.Context, s *scenario.Scenario, h *scenario.Host, at sysctlsAtDefault) ([]int, error) {
+	b := &hostBuilder{
+		model:     s,
+		host:      h,
+		atDefault: at,
+		indexes:   map[string]int{scenario.Loopback: loopbackIndex},
+		line:      h.Line,
+	}
+	if err := b.configure(ctx); err != nil {
+		return nil, fmt.Errorf("line %d: host %s: %w", b.line, h.Name, err)
+	}
+	var rdmaPorts []int
+	for _, p := range h.Ports {
+		if p.RDMA {
+			rdmaPorts = append(rdmaPorts, b.indexes[p.Name])
 		}
-	}()
-	nl, err := netlink.NewHandle(unix.NETLINK_ROUTE)
+	}
+	return rdmaPorts, nil
+}
+
+func (b *hostBuilder) configure(ctx context.Context) error {
+	var err error
+	b.writer, err = netlink.NewHandle(unix.NETLINK_ROUTE)
 	if err != nil {
-		return nil, err
-	}
-	defer nl.Close()
-	if err := nl.LinkSetUp(device(loopbackIndex)); err != nil {
-		return nil, err
-	}
-
-	index := map[string]int{"lo": loopbackIndex}
-	for _, v := range h.vrfs {
-		line = v.line
-		if index[v.name], err = addVRF(nl, v); err != nil {
-			return nil, err
-		}
-	}
-	for _, p := range h.ports {
-		line = p.line
-		if index[p.name], err = raise(nl, p, index[p.vrf], stock); err != nil {
-			return nil, err
-		}
-		if p.rdma {
-			rdma = append(rdma, index[p.name])
-		}
-	}
-	// In the file's order: of two ports in one subnet, the first gets the first route.
-	for _, p := range h.ports {
-		line = p.line
-		if err := addAddresses(ctx, nl, index[p.name], p); err != nil {
-			return nil, err
-		}
-	}
-	for _, r := range h.routes {
-		line = r.line
-		if err := addRoute(nl, r, index); err != nil {
-			return nil, err
-		}
-	}
-	for _, r := range h.rules {
-		line = r.line
-		if err := addRule(nl, r); err != nil {
-			return nil, fmt.Errorf("the kernel refused the rule: %w", err)
-		}
-	}
-	for _, n := range h.neighbors {
-		line = n.line
-		entry := &netlink.Neigh{LinkIndex: index[n.port], IP: n.address.AsSlice(), HardwareAddr: n.mac, State: neighborStates[n.state]}
-		if err := nl.NeighSet(entry); errors.Is(err, unix.ENOBUFS) {
-			return nil, fmt.Errorf("the machine's neighbour table is full: raise %s", neigh.Sysctl(n.address))
-		} else if err != nil {
-			return nil, fmt.Errorf("the kernel refused the neighbour %s: %w", n.address, err)
-		}
-	}
-	line = h.line
-	return rdma, moveLocalRule(nl, h.localPriority)
-}
-
-func raise(nl *netlink.Handle, p port, master int, stock stockSysctls) (index int, err error) {
-	link, err := nl.LinkByName(p.name)
-	if err != nil {
-		return 0, err
-	}
-	if err := setPortSysctls(p, stock); err != nil {
-		return 0, err
-	}
-	if master != 0 {
-		err = nl.LinkSetMasterByIndex(link, master)
-	}
-	if p.noARP {
-		err = errors.Join(err, nl.LinkSetARPOff(link))
-	}
-	return link.Attrs().Index, errors.Join(err, nl.LinkSetUp(link))
-}
-
-func addVRF(nl *netlink.Handle, v vrf) (index int, err error) {
-	link := &netlink.Vrf{LinkAttrs: netlink.NewLinkAttrs(), Table: uint32(v.table)}
-	link.Name, link.Flags = v.name, net.FlagUp
-	if err := nl.LinkAdd(link); err != nil {
-		return 0, linkError("vrf", v.name, err)
-	}
-	return link.Index, nil
-}
-
-func addAddresses(ctx context.Context, nl *netlink.Handle, index int, p port) error {
-	if err := await(ctx, p.name+" to come up", func() (bool, error) {
-		link, err := nl.LinkByIndex(index)
-		return err == nil && link.Attrs().OperState == netlink.OperUp, err
-	}); err != nil {
 		return err
 	}
-	for _, a := range p.addresses {
-		detail := p.details[a.Addr()]
-		addr := &netlink.Addr{IPNet: ipNet(a), Peer: ipNet(detail.peer), Scope: int(detail.scope)}
-		if p.noSubnetRoutes && a.Addr().Is4() {
-			addr.Flags = unix.IFA_F_NOPREFIXROUTE
-		}
-		if err := nl.AddrAdd(device(index), addr); err != nil {
-			return fmt.Errorf("the kernel refused the address %s: %w", a, err)
+	defer b.writer.Close()
+	b.conn, err = rtnl.Dial()
+	if err != nil {
+		return err
+	}
+	defer b.conn.Close()
+
+	if err := b.raiseLinks(); err != nil {
+		return err
+	}
+	// The file's order matters: of two ports in one subnet, the first gets the first route.
+	for _, p := range b.host.Ports {
+		b.line = p.Line
+		if err := b.addAddresses(ctx, p); err != nil {
+			return err
 		}
 	}
-	for _, a := range p.proxyFor {
-		if err := nl.NeighSet(&netlink.Neigh{LinkIndex: index, IP: a.AsSlice(), Flags: netlink.NTF_PROXY}); err != nil {
+	for _, r := range b.host.Routes {
+		b.line = r.Line
+		if err := b.addRoute(r); err != nil {
+			return err
+		}
+	}
+	for _, r := range b.host.Rules {
+		b.line = r.Line
+		if err := b.addRule(r); err != nil {
+			return fmt.Errorf("the kernel refused the rule: %w", err)
+		}
+	}
+	for _, n := range b.host.Neighbors {
+		b.line = n.Line
+		if err := b.addNeighbor(n); err != nil {
+			return err
+		}
+	}
+	b.line = b.host.Line
+	return b.moveLocalRule()
+}
+
+// raiseLinks sets every link up before any is waited for, so that the waits overlap.
+func (b *hostBuilder) raiseLinks() error {
+	if err := b.writer.LinkSetUp(linkAt(loopbackIndex)); err != nil {
+		return err
+	}
+	for _, v := range b.host.VRFs {
+		b.line = v.Line
+		if err := b.addVRF(v); err != nil {
+			return err
+		}
+	}
+	for _, p := range b.host.Ports {
+		b.line = p.Line
+		if err := b.raisePort(p); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (b *hostBuilder) addVRF(v scenario.VRF) error {
+	link := &netlink.Vrf{LinkAttrs: netlink.NewLinkAttrs(), Table: v.Table}
+	link.Name = v.Name
+	link.Flags = net.FlagUp
+	if err := b.writer.LinkAdd(link); err != nil {
+		return linkError("vrf", v.Name, err)
+	}
+	b.indexes[v.Name] = link.Index
+	return nil
+}
+
+func (b *hostBuilder) raisePort(p scenario.Port) error {
+	found, err := b.conn.LinkByName(p.Name)
+	if err != nil {
+		return err
+	}
+	b.indexes[p.Name] = found.Index
+	if err := setPortSysctls(p, b.atDefault); err != nil {
+		return err
+	}
+	link := linkAt(found.Index)
+	if p.VRF != "" {
+		if err := b.writer.LinkSetMasterByIndex(link, b.indexes[p.VRF]); err != nil {
+			return err
+		}
+	}
+	if p.NoARP {
+		if err := b.writer.LinkSetARPOff(link); err != nil {
+			return err
+		}
+	}
+	return b.writer.LinkSetUp(link)
+}
+
+// addAddresses waits for the port to come up, and gives it its addresses and proxy entries.
+func (b *hostBuilder) addAddresses(ctx context.Context, p scenario.Port) error {
+	index := b.indexes[p.Name]
+	if err := awaitOperState(ctx, b.conn, p.Name+" to come up", index, true); err != nil {
+		return err
+	}
+	for _, a := range p.Addresses {
+		address := &netlink.Addr{IPNet: ipNet(a.Prefix), Peer: ipNet(a.Peer), Scope: int(a.Scope)}
+		if p.NoSubnetRoutes && a.Prefix.Addr().Is4() {
+			address.Flags = unix.IFA_F_NOPREFIXROUTE
+		}
+		if err := b.writer.AddrAdd(linkAt(index), address); err != nil {
+			return fmt.Errorf("the kernel refused the address %s: %w", a.Prefix, err)
+		}
+	}
+	for _, a := range p.ProxyFor {
+		if err := b.conn.SetNeighbor(rtnl.Neighbor{Index: index, Address: a, Flags: rtnl.NeighborProxy}); err != nil {
 			return fmt.Errorf("the kernel refused to proxy for %s: %w", a, err)
 		}
 	}
-	if !p.hasIPv6() {
+	if !p.HasIPv6() {
 		return nil
 	}
 	// Even without duplicate detection, an IPv6 address is tentative until a worker has run.
-	return await(ctx, "the IPv6 addresses of "+p.name, func() (bool, error) {
-		addrs, err := nl.AddrList(device(index), unix.AF_INET6)
-		return !slices.ContainsFunc(addrs, func(a netlink.Addr) bool { return a.Flags&unix.IFA_F_TENTATIVE != 0 }), err
+	return await(ctx, "the IPv6 addresses of "+p.Name, func() (bool, error) {
+		addresses, err := b.conn.AddressesOf(index)
+		tentative := slices.ContainsFunc(addresses, func(a rtnl.Address) bool { return a.Tentative })
+		return !tentative, err
 	})
 }
 
-func device(index int) netlink.Link {
+func (b *hostBuilder) addNeighbor(n scenario.Neighbor) error {
+	err := b.conn.SetNeighbor(rtnl.Neighbor{
+		Index:   b.indexes[n.Port],
+		Address: n.Address,
+		HWAddr:  b.model.NeighborHWAddr(n),
+		State:   neighborStates[n.State],
+	})
+	if errors.Is(err, unix.ENOBUFS) {
+		return fmt.Errorf("the machine's neighbour table is full: raise %s", rtnl.NeighborLimitSysctl(n.Address))
+	}
+	if err != nil {
+		return fmt.Errorf("the kernel refused the neighbour %s: %w", n.Address, err)
+	}
+	return nil
+}
+
+// linkAt names a link to package netlink by its index alone, which spares a request.
+func linkAt(index int) netlink.Link {
 	return &netlink.Device{LinkAttrs: netlink.LinkAttrs{Index: index}}
 }
 
+// ipNet is nil for the zero prefix, which is how package netlink leaves one out.
 func ipNet(p netip.Prefix) *net.IPNet {
 	if !p.IsValid() {
 		return nil

@@ -10,186 +10,213 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/arpflux/arpflux/internal/scenario"
 )
 
 const (
-	keptOutput   = 16 << 10
-	quotedOutput = 300
-	// lastWords is how long the output may stay open after a command, as when it leaves a daemon.
-	lastWords = 200 * time.Millisecond
+	keptOutput   = 16 << 10 // The bytes of output that an Outcome has of each command.
+	quotedOutput = 300      // The bytes that a failure quotes.
+	// drainTimeout is how long to wait for the end of the output once a command has ended. The
+	// output never ends if the command has left a daemon.
+	drainTimeout = 200 * time.Millisecond
 )
 
-// job is a step's command in one host.
+// job is a step's command, running in one host.
 type job struct {
-	*command
-	host, step string
-	kill       context.CancelFunc
-	judged     bool
+	command *scenario.Command
+	host    string
+	step    string // The step's name.
+	output  *jobOutput
+	kill    context.CancelFunc
 
-	done    chan struct{} // closed once status is set
-	status  int
-	drained chan struct{} // closed at the end of the output
-	printed chan struct{} // closed once the wanted output has come
+	ended    chan struct{} // It is closed once status is set.
+	status   int
+	reported bool // The caller has been told how it ended.
+}
 
+// jobList holds every job of a lab. A nil one has none.
+type jobList struct {
 	mu   sync.Mutex
-	text []byte
-	seen bool
+	jobs []*job
 }
 
-// jobs is every job of a lab. A nil one has none.
-type jobs struct {
-	mu  sync.Mutex
-	all []*job
+func (l *jobList) add(j *job) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.jobs = append(l.jobs, j)
 }
 
-func (js *jobs) add(j *job) {
-	js.mu.Lock()
-	defer js.mu.Unlock()
-	js.all = append(js.all, j)
-}
-
-func (js *jobs) list() []*job {
-	if js == nil {
+func (l *jobList) list() []*job {
+	if l == nil {
 		return nil
 	}
-	js.mu.Lock()
-	defer js.mu.Unlock()
-	return js.all
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.jobs
 }
 
-// wait kills the jobs, and returns when they have ended.
-func (js *jobs) wait() {
-	for _, j := range js.list() {
-		j.kill()
-		<-j.done
-	}
-}
-
-func (l *Lab) start(host string, step Step) (*job, error) {
-	n, err := l.net(host)
-	if err != nil {
-		return nil, err
-	}
-	roster, err := l.roster()
-	if err != nil {
-		return nil, err
-	}
-	// A pipe of our own, which package exec would close under a daemon that still writes.
-	read, write, err := os.Pipe()
-	if err != nil {
-		return nil, err
-	}
-	defer write.Close()
-	ctx, kill := context.WithCancel(context.Background())
-	j := &job{
-		command: step.command, host: host, step: step.Name, kill: kill,
-		done: make(chan struct{}), drained: make(chan struct{}), printed: make(chan struct{}),
-	}
-	go func() {
-		defer close(j.drained)
-		defer read.Close()
-		_, _ = io.Copy(j, read)
-	}()
-	cmd := exec.CommandContext(ctx, "/bin/sh", "-ec", j.script)
-	cmd.Env, cmd.Stdout, cmd.Stderr = append(cmd.Environ(), roster.Env), write, write
-	started := make(chan error, 2)
-	go func() {
-		defer close(j.done)
-		var err error
-		j.status, err = n.Await(cmd, func() { started <- nil })
-		started <- err
-	}()
-	if err := <-started; err != nil {
+// startJob returns once the step's command is running in the host.
+func (l *Lab) startJob(host string, step Step) (*job, error) {
+	ctx, kill := context.WithCancel(context.Background()) // A job may outlast its step.
+	j := &job{command: step.command, host: host, step: step.Name, kill: kill, ended: make(chan struct{})}
+	cmd := exec.CommandContext(ctx, "/bin/sh", "-ec", step.command.Script)
+	if err := l.launch(j, cmd); err != nil {
 		kill()
-		return nil, fmt.Errorf("cannot run the command in %s: %w", host, err)
+		return nil, err
 	}
-	l.background.add(j)
+	l.jobs.add(j)
 	return j, nil
 }
 
-// Write keeps the end of the output, and watches for the wanted text.
-func (j *job) Write(b []byte) (int, error) {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	j.text = append(j.text, b...)
-	if !j.seen && bytes.Contains(j.text, []byte(j.output)) {
-		j.seen = true
-		close(j.printed)
+func (l *Lab) launch(j *job, cmd *exec.Cmd) error {
+	namespace, err := l.prepareCommand(j.host, cmd)
+	if err != nil {
+		return err
 	}
-	j.text = j.text[max(0, len(j.text)-keptOutput-len(j.output)):]
+	// The pipe is our own, because package exec would close its own under a daemon that still writes.
+	read, write, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	defer write.Close()
+	j.output = collectOutput(read, j.command.Output)
+	cmd.Stdout = write
+	cmd.Stderr = write
+
+	// The first message says whether the command started, and nobody reads a second.
+	started := make(chan error, 2)
+	go func() {
+		defer close(j.ended)
+		status, err := namespace.Await(cmd, func() { started <- nil })
+		j.status = status
+		started <- err
+	}()
+	if err := <-started; err != nil {
+		return fmt.Errorf("cannot run the command in %s: %w", j.host, err)
+	}
+	return nil
+}
+
+// stop kills the command, and returns when it has ended.
+func (j *job) stop() {
+	j.kill()
+	<-j.ended
+}
+
+// await waits until the command has ended or, in the background, has printed what the step wants.
+// It says what went wrong, or "" if nothing did.
+func (j *job) await(ctx context.Context) string {
+	var ready <-chan struct{} // A command in the foreground is never ready before it ends.
+	if j.command.Background {
+		if j.command.Output == "" {
+			return ""
+		}
+		ready = j.output.matched
+	}
+	select {
+	case <-ready:
+	case <-j.ended:
+	case <-ctx.Done():
+	}
+	if isClosed(ready) {
+		return ""
+	}
+	j.reported = true
+	if isClosed(j.ended) {
+		return j.checkResult(ctx)
+	}
+	j.stop()
+	if j.command.Background {
+		return fmt.Sprintf("did not print %q within its timeout of %v", j.command.Output, j.command.Timeout)
+	}
+	return fmt.Sprintf("was killed at its timeout of %v", j.command.Timeout)
+}
+
+// checkResult holds the status and output of an ended command against what the step wants.
+func (j *job) checkResult(ctx context.Context) string {
+	select {
+	case <-j.output.drained:
+	case <-time.After(drainTimeout):
+	}
+	want := j.command.Status
+	switch {
+	case want == scenario.AnyFailure && j.status == 0:
+		return "exited 0, and should have failed"
+	case want != scenario.AnyFailure && j.status != want:
+		return fmt.Sprintf("exited %d, not %d", j.status, want)
+	case j.command.Output == "":
+		return ""
+	}
+	// A daemon that the command has left may still print the text.
+	select {
+	case <-j.output.matched:
+	case <-j.output.drained:
+	case <-ctx.Done():
+	}
+	if !isClosed(j.output.matched) {
+		return fmt.Sprintf("did not print %q", j.command.Output)
+	}
+	return ""
+}
+
+// describe makes a sentence of a failure such as "exited 1, not 0".
+func (j *job) describe(failure string) string {
+	text := fmt.Sprintf("in %s, the command %s", j.host, failure)
+	if last := strings.TrimSpace(j.output.tail(quotedOutput)); last != "" {
+		text += fmt.Sprintf("; its output ends %q", last)
+	}
+	return text
+}
+
+// jobOutput keeps the end of what a command prints, and watches for the text that its step wants.
+type jobOutput struct {
+	wanted  []byte
+	matched chan struct{} // It is closed once the wanted text has come.
+	drained chan struct{} // It is closed at the end of the output.
+
+	mu   sync.Mutex
+	text []byte
+}
+
+// collectOutput reads a pipe to its end in the background, and then closes it.
+func collectOutput(pipe io.ReadCloser, wanted string) *jobOutput {
+	o := &jobOutput{wanted: []byte(wanted), matched: make(chan struct{}), drained: make(chan struct{})}
+	go func() {
+		defer close(o.drained)
+		defer pipe.Close()
+		_, _ = io.Copy(o, pipe)
+	}()
+	return o
+}
+
+func (o *jobOutput) Write(b []byte) (int, error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.text = append(o.text, b...)
+	if !isClosed(o.matched) && bytes.Contains(o.text, o.wanted) {
+		close(o.matched)
+	}
+	// The wanted text may be long, and split between two writes.
+	o.text = lastBytes(o.text, keptOutput+len(o.wanted))
 	return len(b), nil
 }
 
-func (j *job) tail(size int) string {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	return string(j.text[max(0, len(j.text)-size):])
+func (o *jobOutput) tail(size int) string {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return string(lastBytes(o.text, size))
 }
 
-func closed(c <-chan struct{}) bool {
+func lastBytes(b []byte, size int) []byte {
+	return b[max(0, len(b)-size):]
+}
+
+func isClosed(c <-chan struct{}) bool {
 	select {
 	case <-c:
 		return true
 	default:
 		return false
 	}
-}
-
-func (j *job) ended() bool { return closed(j.done) }
-
-// settle waits until the command has ended or, in the background, is ready. It says what is wrong.
-func (j *job) settle(ctx context.Context) (failure string) {
-	var ready <-chan struct{}
-	if j.background {
-		if j.output == "" {
-			return ""
-		}
-		ready = j.printed
-	}
-	select {
-	case <-ready:
-	case <-j.done:
-	case <-ctx.Done():
-	}
-	if closed(ready) {
-		return ""
-	}
-	j.judged = true
-	if !j.ended() {
-		j.kill()
-		<-j.done
-		if j.background {
-			return fmt.Sprintf("did not print %q within its timeout of %v", j.output, j.timeout)
-		}
-		return fmt.Sprintf("was killed at its timeout of %v", j.timeout)
-	}
-	select {
-	case <-j.drained:
-	case <-time.After(lastWords):
-	}
-	switch want := j.command.status; {
-	case want == anyFailure && j.status == 0:
-		return "exited 0, and should have failed"
-	case want != anyFailure && j.status != want:
-		return fmt.Sprintf("exited %d, not %d", j.status, want)
-	case j.output == "":
-		return ""
-	}
-	select {
-	case <-j.printed:
-	case <-j.drained:
-	case <-ctx.Done():
-	}
-	if !closed(j.printed) {
-		return fmt.Sprintf("did not print %q", j.output)
-	}
-	return ""
-}
-
-func (j *job) describe(failure string) string {
-	text := fmt.Sprintf("in %s, the command %s", j.host, failure)
-	if last := strings.TrimSpace(j.tail(quotedOutput)); last != "" {
-		text += fmt.Sprintf("; its output ends %q", last)
-	}
-	return text
 }

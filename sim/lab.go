@@ -11,7 +11,7 @@ import (
 	"sync"
 
 	"github.com/arpflux/arpflux/evidence"
-	reader "github.com/arpflux/arpflux/internal/host"
+	hostreader "github.com/arpflux/arpflux/internal/host"
 	"github.com/arpflux/arpflux/internal/host/ns"
 	"github.com/arpflux/arpflux/internal/words/suggest"
 )
@@ -19,44 +19,49 @@ import (
 // Lab is a built Scenario. It touches nothing in the caller's network namespace, and ends with
 // the process at the latest.
 type Lab struct {
-	names  []string
-	nets   []*ns.Net // of each host, in the order of names
-	fabric *ns.Net
-	held   []io.Closer // in the order of their making
-	// roster is made when the first command needs it.
-	roster     func() (*ns.Roster, error)
-	background *jobs
+	names     []string
+	hosts     []*ns.Net   // The namespace of each host, in the order of names; nil once the lab is closed.
+	switchNet *ns.Net     // The namespace that holds the bridges.
+	closers   []io.Closer // Whatever Close must release, in the order in which it was made.
+	jobs      *jobList
+	// roster lets a command reach the other hosts. It is made when the first command needs it.
+	roster func() (*ns.Roster, error)
 }
 
 // Build makes the lab. When it returns, every port that is up passes traffic and every RDMA host answers CM.
 func Build(ctx context.Context, s *Scenario, o Options) (*Lab, error) {
-	if len(s.hosts) == 0 {
+	if len(s.model.Hosts) == 0 {
 		return nil, errors.New("the scenario is empty: make it with Load or Parse")
 	}
 	if o.RDMA != Emulated && o.RDMA != RXE {
 		return nil, fmt.Errorf("unknown %v: use sim.Emulated or sim.RXE", o.RDMA)
 	}
-	l := &Lab{names: s.Hosts(), background: &jobs{}}
-	l.roster = sync.OnceValues(func() (*ns.Roster, error) {
-		roster, err := ns.Publish(l.names, l.nets)
-		if err != nil {
-			return nil, fmt.Errorf("cannot prepare the lab for commands: %w", err)
-		}
-		l.held = append(l.held, roster)
-		return roster, nil
-	})
+	l := &Lab{names: s.Hosts(), jobs: &jobList{}}
+	l.roster = sync.OnceValues(l.publishHosts)
 	if err := l.build(ctx, s, o); err != nil {
 		return nil, errors.Join(err, l.Close())
 	}
 	return l, nil
 }
 
+func (l *Lab) publishHosts() (*ns.Roster, error) {
+	roster, err := ns.Publish(l.names, l.hosts)
+	if err != nil {
+		return nil, fmt.Errorf("cannot prepare the lab for commands: %w", err)
+	}
+	l.closers = append(l.closers, roster)
+	return roster, nil
+}
+
 // Close takes the lab down, and kills every process that is still in it.
 func (l *Lab) Close() error {
-	ns.KillAll(l.nets...) // first, since an open RDMA device cannot be removed
-	l.background.wait()
+	// Processes go first, since an RDMA device that one has open cannot be removed.
+	ns.KillAll(l.hosts...)
+	for _, j := range l.jobs.list() {
+		j.stop()
+	}
 	var err error
-	for _, c := range slices.Backward(l.held) {
+	for _, c := range slices.Backward(l.closers) {
 		err = errors.Join(err, c.Close())
 	}
 	*l = Lab{}
@@ -66,52 +71,63 @@ func (l *Lab) Close() error {
 // Do calls f on a thread inside a host; "" is the prober. Sockets that f opens stay in the host,
 // but goroutines that it starts are outside the lab, and /sys shows the outer machine.
 func (l *Lab) Do(host string, f func() error) error {
-	n, err := l.net(host)
+	namespace, err := l.namespace(host)
 	if err != nil {
 		return err
 	}
-	return n.Do(f)
+	return namespace.Do(f)
 }
 
 // Exec runs cmd in a host, with the /sys and name of that host; "" is the prober. It passes signals
 // on, and returns the status as a shell would. When cmd ends, every process still in the host is killed.
 // Until then, cmd can reach the other hosts with 'arpflux sim on'.
 func (l *Lab) Exec(host string, cmd *exec.Cmd) (status int, err error) {
-	n, err := l.net(host)
+	namespace, err := l.prepareCommand(host, cmd)
 	if err != nil {
 		return 0, err
+	}
+	return namespace.Run(cmd)
+}
+
+// prepareCommand tells cmd how to reach the other hosts, and gives the namespace to run it in.
+func (l *Lab) prepareCommand(host string, cmd *exec.Cmd) (*ns.Net, error) {
+	namespace, err := l.namespace(host)
+	if err != nil {
+		return nil, err
 	}
 	roster, err := l.roster()
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
 	cmd.Env = append(cmd.Environ(), roster.Env)
-	return n.Run(cmd)
+	return namespace, nil
 }
 
 // Snapshot reads a host as 'arpflux snapshot' would there; "" is the prober.
-func (l *Lab) Snapshot(host string) (h evidence.Host, err error) {
-	n, err := l.net(host)
+func (l *Lab) Snapshot(host string) (evidence.Host, error) {
+	namespace, err := l.namespace(host)
 	if err != nil {
-		return h, err
+		return evidence.Host{}, err
 	}
-	err = n.DoWithSysfs(func() (err error) {
-		h, err = reader.Read(reader.Options{Name: cmp.Or(host, l.names[0])})
+	var snapshot evidence.Host
+	err = namespace.DoWithSysfs(func() error {
+		snapshot, err = hostreader.Read(hostreader.Options{Name: cmp.Or(host, l.names[0])})
 		return err
 	})
-	return h, err
+	return snapshot, err
 }
 
-func (l *Lab) net(host string) (*ns.Net, error) {
-	if len(l.nets) == 0 {
+// namespace finds a host by its name; "" is the prober.
+func (l *Lab) namespace(host string) (*ns.Net, error) {
+	if len(l.hosts) == 0 {
 		return nil, errors.New("the lab is closed")
 	}
 	if host == "" {
-		return l.nets[0], nil
+		return l.hosts[0], nil
 	}
 	i := slices.Index(l.names, host)
 	if i < 0 {
 		return nil, fmt.Errorf("the scenario has no host %q: %s", host, suggest.Hint(host, l.names))
 	}
-	return l.nets[i], nil
+	return l.hosts[i], nil
 }

@@ -12,9 +12,12 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/arpflux/arpflux/internal/host/ns"
+	"github.com/arpflux/arpflux/internal/scenario"
 	"github.com/arpflux/arpflux/internal/testlab"
 	"github.com/arpflux/arpflux/internal/wire"
 )
+
+const sample = "../testdata/scenarios/v1.yaml"
 
 var denied error
 
@@ -116,6 +119,11 @@ func ask(t *testing.T, lab *Lab, to net.HardwareAddr, packets ...[]byte) uint64 
 	}
 }
 
+// serverMAC gives the hardware address of a port of the sample's server.
+func serverMAC(port byte) net.HardwareAddr {
+	return net.HardwareAddr{2, 0, 0, 0, 1, port}
+}
+
 func TestResponder(t *testing.T) {
 	ip := testlab.Tool(t, "ip")
 	lab := buildLab(t, sample)
@@ -128,15 +136,15 @@ func TestResponder(t *testing.T) {
 	}
 	corrupt := question("192.0.2.11", 1)
 	corrupt[len(corrupt)-1] ^= 1
-	if tid := ask(t, lab, macOf(1, 1), corrupt, question("192.0.2.10", 2), question("192.0.2.11", 3)); tid != 3 {
+	if tid := ask(t, lab, serverMAC(1), corrupt, question("192.0.2.10", 2), question("192.0.2.11", 3)); tid != 3 {
 		t.Errorf("question %d was answered: 1 has a wrong ICRC, 2 went to the wrong port", tid)
 	}
-	if tid := ask(t, lab, macOf(1, 0), question("2001:db8::10", 4)); tid != 4 {
+	if tid := ask(t, lab, serverMAC(0), question("2001:db8::10", 4)); tid != 4 {
 		t.Errorf("IPv6: got TID %d", tid)
 	}
 	shell(t, lab, "server", ip+" address del 192.0.2.11/24 dev eth1.7; "+
 		ip+" address add 192.0.2.11/24 dev eth0; "+ip+" address add 192.0.2.12/24 dev eth1.7")
-	if tid := ask(t, lab, macOf(1, 1), question("192.0.2.11", 5), question("192.0.2.12", 6)); tid != 6 {
+	if tid := ask(t, lab, serverMAC(1), question("192.0.2.11", 5), question("192.0.2.12", 6)); tid != 6 {
 		t.Errorf("question %d was answered after its address had moved", tid)
 	}
 }
@@ -153,15 +161,16 @@ func TestOuterSysctlsDoNotLeakIn(t *testing.T) {
 	err = n.Do(func() (err error) {
 		var w sysctlWriter
 		for _, dir := range []string{"all", "default"} {
-			w.write("ipv4/conf/"+dir, confSysctls, map[string]int{"arp_ignore": 2, "rp_filter": 1, "forwarding": 1})
+			w.write("ipv4/conf/"+dir, scenario.ConfSysctls, map[string]int{"arp_ignore": 2, "rp_filter": 1, "forwarding": 1})
 		}
 		if w.err != nil {
 			return w.err
 		}
-		if err := setHostSysctls(nil, readStock()); err != nil {
+		if err := setHostSysctls(nil, readSysctlsAtDefault()); err != nil {
 			return err
 		}
-		out, err = exec.Command("sh", "-c", "cd /proc/sys/net/ipv4/conf; cat */arp_ignore */rp_filter */forwarding | sort -u").Output()
+		const script = "cd /proc/sys/net/ipv4/conf; cat */arp_ignore */rp_filter */forwarding | sort -u"
+		out, err = exec.Command("sh", "-c", script).Output()
 		return err
 	})
 	if err != nil || string(out) != "0\n" {

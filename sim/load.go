@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/arpflux/arpflux/internal/scenario"
 	"github.com/arpflux/arpflux/internal/words/suggest"
 )
 
@@ -18,7 +19,7 @@ var builtins embed.FS
 
 // Builtins names the built-in scenarios, sorted.
 func Builtins() []string {
-	entries, _ := builtins.ReadDir("scenarios")
+	entries, _ := builtins.ReadDir("scenarios") // The folder is embedded, so it is there.
 	names := make([]string, len(entries))
 	for i, e := range entries {
 		names[i] = strings.TrimSuffix(e.Name(), ".yaml")
@@ -38,12 +39,15 @@ func Load(name string) (*Scenario, error) {
 		if !strings.ContainsAny(name, "./") {
 			hint = suggest.Hint(name, Builtins())
 		}
-		return nil, fmt.Errorf("%q is neither a built-in scenario nor a file: %s\n'arpflux sim list' shows the built-in ones", name, hint)
-	} else if err != nil {
+		return nil, fmt.Errorf("%q is neither a built-in scenario nor a file: %s\n"+
+			"'arpflux sim list' shows the built-in ones", name, hint)
+	}
+	if err != nil {
 		return nil, err
 	}
 	defer f.Close()
-	data, err := io.ReadAll(io.LimitReader(f, maxFileSize+1))
+	// One byte too many is enough for Parse to refuse a file, which may have no end.
+	data, err := io.ReadAll(io.LimitReader(f, scenario.MaxFileSize+1))
 	if err != nil {
 		return nil, err
 	}

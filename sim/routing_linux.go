@@ -4,93 +4,122 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"slices"
 
 	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
 
 	"github.com/arpflux/arpflux/evidence"
+	"github.com/arpflux/arpflux/internal/scenario"
 )
 
 var routeTypes = map[evidence.RouteType]int{
-	evidence.RouteUnicast: unix.RTN_UNICAST, evidence.RouteLocal: unix.RTN_LOCAL, evidence.RouteBlackhole: unix.RTN_BLACKHOLE,
-	evidence.RouteUnreachable: unix.RTN_UNREACHABLE, evidence.RouteProhibit: unix.RTN_PROHIBIT, evidence.RouteThrow: unix.RTN_THROW,
+	evidence.RouteUnicast:     unix.RTN_UNICAST,
+	evidence.RouteLocal:       unix.RTN_LOCAL,
+	evidence.RouteBlackhole:   unix.RTN_BLACKHOLE,
+	evidence.RouteUnreachable: unix.RTN_UNREACHABLE,
+	evidence.RouteProhibit:    unix.RTN_PROHIBIT,
+	evidence.RouteThrow:       unix.RTN_THROW,
 }
 
 var ruleActions = map[evidence.Action]uint8{
-	evidence.ActionLookup: unix.FR_ACT_TO_TBL, evidence.ActionGoto: unix.FR_ACT_GOTO, evidence.ActionNop: unix.FR_ACT_NOP,
-	evidence.ActionBlackhole: unix.FR_ACT_BLACKHOLE, evidence.ActionUnreachable: unix.FR_ACT_UNREACHABLE,
-	evidence.ActionProhibit: unix.FR_ACT_PROHIBIT,
+	evidence.ActionLookup:      unix.FR_ACT_TO_TBL,
+	evidence.ActionGoto:        unix.FR_ACT_GOTO,
+	evidence.ActionNop:         unix.FR_ACT_NOP,
+	evidence.ActionBlackhole:   unix.FR_ACT_BLACKHOLE,
+	evidence.ActionUnreachable: unix.FR_ACT_UNREACHABLE,
+	evidence.ActionProhibit:    unix.FR_ACT_PROHIBIT,
 }
 
-func addRoute(nl *netlink.Handle, r route, index map[string]int) error {
+// addRoute appends the route, so that routes of equal rank keep the scenario's order.
+func (b *hostBuilder) addRoute(r scenario.Route) error {
 	route := &netlink.Route{
-		Dst: ipNet(r.to), Gw: r.via.AsSlice(), Src: r.src.AsSlice(), LinkIndex: index[r.port],
-		Table: r.table, Priority: r.metric, Type: routeTypes[r.kind],
+		Dst:       ipNet(r.To),
+		Type:      routeTypes[r.Type],
+		LinkIndex: b.indexes[r.Port],
+		Gw:        r.Via.AsSlice(),
+		Src:       r.Source.AsSlice(),
+		Table:     int(r.Table),
+		Priority:  int(r.Metric),
 	}
-	via := r.via
-	if i := slices.IndexFunc(r.hops, func(h evidence.Hop) bool { return h.Via.IsValid() }); i >= 0 {
-		via = r.hops[i].Via
-	}
-	for _, h := range r.hops {
-		route.MultiPath = append(route.MultiPath, &netlink.NexthopInfo{LinkIndex: index[h.Port], Gw: h.Via.AsSlice()})
-	}
-	if r.onLink && r.via.IsValid() {
+	if r.OnLink && r.Via.IsValid() {
 		route.Flags = unix.RTNH_F_ONLINK
 	}
-	for _, hop := range route.MultiPath {
-		if r.onLink && hop.Gw != nil {
-			hop.Flags = unix.RTNH_F_ONLINK
+	gateway := r.Via
+	for _, hop := range r.Hops {
+		next := &netlink.NexthopInfo{LinkIndex: b.indexes[hop.Port], Gw: hop.Via.AsSlice()}
+		if r.OnLink && hop.Via.IsValid() {
+			next.Flags = unix.RTNH_F_ONLINK
+		}
+		route.MultiPath = append(route.MultiPath, next)
+		if !gateway.IsValid() {
+			gateway = hop.Via
 		}
 	}
-	if r.kind == evidence.RouteLocal {
+	// These are the scopes that ip(8) would choose.
+	if r.Type == evidence.RouteLocal {
 		route.Scope = netlink.SCOPE_HOST
-	} else if r.kind == evidence.RouteUnicast && !via.IsValid() {
+	} else if r.Type == evidence.RouteUnicast && !gateway.IsValid() {
 		route.Scope = netlink.SCOPE_LINK
 	}
-	err := nl.RouteAppend(route)
-	if errors.Is(err, unix.ENETUNREACH) || errors.Is(err, unix.EHOSTUNREACH) {
-		if len(r.hops) > 1 {
-			return errors.New("the via of a hop is not on-link: give its port an address in its subnet")
-		}
-		return fmt.Errorf("via %s is not on-link: give a port an address in its subnet", via)
-	} else if err != nil {
-		return fmt.Errorf("the kernel refused the route to %s: %w", r.to, err)
+
+	err := b.writer.RouteAppend(route)
+	unreachable := errors.Is(err, unix.ENETUNREACH) || errors.Is(err, unix.EHOSTUNREACH)
+	switch {
+	case unreachable && len(r.Hops) > 1:
+		return errors.New("the via of a hop is not on-link: give its port an address in its subnet")
+	case unreachable:
+		return fmt.Errorf("via %s is not on-link: give a port an address in its subnet", gateway)
+	case err != nil:
+		return fmt.Errorf("the kernel refused the route to %s: %w", r.To, err)
 	}
 	return nil
 }
 
-func addRule(nl *netlink.Handle, r rule) error {
-	rule := netlink.NewRule()
+func (b *hostBuilder) addRule(r scenario.Rule) error {
+	rule := netlink.NewRule() // Its fields start at the values that leave them out of the request.
 	rule.Family = unix.AF_INET
-	if r.from.Addr().Is6() || r.to.Addr().Is6() {
+	if r.From.Addr().Is6() || r.To.Addr().Is6() {
 		rule.Family = unix.AF_INET6
 	}
-	rule.Src, rule.Dst, rule.IifName, rule.OifName = ipNet(r.from), ipNet(r.to), r.iif, r.oif
-	rule.Priority, rule.Invert, rule.Mark = r.priority, r.not, uint32(r.mark)
-	rule.Type, rule.Goto, rule.SuppressPrefixlen = ruleActions[r.action], r.target, r.suppress
-	if r.action == evidence.ActionLookup {
-		rule.Table = r.table
+	if r.Priority != nil {
+		rule.Priority = int(*r.Priority)
 	}
-	if r.suppress != unset && r.table > math.MaxUint8 { // package netlink would drop it
-		return errors.New("suppress_prefixlength needs a table below 256")
+	rule.Invert = r.Not
+	rule.Src = ipNet(r.From)
+	rule.Dst = ipNet(r.To)
+	rule.IifName = r.In
+	rule.OifName = r.Out
+	rule.Mark = r.Mark
+	if r.DPort != 0 {
+		rule.Dport = netlink.NewRulePortRange(r.DPort, r.DPort)
 	}
-	if r.dport != 0 {
-		rule.Dport = netlink.NewRulePortRange(uint16(r.dport), uint16(r.dport))
+	rule.Type = ruleActions[r.Action]
+	rule.Table = int(r.Table)
+	if r.Action == evidence.ActionGoto {
+		rule.Goto = int(r.Goto)
 	}
-	return nl.RuleAdd(rule)
+	if r.Suppress != nil {
+		if r.Table > math.MaxUint8 { // Package netlink would silently drop the suppressor.
+			return errors.New("suppress_prefixlength needs a table below 256")
+		}
+		rule.SuppressPrefixlen = *r.Suppress
+	}
+	return b.writer.RuleAdd(rule)
 }
 
-// moveLocalRule is what hosts with VRFs do, so that a VRF's table comes before the local one.
-func moveLocalRule(nl *netlink.Handle, priority int) error {
-	if priority == 0 {
+// moveLocalRule does what hosts with VRFs do, so that a VRF's table comes before the local one.
+func (b *hostBuilder) moveLocalRule() error {
+	if b.host.LocalPriority == 0 {
 		return nil
 	}
 	rule := netlink.NewRule()
-	rule.Family, rule.Table, rule.Priority = unix.AF_INET, unix.RT_TABLE_LOCAL, 0
-	err := nl.RuleDel(rule)
-	if rule.Priority = priority; err == nil {
-		err = nl.RuleAdd(rule)
+	rule.Family = unix.AF_INET
+	rule.Table = unix.RT_TABLE_LOCAL
+	rule.Priority = 0
+	err := b.writer.RuleDel(rule)
+	if err == nil {
+		rule.Priority = int(b.host.LocalPriority)
+		err = b.writer.RuleAdd(rule)
 	}
 	if err != nil {
 		return fmt.Errorf("the kernel refused to move the local rule: %w", err)

@@ -8,23 +8,27 @@ import (
 	"net"
 	"net/netip"
 	"os"
-	"slices"
-	"strings"
+	"strconv"
 	"sync"
 	"time"
 
 	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
 
+	"github.com/arpflux/arpflux/internal/host/kernfs"
+	"github.com/arpflux/arpflux/internal/host/rtnl"
+	"github.com/arpflux/arpflux/internal/scenario"
 	"github.com/arpflux/arpflux/internal/wire"
 )
 
+const gidPollInterval = 5 * time.Millisecond
+
 // rxeSet is the rdma_rxe devices of one lab.
 type rxeSet struct {
-	prefix string
+	prefix string // Every name starts with it, and it tells who made the device.
 
 	mu    sync.Mutex
-	names []string
+	names []string // The devices that exist.
 }
 
 // noRXE explains why this machine cannot run the lab, and where it can be run.
@@ -34,6 +38,7 @@ func noRXE(format string, args ...any) error {
 		"'--rdma emulated' needs neither root nor RDMA", args...)
 }
 
+// newRXESet checks that this machine can have the devices, and removes those that killed runs left.
 func newRXESet() (*rxeSet, error) {
 	// This comes first because it loads the RDMA core, if the kernel has one.
 	mode, err := netlink.RdmaSystemGetNetnsMode()
@@ -62,17 +67,23 @@ func newRXESet() (*rxeSet, error) {
 }
 
 // mayAddDevices makes a request that names nothing. The kernel checks privilege before content.
-func mayAddDevices() bool { return !errors.Is(netlink.RdmaLinkAdd("", "", ""), unix.EPERM) }
+func mayAddDevices() bool {
+	err := netlink.RdmaLinkAdd("", "", "")
+	return !errors.Is(err, unix.EPERM)
+}
 
-func (r *rxeSet) name(host, port int) string { return fmt.Sprintf("%s_%d_%d", r.prefix, host, port) }
+// name gives the name of a port's device, by the indexes that the scenario has for the host and port.
+func (r *rxeSet) name(host, port int) string {
+	return fmt.Sprintf("%s_%d_%d", r.prefix, host, port)
+}
 
-// attach runs inside a cabled host, before its ports are up.
-func (r *rxeSet) attach(index int, h host) error {
-	for j, p := range h.ports {
-		if !p.rdma {
+// addDevices runs inside a host whose ports exist, before they are up.
+func (r *rxeSet) addDevices(hostIndex int, h *scenario.Host) error {
+	for portIndex, p := range h.Ports {
+		if !p.RDMA {
 			continue
 		}
-		if err := r.add(r.name(index, j), p.name); err != nil {
+		if err := r.addDevice(r.name(hostIndex, portIndex), p.Name); err != nil {
 			return err
 		}
 		if !servesThisNamespace() {
@@ -82,39 +93,34 @@ func (r *rxeSet) attach(index int, h host) error {
 	return nil
 }
 
-// await waits until the host's devices know the addresses of their ports.
-func (r *rxeSet) await(ctx context.Context, index int, h host) error {
-	for j, p := range h.ports {
-		if p.rdma {
-			if err := awaitGIDs(ctx, r.name(index, j), p); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-// add lends the port a random MAC, from which the device takes its GUID. Every lab has the same
+// addDevice lends the port a random MAC, from which the device takes its GUID. Every lab has the same
 // MACs, and the machine's one CM would end a connection that had the GUID and QP of a new one.
-func (r *rxeSet) add(name, port string) error {
-	link, err := netlink.LinkByName(port)
+func (r *rxeSet) addDevice(name, port string) error {
+	conn, err := rtnl.Dial()
 	if err != nil {
 		return err
 	}
-	lent := net.HardwareAddr{2, 0, 0, 0, 0, 0}
-	_, _ = rand.Read(lent[1:]) // never fails
-	if err := netlink.LinkSetHardwareAddr(link, lent); err != nil {
+	defer conn.Close()
+	link, err := conn.LinkByName(port)
+	if err != nil {
 		return err
 	}
-	if err := netlink.RdmaLinkAdd(name, "rxe", port); errors.Is(err, unix.EINVAL) {
+	random := net.HardwareAddr{2, 0, 0, 0, 0, 0}
+	_, _ = rand.Read(random[1:]) // It never fails.
+	if err := netlink.LinkSetHardwareAddr(linkAt(link.Index), random); err != nil {
+		return err
+	}
+	err = netlink.RdmaLinkAdd(name, "rxe", port)
+	if errors.Is(err, unix.EINVAL) {
 		return noRXE("the kernel refused a device on %s (%w): check that 'sudo modprobe rdma_rxe' works", port, err)
-	} else if err != nil {
+	}
+	if err != nil {
 		return noRXE("the kernel refused a device on %s: %w", port, err)
 	}
 	r.mu.Lock()
 	r.names = append(r.names, name)
 	r.mu.Unlock()
-	return netlink.LinkSetHardwareAddr(link, link.Attrs().HardwareAddr)
+	return netlink.LinkSetHardwareAddr(linkAt(link.Index), link.HWAddr.Bytes())
 }
 
 // servesThisNamespace tries to take the RoCE port, which a working rdma_rxe holds by now. Older
@@ -127,34 +133,56 @@ func servesThisNamespace() bool {
 	return errors.Is(err, unix.EADDRINUSE)
 }
 
-// awaitGIDs polls, since a worker fills the table and tells only those who opened the device.
-func awaitGIDs(ctx context.Context, device string, p port) error {
-	ctx, cancel := context.WithTimeout(ctx, readyTimeout)
-	defer cancel()
-	for {
-		var gids []netip.Addr
-		for i := range len(p.addresses) + 2 { // the default GID and the link-local one take a slot each
-			text, _ := os.ReadFile(fmt.Sprintf("/sys/class/infiniband/%s/ports/1/gids/%d", device, i))
-			if gid, err := netip.ParseAddr(strings.TrimSpace(string(text))); err == nil {
-				gids = append(gids, gid.Unmap())
-			}
+// awaitGIDs waits until the host's devices know the addresses of their ports.
+func (r *rxeSet) awaitGIDs(ctx context.Context, hostIndex int, h *scenario.Host) error {
+	for portIndex, p := range h.Ports {
+		if !p.RDMA {
+			continue
 		}
-		if !slices.ContainsFunc(p.addresses, func(a netip.Prefix) bool { return !slices.Contains(gids, a.Addr()) }) {
-			return nil
-		}
-		select {
-		case <-ctx.Done():
-			return fmt.Errorf("waiting for the GIDs of %s: %w", p.name, ctx.Err())
-		case <-time.After(5 * time.Millisecond):
+		if err := pollGIDs(ctx, r.name(hostIndex, portIndex), p); err != nil {
+			return err
 		}
 	}
+	return nil
 }
 
+// pollGIDs has to poll, since a worker fills the table and tells only those who opened the device.
+func pollGIDs(ctx context.Context, device string, p scenario.Port) error {
+	ctx, cancel := context.WithTimeout(ctx, readyTimeout)
+	defer cancel()
+	for !hasEveryGID(device, p.Addresses) {
+		select {
+		case <-ctx.Done():
+			return fmt.Errorf("waiting for the GIDs of %s: %w", p.Name, ctx.Err())
+		case <-time.After(gidPollInterval):
+		}
+	}
+	return nil
+}
+
+func hasEveryGID(device string, addresses []scenario.Address) bool {
+	table := kernfs.Dir("/sys/class/infiniband/" + device + "/ports/1/gids")
+	gids := map[netip.Addr]bool{}
+	for slot := range len(addresses) + 2 { // The default GID and the link-local one take a slot each.
+		text, _ := kernfs.Text(table, strconv.Itoa(slot))
+		if gid, err := netip.ParseAddr(text); err == nil {
+			gids[gid.Unmap()] = true
+		}
+	}
+	for _, a := range addresses {
+		if !gids[a.Prefix.Addr()] {
+			return false
+		}
+	}
+	return true
+}
+
+// Close removes the devices, which would otherwise outlive the process.
 func (r *rxeSet) Close() error {
 	errs := make([]error, len(r.names))
 	_ = inParallel(context.Background(), len(r.names), func(i int) error {
 		errs[i] = removeDevice(r.names[i])
-		return nil // one failure must not spare the rest
+		return nil // One failure must not spare the rest.
 	})
 	return errors.Join(errs...)
 }

@@ -27,21 +27,24 @@ func thisOwner() (owner, error) {
 	if err := unix.Stat("/proc/self/ns/pid", &stat); err != nil {
 		return owner{}, fmt.Errorf("cannot read /proc/self/ns/pid: %w", err)
 	}
-	return owner{stat.Ino, os.Getpid()}, nil
+	return owner{pidNamespace: stat.Ino, pid: os.Getpid()}, nil
 }
 
+// newPrefix gives the start of the names of one lab's devices. A process may build several labs.
 func (o owner) newPrefix() string {
 	return fmt.Sprintf("arpflux_%x_%d_%08x", o.pidNamespace, o.pid, rand.Uint32())
 }
 
-func ownerOf(device string) (o owner, ours bool) {
-	m := deviceName.FindStringSubmatch(device)
-	if m == nil {
-		return o, false
+// ownerOf reads a device's name, and reports whether the device is a lab's at all.
+func ownerOf(device string) (owner, bool) {
+	match := deviceName.FindStringSubmatch(device)
+	if match == nil {
+		return owner{}, false
 	}
-	o.pidNamespace, _ = strconv.ParseUint(m[1], 16, 64)
-	o.pid, _ = strconv.Atoi(m[2])
-	return o, true
+	// The pattern admits only numbers that fit.
+	pidNamespace, _ := strconv.ParseUint(match[1], 16, 64)
+	pid, _ := strconv.Atoi(match[2])
+	return owner{pidNamespace: pidNamespace, pid: pid}, true
 }
 
 // orphaned is true only if the device is a lab's and its maker has certainly ended.
@@ -55,7 +58,8 @@ func orphaned(device string, self owner) bool {
 		return errors.Is(err, unix.ESRCH)
 	}
 	defer unix.Close(fd)
-	ended, _ := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, 0) // but not yet reaped
+	// The descriptor is readable if the process has ended but has not yet been reaped.
+	ended, _ := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, 0)
 	return ended > 0
 }
 
@@ -67,15 +71,18 @@ func removeOrphans(self owner) error {
 		return fmt.Errorf("cannot list the RDMA devices: %w", err)
 	}
 	for _, link := range links {
-		if name := link.Attrs.Name; orphaned(name, self) && !isOpen(name) {
-			if err := removeDevice(name); err != nil {
-				return err
-			}
+		name := link.Attrs.Name
+		if !orphaned(name, self) || isOpen(name) {
+			continue
+		}
+		if err := removeDevice(name); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
+// isOpen reports whether any program has a verbs context on the device.
 func isOpen(device string) bool {
 	all, _ := netlink.RdmaResourceList()
 	return slices.ContainsFunc(all, func(r *netlink.RdmaResource) bool {
@@ -84,9 +91,11 @@ func isOpen(device string) bool {
 }
 
 // removeDevice succeeds also if the device has gone already, with its port or by another run.
-func removeDevice(name string) (err error) {
-	for range 3 { // a listing can skip a device while others come and go
-		if err = netlink.RdmaLinkDel(name); err == nil {
+func removeDevice(name string) error {
+	var err error
+	for range 3 { // The library finds the device in a listing, which can skip it while others come and go.
+		err = netlink.RdmaLinkDel(name)
+		if err == nil {
 			return nil
 		}
 		if _, statErr := os.Stat("/sys/class/infiniband/" + name); errors.Is(statErr, os.ErrNotExist) {
@@ -94,7 +103,7 @@ func removeDevice(name string) (err error) {
 		}
 	}
 	if _, lookupErr := netlink.RdmaLinkByName(name); lookupErr != nil {
-		return nil // the kernel is in the middle of removing it
+		return nil // The kernel is in the middle of removing it.
 	}
 	return fmt.Errorf("cannot remove an RDMA device: %w\nRun 'sudo rdma link delete %s'", err, name)
 }

@@ -5,90 +5,91 @@ import (
 	"fmt"
 	"net/netip"
 	"strings"
-	"time"
 
-	"github.com/arpflux/arpflux/evidence"
+	"github.com/arpflux/arpflux/internal/scenario"
 )
 
 // Step is something done to a built lab, and what probing should then find.
 type Step struct {
-	Name    string // as in "step 2 (apply the fix)"
+	Name    string // As in "step 2 (apply the fix)".
 	Line    int
-	Expect  Expectation  // zero if no probe follows it
-	Targets []netip.Addr // nil for the scenario's
+	Expect  Expectation  // It is zero if no probe follows the step.
+	Targets []netip.Addr // It is nil for the scenario's targets.
 
-	command *command
-	change  *change
-}
-
-// anyFailure is the status "nonzero".
-const anyFailure = -1
-
-type command struct {
-	script     string
-	hosts      []string
-	status     int
-	output     string // must be printed
-	timeout    time.Duration
-	background bool
-}
-
-type change struct {
-	host, port string
-	state      evidence.State
+	// A step has one of these, or neither if it only probes.
+	command *scenario.Command
+	change  *scenario.PortChange
 }
 
 // Outcome is how a Step's commands went.
 type Outcome struct {
-	Failures []string // in words; empty if they did as the step expects
-	Output   string   // the end of what each printed, with its host's name before each line
+	Failures []string // They are in words, and there are none if the commands did as the step expects.
+	Output   string   // It is the end of what each printed, with its host's name before each line.
 }
 
 // Take runs a step's commands, in all its hosts at once, or sets its port's state. It does not
 // probe. What a command leaves running lasts until the lab is closed.
 func (l *Lab) Take(ctx context.Context, step Step) (Outcome, error) {
-	if c := step.change; c != nil {
-		n, err := l.net(c.host)
-		if err == nil {
-			err = l.setState(ctx, n, c.port, c.state)
-		}
+	var outcome Outcome
+	var err error
+	switch {
+	case step.change != nil:
+		err = l.changePort(ctx, *step.change)
+	case step.command != nil:
+		outcome, err = l.runCommand(ctx, step)
+	}
+	if err != nil {
+		return Outcome{}, err
+	}
+	outcome.Failures = append(outcome.Failures, l.Casualties()...)
+	return outcome, ctx.Err()
+}
+
+func (l *Lab) changePort(ctx context.Context, change scenario.PortChange) error {
+	port := change.Port
+	host, err := l.namespace(port.Host)
+	if err == nil {
+		err = l.setState(ctx, host, port.Port, change.State)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot set %s of %s to %s: %w", port.Port, port.Host, change.State, err)
+	}
+	return nil
+}
+
+// runCommand starts the command in every host before it waits for any, so that they can talk.
+func (l *Lab) runCommand(ctx context.Context, step Step) (Outcome, error) {
+	ctx, cancel := context.WithTimeout(ctx, step.command.Timeout)
+	defer cancel()
+	var started []*job
+	for _, host := range step.command.Hosts {
+		j, err := l.startJob(host, step)
 		if err != nil {
-			return Outcome{}, fmt.Errorf("cannot set %s of %s to %s: %w", c.port, c.host, c.state, err)
+			return Outcome{}, err
+		}
+		started = append(started, j)
+	}
+	var outcome Outcome
+	for _, j := range started {
+		if failure := j.await(ctx); failure != "" {
+			outcome.Failures = append(outcome.Failures, j.describe(failure))
+		}
+		for line := range strings.Lines(j.output.tail(keptOutput)) {
+			outcome.Output += j.host + ": " + scenario.Printable(strings.TrimSuffix(line, "\n")) + "\n"
 		}
 	}
-	var o Outcome
-	var running []*job
-	if c := step.command; c != nil {
-		ctx, cancel := context.WithTimeout(ctx, c.timeout)
-		defer cancel()
-		for _, host := range c.hosts {
-			j, err := l.start(host, step)
-			if err != nil {
-				return o, err
-			}
-			running = append(running, j)
-		}
-		for _, j := range running {
-			if failure := j.settle(ctx); failure != "" {
-				o.Failures = append(o.Failures, j.describe(failure))
-			}
-			for line := range strings.Lines(j.tail(keptOutput)) {
-				o.Output += j.host + ": " + printable(strings.TrimSuffix(line, "\n")) + "\n"
-			}
-		}
-	}
-	o.Failures = append(o.Failures, l.Casualties()...)
-	return o, ctx.Err()
+	return outcome, nil
 }
 
 // Casualties describes the background commands that have failed since it or Take last told.
 func (l *Lab) Casualties() (failures []string) {
-	for _, j := range l.background.list() {
-		if j.judged || !j.ended() || j.status == 0 {
+	for _, j := range l.jobs.list() {
+		if j.reported || !isClosed(j.ended) || j.status == 0 {
 			continue
 		}
-		j.judged = true
-		failures = append(failures, j.describe(fmt.Sprintf("of %s exited %d in the background", j.step, j.status)))
+		j.reported = true
+		failure := fmt.Sprintf("of %s exited %d in the background", j.step, j.status)
+		failures = append(failures, j.describe(failure))
 	}
 	return failures
 }

@@ -9,125 +9,143 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/arpflux/arpflux/internal/host/ns"
+	"github.com/arpflux/arpflux/internal/list"
+	"github.com/arpflux/arpflux/internal/scenario"
 )
 
 const (
 	// firstSwitchIndex is above the index of any host's port. The kernel reports a veth's carrier
 	// up to a second late if both its ends have the same index.
 	firstSwitchIndex = 1000
-	// bridgePorts is far below a bridge's limit of 1,023, because two neighbouring bridges can
+	// maxBridgePorts is far below a bridge's limit of 1,023, because two neighbouring bridges can
 	// flood at once into a queue that holds 1,000 frames (net.core.netdev_max_backlog).
-	bridgePorts = 400
-	trunkMTU    = 65535
+	maxBridgePorts = 400
 )
 
-// switchboard makes the links of the switch.
-type switchboard struct {
-	nl    *netlink.Handle
-	index int
-	ports int // of all its bridges
+// switchBuilder makes the links of the switch, from a thread inside it. Each segment is a bridge,
+// or a chain of bridges if it is large, and each port of a host is a veth into one of them.
+type switchBuilder struct {
+	writer    *netlink.Handle
+	nextIndex int
+	ports     int // How many ports all the bridges have.
 }
 
-func (w *switchboard) next(kind string) netlink.LinkAttrs {
-	a := netlink.NewLinkAttrs()
-	a.Name, a.Index, a.Flags = fmt.Sprint(kind, w.index), w.index, net.FlagUp
-	a.NumTxQueues, a.NumRxQueues = 1, 1
-	w.index++
-	return a
+// bridge is the bridge that a segment's next host is plugged into. The zero value means that the
+// segment has none yet.
+type bridge struct {
+	index     int
+	hostPorts int
 }
 
-// cable runs in the switch, and returns the number of bridge ports. It plugs them in one by one,
-// because a bridge floods in the reverse of that order, and so decides every ARP race.
-func cable(ctx context.Context, s *Scenario, hosts []*ns.Net) (ports int, err error) {
-	nl, err := netlink.NewHandle(unix.NETLINK_ROUTE)
+// buildSwitch runs in the switch, and returns the number of bridge ports. It plugs them in one by
+// one, because a bridge floods in the reverse of that order, and so decides every ARP race.
+func buildSwitch(ctx context.Context, s *scenario.Scenario, hosts []*ns.Net) (int, error) {
+	writer, err := netlink.NewHandle(unix.NETLINK_ROUTE)
 	if err != nil {
 		return 0, err
 	}
-	defer nl.Close()
-	w := &switchboard{nl: nl, index: firstSwitchIndex}
-	bridges, err := w.addBridges(s)
+	defer writer.Close()
+	b := &switchBuilder{writer: writer, nextIndex: firstSwitchIndex}
+	bridges, err := b.addBridges(s)
 	if err != nil {
 		return 0, err
 	}
-	var winners [][2]int
-	for i, h := range s.hosts {
+
+	// The ports that must win their races are plugged in after all the others.
+	type plug struct{ veth, bridge int }
+	var winners []plug
+	for i, h := range s.Hosts {
 		if err := ctx.Err(); err != nil {
 			return 0, err
 		}
-		for _, p := range h.ports {
-			veth := netlink.NewVeth(w.next("veth"))
-			if p.winsARP {
-				winners = append(winners, [2]int{veth.Index, bridges[i][p.segment]})
+		for j, p := range h.Ports {
+			veth := netlink.NewVeth(b.newLink("veth"))
+			veth.MTU = p.MTU
+			veth.PeerName = p.Name
+			veth.PeerHardwareAddr = s.HWAddr(i, j).Bytes()
+			veth.PeerNamespace = netlink.NsFd(hosts[i].FD())
+			if p.WinsARP {
+				winners = append(winners, plug{veth: veth.Index, bridge: bridges[i][p.Segment]})
 			} else {
-				veth.MasterIndex = bridges[i][p.segment]
+				veth.MasterIndex = bridges[i][p.Segment]
 			}
-			veth.MTU, veth.PeerName, veth.PeerHardwareAddr, veth.PeerNamespace = p.mtu, p.name, p.mac, netlink.NsFd(hosts[i].FD())
-			if err := nl.LinkAdd(veth); err != nil {
-				return 0, linkError("veth", p.name+" of "+h.name, err)
+			if err := writer.LinkAdd(veth); err != nil {
+				return 0, linkError("veth", p.Name+" of "+h.Name, err)
 			}
-			w.ports++
+			b.ports++
 		}
 	}
-	for _, pair := range winners {
-		if err := nl.LinkSetMasterByIndex(device(pair[0]), pair[1]); err != nil {
+	for _, winner := range winners {
+		if err := writer.LinkSetMasterByIndex(linkAt(winner.veth), winner.bridge); err != nil {
 			return 0, err
 		}
 	}
-	return w.ports, nil
+	return b.ports, nil
 }
 
-// addBridges gives, for each host, the bridge of each of its segments. A large segment is a chain
-// of bridges. One host is never split among them, so the race between its ports stays as chosen.
-func (w *switchboard) addBridges(s *Scenario) ([]map[int]int, error) {
-	last, load := make([]int, len(s.segments)), make([]int, len(s.segments))
-	bridges := make([]map[int]int, len(s.hosts))
-	for i, h := range s.hosts {
-		wanted := map[int]int{}
-		for _, p := range h.ports {
-			wanted[p.segment]++
-		}
-		bridges[i] = map[int]int{}
-		for _, p := range h.ports {
-			g := p.segment
-			if bridges[i][g] != 0 {
-				continue
-			}
-			if load[g] += wanted[g]; last[g] == 0 || load[g] > bridgePorts {
-				bridge, err := w.addBridge(s.segments[g], last[g])
+// newLink describes a link that is up and has the next index. One queue makes it cheaper to create.
+func (b *switchBuilder) newLink(kind string) netlink.LinkAttrs {
+	attrs := netlink.NewLinkAttrs()
+	attrs.Name = fmt.Sprint(kind, b.nextIndex)
+	attrs.Index = b.nextIndex
+	attrs.Flags = net.FlagUp
+	attrs.NumTxQueues = 1
+	attrs.NumRxQueues = 1
+	b.nextIndex++
+	return attrs
+}
+
+// addBridges gives, for each host, the index of its bridge in each of its segments. One host is
+// never split among the bridges of a segment, so the race between its ports stays as chosen.
+func (b *switchBuilder) addBridges(s *scenario.Scenario) ([]map[string]int, error) {
+	current := map[string]bridge{}
+	bridges := make([]map[string]int, len(s.Hosts))
+	for i, h := range s.Hosts {
+		bridges[i] = map[string]int{}
+		for _, ports := range list.GroupBy(h.Ports, func(p scenario.Port) string { return p.Segment }) {
+			segment := ports[0].Segment
+			last := current[segment]
+			if last.index == 0 || last.hostPorts+len(ports) > maxBridgePorts {
+				index, err := b.addBridge(segment, last.index)
 				if err != nil {
 					return nil, err
 				}
-				last[g], load[g] = bridge, wanted[g]
+				last = bridge{index: index}
 			}
-			bridges[i][g] = last[g]
+			last.hostPorts += len(ports)
+			current[segment] = last
+			bridges[i][segment] = last.index
 		}
 	}
 	return bridges, nil
 }
 
-// addBridge joins the new bridge to previous, unless that is 0. Such a trunk is plugged in before
-// any host, so a broadcast crosses it only after the hosts on this side have had their copies.
-func (w *switchboard) addBridge(segment string, previous int) (int, error) {
-	bridge := &netlink.Bridge{LinkAttrs: w.next("br"), MulticastSnooping: new(false)}
-	if err := w.nl.LinkAdd(bridge); err != nil {
+// addBridge gives the index of a new bridge, which it joins to the previous one unless that is 0.
+func (b *switchBuilder) addBridge(segment string, previous int) (int, error) {
+	link := &netlink.Bridge{LinkAttrs: b.newLink("br"), MulticastSnooping: new(false)}
+	if err := b.writer.LinkAdd(link); err != nil {
 		return 0, linkError("bridge", "segment "+segment, err)
 	}
 	if previous == 0 {
-		return bridge.Index, nil
+		return link.Index, nil
 	}
-	far := w.next("trunk")
-	trunk := netlink.NewVeth(w.next("trunk"))
-	trunk.MTU, trunk.MasterIndex, trunk.PeerName = trunkMTU, previous, far.Name
-	if err := w.nl.LinkAdd(trunk); err != nil {
-		return 0, linkError("veth", "segment "+segment, err)
+	return link.Index, b.addTrunk(segment, previous, link.Index)
+}
+
+// addTrunk joins two bridges. It is plugged in before any host, so a broadcast crosses it only
+// after the hosts on this side have had their copies.
+func (b *switchBuilder) addTrunk(segment string, from, to int) error {
+	farEnd := &netlink.Device{LinkAttrs: netlink.LinkAttrs{Name: b.newLink("trunk").Name}}
+	trunk := netlink.NewVeth(b.newLink("trunk"))
+	trunk.MTU = scenario.MaxMTU
+	trunk.MasterIndex = from
+	trunk.PeerName = farEnd.Name
+	if err := b.writer.LinkAdd(trunk); err != nil {
+		return linkError("veth", "segment "+segment, err)
 	}
-	peer, err := w.nl.LinkByName(far.Name)
-	if err != nil {
-		return 0, err
+	if err := b.writer.LinkSetMasterByIndex(farEnd, to); err != nil {
+		return err
 	}
-	if err := w.nl.LinkSetMasterByIndex(peer, bridge.Index); err != nil {
-		return 0, err
-	}
-	w.ports += 2
-	return bridge.Index, w.nl.LinkSetUp(peer)
+	b.ports += 2
+	return b.writer.LinkSetUp(farEnd)
 }

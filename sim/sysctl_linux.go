@@ -3,124 +3,144 @@ package sim
 import (
 	"errors"
 	"fmt"
-	"os"
-	"slices"
 	"strconv"
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/arpflux/arpflux/internal/host/kernfs"
+	"github.com/arpflux/arpflux/internal/list"
+	"github.com/arpflux/arpflux/internal/scenario"
 )
 
-// ipv6Sysctls make a port usable at once, and keep it from asking for routers.
-var ipv6Sysctls = []knob{
-	{name: "disable_ipv6"}, {name: "accept_dad"}, {name: "dad_transmits"}, {name: "accept_ra"},
-	{name: "autoconf"}, {name: "router_solicitations"}, {name: "use_tempaddr"}, {name: "addr_gen_mode"},
-	{name: "proxy_ndp"}, {name: "ndisc_notify"}, {name: "drop_unsolicited_na"}, {name: "forwarding"},
+// sysctlRoot shows the namespace of the thread that opens a file in it.
+const sysctlRoot = "/proc/sys/net"
+
+// ipv6Sysctls are all set to zero, which makes a port usable at once and keeps it from asking for routers.
+var ipv6Sysctls = []scenario.Sysctl{
+	{Name: "disable_ipv6"}, {Name: "accept_dad"}, {Name: "dad_transmits"}, {Name: "accept_ra"},
+	{Name: "autoconf"}, {Name: "router_solicitations"}, {Name: "use_tempaddr"}, {Name: "addr_gen_mode"},
+	{Name: "proxy_ndp"}, {Name: "ndisc_notify"}, {Name: "drop_unsolicited_na"}, {Name: "forwarding"},
 }
 
-// bridgeSysctls keep bridged frames away from netfilter.
-var bridgeSysctls = []knob{
-	{name: "bridge-nf-call-arptables"}, {name: "bridge-nf-call-iptables"}, {name: "bridge-nf-call-ip6tables"},
+// bridgeSysctls are all set to zero, which keeps bridged frames away from netfilter.
+var bridgeSysctls = []scenario.Sysctl{
+	{Name: "bridge-nf-call-arptables"}, {Name: "bridge-nf-call-iptables"}, {Name: "bridge-nf-call-ip6tables"},
 }
 
-// sysctlWriter writes in the calling thread's namespace, and keeps the first error.
-type sysctlWriter struct {
-	err   error
-	stock stockSysctls
-}
+// sysctlsAtDefault holds the paths that already have their default in a new namespace of this
+// machine. Writing those too would take most of a build's time. A nil one holds none.
+type sysctlsAtDefault map[string]bool
 
-// stockSysctls holds the paths that a new namespace of this machine has at the kernel's default.
-// Writing those too would take most of a build's time.
-type stockSysctls map[string]bool
-
-// readStock runs in a new namespace. A new port's neighbour settings are those of lo.
-func readStock() stockSysctls {
-	stock := stockSysctls{}
-	for dir, knobs := range map[string][]knob{
-		"ipv4/conf/all": confSysctls, "ipv4/conf/default": confSysctls, "ipv4/conf/lo": confSysctls, "ipv4": icmpSysctls,
-		"ipv4/neigh/lo": neighSysctls, "ipv6/conf/all": ipv6Sysctls, "ipv6/conf/default": ipv6Sysctls,
-	} {
-		for _, k := range knobs {
-			text, err := os.ReadFile("/proc/sys/net/" + dir + "/" + k.name)
-			stock[dir+"/"+k.name] = err == nil && string(text) == strconv.Itoa(k.stock)+"\n"
+// readSysctlsAtDefault runs in a new namespace.
+func readSysctlsAtDefault() sysctlsAtDefault {
+	folders := map[string][]scenario.Sysctl{
+		"ipv4":              scenario.ICMPSysctls,
+		"ipv4/conf/all":     scenario.ConfSysctls,
+		"ipv4/conf/default": scenario.ConfSysctls,
+		"ipv4/conf/lo":      scenario.ConfSysctls,
+		"ipv4/neigh/lo":     scenario.NeighSysctls, // A new port starts with the same values as lo.
+		"ipv6/conf/all":     ipv6Sysctls,
+		"ipv6/conf/default": ipv6Sysctls,
+	}
+	atDefault := sysctlsAtDefault{}
+	for folder, sysctls := range folders {
+		for _, s := range sysctls {
+			path := folder + "/" + s.Name
+			value, err := kernfs.Number(kernfs.Dir(sysctlRoot), path)
+			atDefault[path] = err == nil && value == s.Default
 		}
 	}
-	return stock
+	return atDefault
 }
 
-// write sets every knob in dir: to its value in chosen, or else to the kernel's own default.
-// One that this kernel lacks matters only if the scenario chose another value.
-func (w *sysctlWriter) write(dir string, knobs []knob, chosen map[string]int) {
-	for _, k := range knobs {
+// sysctlWriter writes in the calling thread's namespace. It keeps the first error, and then writes no more.
+type sysctlWriter struct {
+	err       error
+	atDefault sysctlsAtDefault
+}
+
+// write sets each of sysctls in a folder to its value in chosen, or else to its default.
+func (w *sysctlWriter) write(folder string, sysctls []scenario.Sysctl, chosen map[string]int) {
+	for _, s := range sysctls {
 		if w.err != nil {
 			return
 		}
-		v, ok := chosen[k.name]
-		if !ok {
-			v = k.stock
+		path := folder + "/" + s.Name
+		value, isChosen := chosen[s.Name]
+		if !isChosen {
+			value = s.Default
 		}
-		if v == k.stock && w.stock[dir+"/"+k.name] {
+		if value == s.Default && w.atDefault[path] {
 			continue
 		}
-		if k.name == "forwarding" && strings.HasPrefix(dir, "ipv4") { // which resets others
-			w.stock = nil
+		if s.Name == "forwarding" && strings.HasPrefix(folder, "ipv4") {
+			w.atDefault = nil // Writing it resets other settings.
 		}
-		if err := writeSysctl(dir+"/"+k.name, v); !errors.Is(err, unix.ENOENT) || v != k.stock {
-			w.err = err
+		err := writeSysctl(path, value)
+		if errors.Is(err, unix.ENOENT) && value == s.Default {
+			continue // A setting that this kernel lacks matters only if the scenario changes it.
 		}
+		w.err = err
 	}
 }
 
-func writeSysctl(path string, v int) error {
-	fd, err := unix.Open("/proc/sys/net/"+path, unix.O_WRONLY|unix.O_CLOEXEC, 0)
+// writeSysctl avoids package os, which would more than double the system calls of each write.
+func writeSysctl(path string, value int) error {
+	fd, err := unix.Open(sysctlRoot+"/"+path, unix.O_WRONLY|unix.O_CLOEXEC, 0)
 	if err == nil {
-		_, err = unix.Write(fd, []byte(strconv.Itoa(v)))
+		_, err = unix.Write(fd, []byte(strconv.Itoa(value)))
 		_ = unix.Close(fd)
 	}
 	if errors.Is(err, unix.EROFS) {
 		return fmt.Errorf("cannot set net/%s: /proc/sys is read-only\nStart the container with --privileged, "+
 			"or with --security-opt systempaths=unconfined", path)
-	} else if err != nil {
-		return fmt.Errorf("cannot set net/%s to %d: %w", path, v, err)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot set net/%s to %d: %w", path, value, err)
 	}
 	return nil
 }
 
 // setHostSysctls replaces what a new namespace inherits from the outer machine. It runs before
 // any port exists, so that ports are born with IPv6 off and never send a frame of it.
-func setHostSysctls(chosen map[string]int, stock stockSysctls) error {
-	w := sysctlWriter{stock: stock}
+func setHostSysctls(chosen map[string]int, atDefault sysctlsAtDefault) error {
+	w := sysctlWriter{atDefault: atDefault}
 	forwarding := map[string]int{"forwarding": chosen["forwarding"]}
-	w.write("ipv4/conf/all", confSysctls, chosen)
-	w.write("ipv4/conf/default", confSysctls, forwarding)
-	w.write("ipv4/conf/lo", confSysctls, forwarding)
-	w.write("ipv4", icmpSysctls, chosen)
+	w.write("ipv4/conf/all", scenario.ConfSysctls, chosen)
+	w.write("ipv4/conf/default", scenario.ConfSysctls, forwarding)
+	w.write("ipv4/conf/lo", scenario.ConfSysctls, forwarding)
+	w.write("ipv4", scenario.ICMPSysctls, chosen)
 	w.write("bridge", bridgeSysctls, nil)
 	if w.err != nil {
 		return w.err
 	}
 	w.write("ipv6/conf/all", ipv6Sysctls, forwarding)
 	w.write("ipv6/conf/default", ipv6Sysctls, map[string]int{"forwarding": chosen["forwarding"], "disable_ipv6": 1})
-	if errors.Is(w.err, unix.ENOENT) { // a kernel without IPv6
+	if errors.Is(w.err, unix.ENOENT) { // The kernel has no IPv6.
 		return nil
 	}
 	return w.err
 }
 
 // setPortSysctls writes only what the port did not get from conf/default and from the machine.
-func setPortSysctls(p port, stock stockSysctls) error {
+func setPortSysctls(p scenario.Port, atDefault sysctlsAtDefault) error {
+	isChosen := func(s scenario.Sysctl) bool {
+		_, ok := p.Sysctls[s.Name]
+		return ok
+	}
+	needsWriting := func(s scenario.Sysctl) bool {
+		return isChosen(s) || !atDefault["ipv4/neigh/lo/"+s.Name]
+	}
 	var w sysctlWriter
-	chosen := func(k knob) bool { _, ok := p.sysctls[k.name]; return ok }
-	w.write("ipv4/conf/"+p.name, slices.DeleteFunc(slices.Clone(confSysctls), func(k knob) bool { return !chosen(k) }), p.sysctls)
-	w.write("ipv4/neigh/"+p.name, slices.DeleteFunc(slices.Clone(neighSysctls), func(k knob) bool {
-		return !chosen(k) && stock["ipv4/neigh/lo/"+k.name]
-	}), p.sysctls)
-	if w.err != nil || !p.hasIPv6() {
+	w.write("ipv4/conf/"+p.Name, list.Filter(scenario.ConfSysctls, isChosen), p.Sysctls)
+	w.write("ipv4/neigh/"+p.Name, list.Filter(scenario.NeighSysctls, needsWriting), p.Sysctls)
+	if w.err != nil || !p.HasIPv6() {
 		return w.err
 	}
-	w.write("ipv6/neigh/"+p.name, neighSysctls, nil)
+	w.write("ipv6/neigh/"+p.Name, scenario.NeighSysctls, nil)
 	if w.err != nil {
 		return w.err
 	}
-	return writeSysctl("ipv6/conf/"+p.name+"/disable_ipv6", 0)
+	return writeSysctl("ipv6/conf/"+p.Name+"/disable_ipv6", 0)
 }

@@ -5,86 +5,164 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
-	"slices"
 
 	"github.com/arpflux/arpflux/evidence"
+	"github.com/arpflux/arpflux/internal/host/rtnl"
+	"github.com/arpflux/arpflux/internal/list"
 	"github.com/arpflux/arpflux/probe"
 	"github.com/arpflux/arpflux/sim"
-	"github.com/arpflux/arpflux/sim/internal/neigh"
 )
 
-// gather probes from the prober, in batches if the machine's neighbour table is too small.
-func gather(ctx context.Context, lab *sim.Lab, s *sim.Scenario, targets []netip.Addr, o Options) (evidence.Evidence, error) {
-	cfg := probe.Config{
-		Targets: targets, Labels: s.Labels(), Notes: []string{notes[o.Lab.RDMA]}, Capture: o.Capture, Supersedes: o.probed,
-		CM: probe.CMRaw, // a veth hides no reply, whatever the outer machine's /sys says of its own eth0
-	}
-	for _, name := range s.Hosts()[1:] {
-		if s.Inventory {
-			h, err := lab.Snapshot(name)
-			if err != nil {
-				return evidence.Evidence{}, fmt.Errorf("cannot take a snapshot of %s: %w", name, err)
-			}
-			cfg.Inventory = append(cfg.Inventory, h)
-		}
-	}
-	var e evidence.Evidence
-	err := lab.Do("", func() error {
-		room, err := measure(targets)
-		if err != nil {
-			return err
-		}
-		schedule, err := probe.Plan(cfg)
-		if err != nil {
-			return err
-		}
-		batches, err := room.divide(groups(cfg, schedule), o.Capture == nil)
-		if err != nil {
-			return err
-		}
-		if len(batches) > 1 {
-			e, err = inBatches(ctx, lab, s.Hosts(), cfg, batches)
-		} else {
-			e, err = probe.Run(ctx, cfg)
-		}
-		// Half a probe can neither meet an expectation nor refute it.
-		return errors.Join(ctx.Err(), err, room.overflowed())
-	})
-	return e, err
+// notes tell the reader of a lab's report who answered.
+var notes = map[sim.RDMA]string{
+	sim.Emulated: "In this lab the real kernel answered ARP or ND. " +
+		"CM was emulated, after the measured behaviour of rdma_rxe.",
+	sim.RXE: "In this lab the real kernel answered ARP or ND, and also CM, through rdma_rxe devices.",
 }
 
-// inBatches runs in the prober. After each batch it removes the entries that the batch made.
-func inBatches(ctx context.Context, lab *sim.Lab, hosts []string, cfg probe.Config, batches [][]netip.Addr) (evidence.Evidence, error) {
-	before := make([]map[neigh.Entry]bool, len(hosts))
-	for i, name := range hosts {
-		if err := lab.Do(name, func() (err error) { before[i], err = neigh.List(); return err }); err != nil {
-			return evidence.Evidence{}, err
+// gather probes the targets from the prober.
+func (r *runner) gather(ctx context.Context, targets []netip.Addr) (evidence.Evidence, error) {
+	inventory, err := r.inventory()
+	if err != nil {
+		return evidence.Evidence{}, err
+	}
+	cfg := probe.Config{
+		Targets:    targets,
+		Inventory:  inventory,
+		Labels:     r.scenario.Labels(),
+		Notes:      []string{notes[r.options.Lab.RDMA]},
+		Capture:    r.options.Capture,
+		Supersedes: r.probed,
+		// A veth hides no reply, whatever the outer machine's /sys says of its own eth0.
+		CM: probe.CMRaw,
+	}
+	var gathered evidence.Evidence
+	err = r.lab.Do("", func() error {
+		gathered, err = r.probeWithinTables(ctx, cfg)
+		return err
+	})
+	return gathered, err
+}
+
+// inventory takes a snapshot of every host but the prober, if the scenario asks for that.
+func (r *runner) inventory() ([]evidence.Host, error) {
+	if !r.scenario.Inventory {
+		return nil, nil
+	}
+	var hosts []evidence.Host
+	for _, name := range r.scenario.Hosts()[1:] {
+		h, err := r.lab.Snapshot(name)
+		if err != nil {
+			return nil, fmt.Errorf("cannot take a snapshot of %s: %w", name, err)
 		}
+		hosts = append(hosts, h)
+	}
+	return hosts, nil
+}
+
+// probeWithinTables runs in the prober, and probes in batches if the machine's neighbour table is
+// too small for all the targets at once.
+func (r *runner) probeWithinTables(ctx context.Context, cfg probe.Config) (evidence.Evidence, error) {
+	conn, err := rtnl.Dial()
+	if err != nil {
+		return evidence.Evidence{}, err
+	}
+	defer conn.Close()
+	tables, err := readNeighborTables(conn, cfg.Targets)
+	if err != nil {
+		return evidence.Evidence{}, err
+	}
+	schedule, err := probe.Plan(cfg)
+	if err != nil {
+		return evidence.Evidence{}, err
+	}
+	batches, err := tightest(tables).divide(groupTargets(cfg, schedule), cfg.Capture == nil)
+	if err != nil {
+		return evidence.Evidence{}, err
+	}
+	var gathered evidence.Evidence
+	if len(batches) > 1 {
+		gathered, err = r.probeInBatches(ctx, cfg, batches)
+	} else {
+		gathered, err = probe.Run(ctx, cfg)
+	}
+	// An interruption is an error here: half a probe can neither meet an expectation nor refute it.
+	return gathered, errors.Join(ctx.Err(), err, checkOverflow(conn, tables))
+}
+
+// probeInBatches runs in the prober. After each batch it removes the neighbour entries that the
+// batch made, in every host.
+func (r *runner) probeInBatches(
+	ctx context.Context, cfg probe.Config, batches [][]netip.Addr,
+) (evidence.Evidence, error) {
+	before, err := r.listNeighbors()
+	if err != nil {
+		return evidence.Evidence{}, err
 	}
 	labels := cfg.Labels
-	cfg.Labels = nil
-	cfg.Notes = append(cfg.Notes, fmt.Sprintf("The targets were probed in %d batches, to stay within %s.", len(batches), neigh.Sysctl(cfg.Targets[0])))
+	cfg.Labels = nil // Merging would repeat them for each batch.
+	cfg.Notes = append(cfg.Notes, fmt.Sprintf("The targets were probed in %d batches, to stay within %s.",
+		len(batches), rtnl.NeighborLimitSysctl(cfg.Targets[0])))
 	var parts []evidence.Evidence
-	for _, cfg.Targets = range batches {
-		part, err := probe.Run(ctx, cfg)
-		for i, name := range hosts {
-			err = errors.Join(err, lab.Do(name, func() error { return neigh.Clear(before[i]) }))
-		}
-		if err := errors.Join(ctx.Err(), err); err != nil {
+	for _, batch := range batches {
+		cfg.Targets = batch
+		part, probeErr := probe.Run(ctx, cfg)
+		flushErr := r.flushNeighbors(before)
+		if err := errors.Join(ctx.Err(), probeErr, flushErr); err != nil {
 			return evidence.Evidence{}, err
 		}
 		parts = append(parts, part)
 	}
-	e := evidence.Merge(parts...)
-	e.Labels, e.Coverage.Notes, e.Coverage.Untested = labels, distinct(e.Coverage.Notes), distinct(e.Coverage.Untested)
-	return e, nil
+	merged := evidence.Merge(parts...)
+	itself := func(text string) string { return text }
+	merged.Labels = labels
+	merged.Coverage.Notes = list.Distinct(merged.Coverage.Notes, itself)
+	merged.Coverage.Untested = list.Distinct(merged.Coverage.Untested, itself)
+	return merged, nil
 }
 
-func distinct(texts []string) (once []string) {
-	for _, text := range texts {
-		if !slices.Contains(once, text) {
-			once = append(once, text)
+// neighborKey identifies a neighbour entry within a lab.
+type neighborKey struct {
+	host    string
+	port    int
+	address netip.Addr
+}
+
+// listNeighbors gives the entries of every host.
+func (r *runner) listNeighbors() (map[neighborKey]bool, error) {
+	entries := map[neighborKey]bool{}
+	err := r.inEachHost(func(host string, conn *rtnl.Conn) error {
+		neighbors, err := conn.Neighbors()
+		for _, n := range neighbors {
+			entries[neighborKey{host, n.Index, n.Address}] = true
 		}
+		return err
+	})
+	return entries, err
+}
+
+// flushNeighbors removes the entries of every host, apart from those to keep.
+func (r *runner) flushNeighbors(keep map[neighborKey]bool) error {
+	return r.inEachHost(func(host string, conn *rtnl.Conn) error {
+		return conn.FlushNeighbors(func(n rtnl.Neighbor) bool {
+			return !keep[neighborKey{host, n.Index, n.Address}]
+		})
+	})
+}
+
+// inEachHost calls f with a netlink socket of each host in turn, whatever becomes of the others.
+func (r *runner) inEachHost(f func(host string, conn *rtnl.Conn) error) error {
+	var errs []error
+	for _, host := range r.scenario.Hosts() {
+		err := r.lab.Do(host, func() error {
+			conn, err := rtnl.Dial()
+			if err != nil {
+				return err
+			}
+			defer conn.Close()
+			return f(host, conn)
+		})
+		errs = append(errs, err)
 	}
-	return once
+	return errors.Join(errs...)
 }

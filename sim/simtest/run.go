@@ -11,27 +11,23 @@ import (
 
 	"github.com/arpflux/arpflux/diagnose"
 	"github.com/arpflux/arpflux/evidence"
+	"github.com/arpflux/arpflux/internal/list"
 	"github.com/arpflux/arpflux/internal/words/suggest"
 	"github.com/arpflux/arpflux/sim"
 )
 
-// notes say who answered.
-var notes = map[sim.RDMA]string{
-	sim.Emulated: "In this lab the real kernel answered ARP or ND. CM was emulated, after the measured behaviour of rdma_rxe.",
-	sim.RXE:      "In this lab the real kernel answered ARP or ND, and also CM, through rdma_rxe devices.",
-}
-
 // Options adjusts a Run. The zero value is the default.
 type Options struct {
-	Lab     sim.Options
-	Capture io.Writer // gets every frame that the prober sent and heard, as pcapng: a section for each probe
-
-	probed bool // already, in this run
+	Lab sim.Options
+	// Capture gets every frame that the prober sent and heard, as pcapng with a section for each
+	// probe. It is nil if none are to be saved.
+	Capture io.Writer
 }
 
 // Result is the outcome of a Run.
 type Result struct {
-	Report diagnose.Report // of the last probe; inconclusive if a step failed before any
+	// Report is that of the last probe. It is inconclusive if a step failed before any.
+	Report diagnose.Report
 	// Differences says, in words, how the run departs from the scenario's expectations.
 	// It is empty if they hold.
 	Differences []string
@@ -42,21 +38,28 @@ type Result struct {
 // Stage is the outcome of the first probe or of one step.
 type Stage struct {
 	Name        string
-	Report      *diagnose.Report // nil if it did not probe
+	Report      *diagnose.Report // It is nil if the stage did not probe.
 	Differences []string
-	Output      string // the end of what its commands printed
+	Output      string // It is the end of what the step's commands printed.
 	Elapsed     time.Duration
 }
 
-// stages lists the steps, after one for the first probe if there is one.
-func stages(s *sim.Scenario) []sim.Step {
+// allSteps lists the scenario's steps, after one for the first probe if there is one.
+func allSteps(s *sim.Scenario) []sim.Step {
 	if s.Expect.IsZero() && len(s.Steps) > 0 {
 		return s.Steps
 	}
 	return append([]sim.Step{{Name: "as built", Expect: s.Expect}}, s.Steps...)
 }
 
-func probes(step sim.Step) bool { return step.Line == 0 || !step.Expect.IsZero() }
+// isFirstProbe tells the step that allSteps adds, which has no line in the file.
+func isFirstProbe(step sim.Step) bool {
+	return step.Line == 0
+}
+
+func needsProbe(step sim.Step) bool {
+	return isFirstProbe(step) || !step.Expect.IsZero()
+}
 
 func targetsOf(s *sim.Scenario, step sim.Step) []netip.Addr {
 	if step.Targets != nil {
@@ -67,18 +70,16 @@ func targetsOf(s *sim.Scenario, step sim.Step) []netip.Addr {
 
 // Check reports why Run would refuse s, without building anything.
 func Check(s *sim.Scenario) error {
-	var ids []string
-	for _, id := range diagnose.IDs() {
-		ids = append(ids, string(id))
-	}
-	for _, step := range stages(s) {
+	ids := list.Map(diagnose.IDs(), func(id diagnose.ID) string { return string(id) })
+	for _, step := range allSteps(s) {
 		for _, f := range step.Expect.Findings {
 			if !slices.Contains(ids, f.ID) {
 				return fmt.Errorf("%s, line %d: unknown finding %q: %s", s.Name, f.Line, f.ID, suggest.Hint(f.ID, ids))
 			}
 		}
-		if probes(step) && len(targetsOf(s, step)) == 0 {
-			return fmt.Errorf("%s: nothing to probe: give another host an address in a subnet of the prober, or list targets", s.Name)
+		if needsProbe(step) && len(targetsOf(s, step)) == 0 {
+			return fmt.Errorf("%s: nothing to probe: give another host an address in a subnet of the prober, "+
+				"or list targets", s.Name)
 		}
 	}
 	return nil
@@ -86,80 +87,102 @@ func Check(s *sim.Scenario) error {
 
 // Run builds the lab, probes the targets from the prober, judges, takes the steps until one fails,
 // and takes the lab down. With an error, the Result has only the Stages that ended before it.
-func Run(ctx context.Context, s *sim.Scenario, o Options) (r Result, err error) {
+func Run(ctx context.Context, s *sim.Scenario, o Options) (Result, error) {
 	if err := Check(s); err != nil {
-		return r, err
+		return Result{}, err
 	}
 	lab, err := sim.Build(ctx, s, o.Lab)
 	if err != nil {
-		return r, err
+		return Result{}, err
 	}
-	defer func() {
-		if err = errors.Join(err, lab.Close()); err != nil {
-			r = Result{Stages: r.Stages}
-		}
-	}()
-	r.Report = diagnose.Judge(evidence.Evidence{Coverage: evidence.Coverage{
-		Partial: true, Untested: []string{"every target: a step failed before the first probe"},
-	}})
-	for _, step := range stages(s) {
-		stage, err := take(ctx, lab, s, step, o)
-		if err != nil && step.Line > 0 {
-			return r, fmt.Errorf("%s, line %d: %w", s.Name, step.Line, err)
-		} else if err != nil {
-			return r, err
-		}
-		if r.Stages = append(r.Stages, stage); stage.Report != nil {
-			r.Report, o.probed = *stage.Report, true
-		}
-		for _, d := range stage.Differences {
-			if len(s.Steps) > 0 {
-				d = stage.Name + ": " + d
-			}
-			r.Differences = append(r.Differences, d)
-		}
-		if len(r.Differences) > 0 { // later steps would build on something that did not happen
-			break
-		}
+	defer lab.Close() // This is for a panic; a second Close does nothing.
+	r := &runner{lab: lab, scenario: s, options: o}
+	result, err := r.takeSteps(ctx)
+	if err := errors.Join(err, lab.Close()); err != nil {
+		return Result{Stages: result.Stages}, err
 	}
-	return r, nil
+	return result, nil
 }
 
-func take(ctx context.Context, lab *sim.Lab, s *sim.Scenario, step sim.Step, o Options) (Stage, error) {
+// runner takes a scenario's steps in its lab.
+type runner struct {
+	lab      *sim.Lab
+	scenario *sim.Scenario
+	options  Options
+	probed   bool // An earlier step has probed, so the capture already has a section.
+}
+
+func (r *runner) takeSteps(ctx context.Context) (Result, error) {
+	unprobed := evidence.Coverage{
+		Partial:  true,
+		Untested: []string{"every target: a step failed before the first probe"},
+	}
+	result := Result{Report: diagnose.Judge(evidence.Evidence{Coverage: unprobed})}
+	for _, step := range allSteps(r.scenario) {
+		stage, err := r.take(ctx, step)
+		if err != nil {
+			if !isFirstProbe(step) {
+				err = fmt.Errorf("%s, line %d: %w", r.scenario.Name, step.Line, err)
+			}
+			return result, err
+		}
+		result.Stages = append(result.Stages, stage)
+		if stage.Report != nil {
+			result.Report = *stage.Report
+		}
+		for _, difference := range stage.Differences {
+			if len(r.scenario.Steps) > 0 {
+				difference = stage.Name + ": " + difference
+			}
+			result.Differences = append(result.Differences, difference)
+		}
+		if len(result.Differences) > 0 {
+			break // Later steps would build on something that did not happen.
+		}
+	}
+	return result, nil
+}
+
+// take takes one step and, if that went well and the step expects something, probes.
+func (r *runner) take(ctx context.Context, step sim.Step) (Stage, error) {
 	began := time.Now()
-	outcome, err := lab.Take(ctx, step)
+	outcome, err := r.lab.Take(ctx, step)
 	if err != nil {
 		return Stage{}, err
 	}
 	stage := Stage{Name: step.Name, Differences: outcome.Failures, Output: outcome.Output}
-	if len(stage.Differences) == 0 && probes(step) {
-		e, err := gather(ctx, lab, s, targetsOf(s, step), o)
+	if len(stage.Differences) == 0 && needsProbe(step) {
+		gathered, err := r.gather(ctx, targetsOf(r.scenario, step))
 		if err != nil {
 			return Stage{}, err
 		}
-		stage.Report = new(diagnose.Judge(e))
-		stage.Differences = append(compare(step.Expect, *stage.Report), lab.Casualties()...)
+		r.probed = true
+		stage.Report = new(diagnose.Judge(gathered))
+		stage.Differences = append(compare(step.Expect, *stage.Report), r.lab.Casualties()...)
 	}
 	stage.Elapsed = time.Since(began)
 	return stage, nil
 }
 
-func compare(want sim.Expectation, r diagnose.Report) []string {
+// compare says, in words, how a report departs from what was expected of it.
+func compare(want sim.Expectation, report diagnose.Report) []string {
 	var differences []string
-	if want.Verdict != "" && want.Verdict != string(r.Verdict) {
-		differences = append(differences, fmt.Sprintf("the verdict is %s, not %s", r.Verdict, want.Verdict))
+	if want.Verdict != "" && want.Verdict != string(report.Verdict) {
+		difference := fmt.Sprintf("the verdict is %s, not %s", report.Verdict, want.Verdict)
 		if want.Implied() {
-			differences[0] += ` (the scenario has no "expect", and the default is ok)`
+			difference += ` (the scenario has no "expect", and the default is ok)`
 		}
+		differences = append(differences, difference)
 	}
 	if want.Findings == nil {
 		return differences
 	}
-	expected, found := map[string]bool{}, map[string]bool{}
+	expected := map[string]bool{}
 	for _, f := range want.Findings {
 		expected[f.String()] = true
 	}
-	for _, f := range r.Findings {
+	found := map[string]bool{}
+	for _, f := range report.Findings {
 		name := sim.Finding{ID: string(f.ID), Address: f.Address}.String()
 		if !expected[name] && !found[name] {
 			differences = append(differences, "found but not expected: "+name)

@@ -13,9 +13,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/arpflux/arpflux/internal/host/rtnl"
 	"github.com/arpflux/arpflux/internal/testlab"
 	"github.com/arpflux/arpflux/sim"
-	"github.com/arpflux/arpflux/sim/internal/neigh"
 )
 
 const fluxHosts = `schema: arpflux.scenario/1
@@ -119,13 +119,13 @@ func TestLabsSideBySideFindTheSame(t *testing.T) {
 
 func TestBatchesFitTheTable(t *testing.T) {
 	a := netip.MustParseAddr("192.0.2.1")
-	r := room{a: neigh.Table{Limit: 1024, Entries: 224}}
-	hosts := slices.Repeat([]group{{[]netip.Addr{a}, 250}}, 5)
+	r := neighborTable{NeighborTable: rtnl.NeighborTable{Limit: 1024, Entries: 224}, target: a}
+	hosts := slices.Repeat([]targetGroup{{[]netip.Addr{a}, 250}}, 5)
 	if batches, err := r.divide(hosts, true); err != nil || len(batches) != 3 || len(batches[0]) != 2 {
 		t.Errorf("got %v, %v; want batches of 2, 2 and 1", batches, err)
 	}
 	_, captured := r.divide(hosts, false)
-	_, huge := r.divide([]group{{entries: 601}}, true)
+	_, huge := r.divide([]targetGroup{{entries: 601}}, true)
 	for _, err := range []error{captured, huge} {
 		if err == nil || !strings.Contains(err.Error(), "net.ipv4.neigh.default.gc_thresh3=") {
 			t.Errorf("got %v, want the sysctl", err)
