@@ -155,7 +155,7 @@ func (h *host) carries(member, p *evidence.Port) bool {
 func (h *host) predict() []kernel.Prediction {
 	if h.model == nil {
 		h.model = kernel.New(h.Host)
-		h.predictions = h.model.Predict(h.Host, h.wiring())
+		h.predictions = h.model.Survey(h.wiring()).Predict()
 	}
 	return h.predictions
 }

@@ -26,7 +26,7 @@ func judgeBoot(t *trial) {
 		for _, p := range h.predictions {
 			running[key(p)] = p
 		}
-		for _, p := range kernel.New(&after).Predict(&after, h.wiring()) {
+		for _, p := range kernel.New(&after).Survey(h.wiring()).Predict() {
 			was := running[key(p)]
 			before, then := was.Right() && !was.Misannounced, p.Right() && !p.Misannounced
 			if was.Right() && !p.Right() || before && !then {

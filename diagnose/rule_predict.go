@@ -89,7 +89,7 @@ func (h *host) stranded() []kernel.Prediction {
 	if !slices.ContainsFunc(h.Ports, func(p evidence.Port) bool { return stateWords[p.State] != "" && len(p.Addresses) > 0 }) {
 		return nil
 	}
-	return h.model.Stranded(h.Host, h.wiring())
+	return h.model.Survey(h.wiring()).Stranded()
 }
 
 // maxUntested keeps a fleet's gaps from burying the report.

@@ -80,13 +80,13 @@ func (p Plan) Empty() bool { return len(p.Tables)+len(p.Settings) == 0 }
 func Search(h *evidence.Host, o Options) Plan {
 	plan := Plan{Host: h}
 	m := kernel.New(h)
-	before := m.PredictEach(h, o.Wiring)
+	before := m.Survey(o.Wiring).PredictEach()
 	plan.Manual = unroutable(h, m, before)
-	if _, sure := m.Blame(h, o.Wiring); !sure || o.Egress && !routingRead(h) {
+	if m.Survey(o.Wiring).Blame().Unsure || o.Egress && !routingRead(h) {
 		plan.Unsure = true
 		return plan
 	}
-	detours := m.Detours(h, o.Wiring)
+	detours := m.Survey(o.Wiring).Detours()
 	var overtaken []string
 	if o.Egress {
 		plan.Tables, overtaken = sourceRouting(h, m, before, reroutable(detours))
@@ -106,8 +106,8 @@ func Search(h *evidence.Host, o Options) Plan {
 
 	after := plan.Apply()
 	healed := kernel.New(after)
-	remaining, told := healed.Detours(after, o.Wiring), map[netip.Addr]bool{}
-	for _, p := range healed.PredictEach(after, o.Wiring) {
+	remaining, told := healed.Survey(o.Wiring).Detours(), map[netip.Addr]bool{}
+	for _, p := range healed.Survey(o.Wiring).PredictEach() {
 		if told[p.Address] {
 			continue
 		}

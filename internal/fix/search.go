@@ -54,9 +54,9 @@ func combinations(h *evidence.Host, mute bool) []evidence.Settings {
 // that nothing heals takes the first that leaves it the fewest faults, and no new one.
 func searchSettings(h *evidence.Host, wiring kernel.Wiring) (steps []Setting, unsure bool) {
 	m := kernel.New(h)
-	faulty, _ := m.Blame(h, wiring)
+	faulty := m.Survey(wiring).Blame().Ports
 	wants, left := map[string]evidence.Settings{}, maps.Clone(faulty)
-	mute := slices.ContainsFunc(slices.Collect(maps.Values(faulty)), kernel.Faults.Mute)
+	mute := slices.ContainsFunc(slices.Collect(maps.Values(faulty)), kernel.Faults.IgnoresOwn)
 	for _, c := range combinations(h, mute) {
 		if len(left) == 0 {
 			break
@@ -67,7 +67,9 @@ func searchSettings(h *evidence.Host, wiring kernel.Wiring) (steps []Setting, un
 			}
 			return c
 		})
-		still, sure := kernel.New(trial).Blame(trial, wiring)
+		blame := kernel.New(trial).Survey(wiring).Blame()
+		still := blame.Ports
+		sure := !blame.Unsure
 		for port, least := range left {
 			if unsure = unsure || !sure; sure && still[port]&^faulty[port] == 0 && still[port].Count() < least.Count() {
 				wants[port], left[port] = c, still[port]
@@ -161,14 +163,14 @@ func prune(h *evidence.Host, m *kernel.Model, wiring kernel.Wiring, steps []Sett
 		return steps
 	}
 	involved := map[string]bool{}
-	for _, p := range m.Predict(h, wiring) {
+	for _, p := range m.Survey(wiring).Predict() {
 		if p.Sharer != nil {
 			involved[p.Port.Name] = true
 		}
 	}
 	faults := func(steps []Setting) (count int) {
 		after := Plan{Host: h, Settings: steps}.Apply()
-		ports, _ := kernel.New(after).Blame(after, wiring)
+		ports := kernel.New(after).Survey(wiring).Blame().Ports
 		for _, f := range ports {
 			count += f.Count()
 		}

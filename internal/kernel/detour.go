@@ -7,100 +7,151 @@ import (
 	"github.com/arpflux/arpflux/evidence"
 )
 
-// maxDestinations bounds those tried for a subnet or segment.
+// maxDestinations bounds those that are tried for one subnet or segment.
 const maxDestinations = 64
 
 // Detour is traffic from an address to a Peer outside its subnet, which leaves by another port of
 // its segment. Only Egress, Via and Misannounced are predicted.
 type Detour struct {
 	Prediction
-	Gateway netip.Addr // set if it is in the address's subnet and segment, so that its own port could be used
+	// Gateway is the next hop if that is in the address's subnet and segment, so that the address's
+	// own port could be used. Otherwise it is zero.
+	Gateway netip.Addr
 }
 
-// Detours gives them by address. h must be m's host.
-func (m *Model) Detours(h *evidence.Host, wiring Wiring) map[netip.Addr][]Detour {
-	return newSurvey(m, h, wiring).detours(h)
+// destinations has the addresses that stand for everything that the host sends beyond a subnet.
+type destinations struct {
+	bySubnet  map[netip.Prefix][]netip.Addr // one in each network that the subnet's gateways lead to
+	bySegment map[*group][]netip.Addr       // those of all its subnets, and a peer in each of them
+	// subnetsOf keeps the answers of Model.Subnets.
+	subnetsOf map[*port][]netip.Prefix
 }
 
-func (s *survey) detours(h *evidence.Host) map[netip.Addr][]Detour {
-	beyond := s.destinations(h)
-	reached := map[*group][]netip.Addr{} // through each segment
-	for _, h := range s.holdings {
-		n := s.segmentOf(h.port)
-		if n == nil {
+// Detours gives the detours of each address that has any.
+func (s *Survey) Detours() map[netip.Addr][]Detour {
+	if s.beyond == nil {
+		s.beyond = s.findDestinations()
+	}
+	detours := map[netip.Addr][]Detour{}
+	for _, own := range s.live {
+		targets := s.beyond.bySubnet[own.prefix.Masked()]
+		if segment := s.segmentOf(own.port); segment != nil {
+			targets = s.beyond.bySegment[segment]
+		}
+		for _, target := range targets {
+			if d, found := s.detour(own, target); found {
+				detours[d.Address] = append(detours[d.Address], d)
+			}
+		}
+	}
+	return detours
+}
+
+// detour follows the traffic from one address to one destination.
+func (s *Survey) detour(own portAddress, destination netip.Addr) (d Detour, found bool) {
+	d.Prediction = newPrediction(own, destination)
+	s.addEgress(&d.Prediction, own.port)
+	if d.Via == nil {
+		return Detour{}, false
+	}
+	via := s.Model.byName[d.Via.Name]
+	sameSegment := s.segmentOf(own.port) != nil && s.segmentOf(via) == s.segmentOf(own.port)
+
+	for _, hop := range d.Egress.Route.Hops {
+		if hop.Port != via.Name || !d.Subnet.Contains(hop.Via) {
 			continue
 		}
-		for _, a := range append([]netip.Addr{s.peer(h.prefix.Masked())}, beyond[h.prefix.Masked()]...) {
-			if a.IsValid() && len(reached[n]) < maxDestinations && !slices.Contains(reached[n], a) {
-				reached[n] = append(reached[n], a)
-			}
+		if !sameSegment && s.gatewayIsElsewhere(via, hop.Via, d.Address) {
+			continue
 		}
+		if !s.areApart(own.port, via) { // or else the gateway is out of the own port's reach
+			d.Gateway = hop.Via
+		}
+		return d, true
 	}
-	out := map[netip.Addr][]Detour{}
-	for _, own := range s.holdings {
-		subnet := own.prefix.Masked()
-		destinations := beyond[subnet]
+	return d, sameSegment && d.peerIsOutside()
+}
+
+// gatewayIsElsewhere reports whether via has the gateway only in subnets that lack the address, as an
+// uplink does whose subnet lies within a container bridge's.
+func (s *Survey) gatewayIsElsewhere(via *port, gateway, address netip.Addr) bool {
+	subnets, done := s.beyond.subnetsOf[via]
+	if !done {
+		subnets = s.Model.Subnets(via.Port)
+		s.beyond.subnetsOf[via] = subnets
+	}
+	hasGateway := func(subnet netip.Prefix) bool { return subnet.Contains(gateway) }
+	hasBoth := func(subnet netip.Prefix) bool { return subnet.Contains(gateway) && subnet.Contains(address) }
+	return slices.ContainsFunc(subnets, hasGateway) && !slices.ContainsFunc(subnets, hasBoth)
+}
+
+func (s *Survey) findDestinations() *destinations {
+	d := &destinations{
+		bySubnet:  map[netip.Prefix][]netip.Addr{},
+		bySegment: map[*group][]netip.Addr{},
+		subnetsOf: map[*port][]netip.Prefix{},
+	}
+	for i := range s.Model.host.Routes {
+		s.addRouteDestination(d, &s.Model.host.Routes[i])
+	}
+	for _, own := range s.live {
 		segment := s.segmentOf(own.port)
-		if segment != nil {
-			destinations = reached[segment]
+		if segment == nil {
+			continue
 		}
-		for _, far := range destinations {
-			p := Prediction{Port: own.port, Address: own.prefix.Addr(), Subnet: subnet, Peer: far}
-			if s.egress(&p); p.Via == nil || p.Egress.Route == nil {
-				continue
-			}
-			hops, together := p.Egress.Route.Hops, segment != nil && s.segmentOf(p.Via) == segment
-			if i := slices.IndexFunc(hops, func(hop evidence.Hop) bool {
-				return hop.Port == p.Via.Name && subnet.Contains(hop.Via) && (together || !s.elsewhere(p.Via, hop.Via, p.Address))
-			}); i >= 0 {
-				d := Detour{Prediction: p}
-				if !s.apart(own.port, p.Via) { // or the gateway is out of its own port's reach
-					d.Gateway = hops[i].Via
-				}
-				out[p.Address] = append(out[p.Address], d)
-			} else if together && !subnet.Contains(far) {
-				out[p.Address] = append(out[p.Address], Detour{Prediction: p})
-			}
+		subnet := own.prefix.Masked()
+		all := addDestination(d.bySegment[segment], s.peers.in(subnet))
+		for _, destination := range d.bySubnet[subnet] {
+			all = addDestination(all, destination)
 		}
+		d.bySegment[segment] = all
 	}
-	return out
+	return d
 }
 
-// elsewhere reports whether via has the gateway only in subnets that lack the address, as an uplink
-// does whose subnet lies within a container bridge's.
-func (s *survey) elsewhere(via *evidence.Port, gateway, address netip.Addr) (found bool) {
-	for _, a := range via.Addresses {
-		if reach := s.m.Reach(via, a); reach.Contains(gateway) {
-			if found = true; reach.Contains(address) {
-				return false
+// addRouteDestination notes an address behind r for each subnet that has one of its gateways.
+func (s *Survey) addRouteDestination(d *destinations, r *evidence.Route) {
+	to := s.sampleNetwork(r.To)
+	if !isIPv4(to) {
+		return
+	}
+	for _, hop := range r.Hops {
+		if !hop.Via.Is4() {
+			continue
+		}
+		for _, length := range s.subnetLengths {
+			subnet := subnetAround(hop.Via, length)
+			// A full list is left alone, so that a routing daemon's table costs no peer for each route.
+			if s.subnets[subnet] != nil && len(d.bySubnet[subnet]) < maxDestinations {
+				d.bySubnet[subnet] = addDestination(d.bySubnet[subnet], s.peers.in(to))
 			}
 		}
 	}
-	return found
 }
 
-// destinations gives for each subnet an address in each network that its gateways lead to.
-func (s *survey) destinations(h *evidence.Host) map[netip.Prefix][]netip.Addr {
-	anywhere := netip.MustParsePrefix("203.0.113.0/24") // the first addresses of 0/0 are special
-	beyond := map[netip.Prefix][]netip.Addr{}
-	for _, r := range h.Routes {
-		to := r.To.Masked()
-		if to.Addr().IsUnspecified() && to.Bits() < 8 {
-			if to = netip.MustParsePrefix("1.0.0.0/8"); r.To.Bits() == 0 && s.subnets[anywhere] == nil {
-				to = anywhere
-			}
-		}
-		for _, hop := range r.Hops {
-			for _, bits := range s.lengths {
-				subnet := netip.PrefixFrom(hop.Via, bits).Masked()
-				if !to.Addr().Is4() || s.subnets[subnet] == nil || len(beyond[subnet]) == maxDestinations {
-					continue
-				}
-				if far := s.peer(to); far.IsValid() && !slices.Contains(beyond[subnet], far) {
-					beyond[subnet] = append(beyond[subnet], far)
-				}
-			}
-		}
+// The first addresses of 0.0.0.0/0 are special, so these stand for the routes that start there.
+var (
+	documentationNetwork = netip.MustParsePrefix("203.0.113.0/24")
+	firstOrdinaryNetwork = netip.MustParsePrefix("1.0.0.0/8")
+)
+
+// sampleNetwork gives the network in which to pick a peer that stands for the destination of a route.
+func (s *Survey) sampleNetwork(to netip.Prefix) netip.Prefix {
+	to = to.Masked()
+	switch {
+	case !to.Addr().IsUnspecified() || to.Bits() >= firstOrdinaryNetwork.Bits():
+		return to
+	case to.Bits() == 0 && s.subnets[documentationNetwork] == nil:
+		return documentationNetwork
+	default:
+		return firstOrdinaryNetwork
 	}
-	return beyond
+}
+
+// addDestination adds an address to a list, unless it is zero or listed, or the list is full.
+func addDestination(list []netip.Addr, a netip.Addr) []netip.Addr {
+	if !a.IsValid() || len(list) == maxDestinations {
+		return list
+	}
+	return appendNew(list, a)
 }

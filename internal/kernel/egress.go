@@ -1,31 +1,35 @@
 package kernel
 
 import (
+	"iter"
 	"net/netip"
 	"slices"
 
 	"github.com/arpflux/arpflux/evidence"
 )
 
-// Path is how a packet leaves the host.
+// Path is how a packet leaves the host. The zero value is an unknown path.
 type Path struct {
-	Known  bool
 	Port   string   // empty if the destination is unreachable or local
 	Others []string // further ports that the kernel may choose instead
-	// NextHop and Source are those of Port. NextHop is the destination itself if that is on-link.
-	// Source is zero if the route picks it from addresses that were not read.
-	NextHop, Source netip.Addr
-	Rule            *evidence.Rule
-	Route           *evidence.Route
+	// NextHop is that of Port. It is the destination itself if that is on-link.
+	NextHop netip.Addr
+	// Source is that of Port. It is zero if the route picks it from addresses that were not read.
+	Source netip.Addr
+	Rule   *evidence.Rule  // nil if no rule ended the lookup
+	Route  *evidence.Route // nil if there is none
+	// Known means that nothing that was not read could change the path.
+	Known bool
 
-	hops    []evidence.Hop // of Port and the Others
-	gap     gap
-	table   uint32
-	foreign bool // the source is not the host's
+	// These are for Words.
+	foreignSource bool // the source is not the host's
+	missing       missing
+	table         uint32
 }
 
-// Egress looks up the route from source to destination, once, as 'ip route get' does. With a zero
-// source the route picks one. A source in a VRF looks there. For IPv6 the path is unknown.
+// Egress looks up the route from source to destination, as ip_route_output_key does: once, like
+// 'ip route get'. With a zero source the route picks one. A source in a VRF is looked up there.
+// For IPv6 the path is unknown.
 func (m *Model) Egress(source, destination netip.Addr) Path {
 	if !source.IsValid() {
 		source = netip.IPv4Unspecified()
@@ -33,137 +37,146 @@ func (m *Model) Egress(source, destination netip.Addr) Path {
 	if !source.Is4() || !destination.Is4() {
 		return Path{}
 	}
-	f := flow{src: source, dst: destination, in: loopback}
-	if holders := m.holders[source]; len(holders) > 0 {
-		f.via = holders[0]
+	if !source.IsUnspecified() && !m.maySendFrom(source) {
+		return Path{Known: true, Source: source, foreignSource: true}
 	}
-	var path Path
+
+	f := flow{src: source, dst: destination, in: loopback}
+	if holders := m.holders(source); len(holders) > 0 {
+		f.vrfOf = holders[0].value.port
+	}
+	result := m.lookup(f)
+	path := Path{
+		Known:   result.known(),
+		Rule:    result.rule,
+		Route:   result.route,
+		missing: result.missing,
+		table:   result.table,
+	}
 	if !source.IsUnspecified() {
 		path.Source = source
-		if !m.maySendFrom(source) {
-			path.Known, path.foreign = true, true
-			return path
-		}
 	}
-	res := m.lookup(f)
-	path.Known, path.Rule, path.Route, path.gap, path.table = res.gap == noGap, res.rule, res.route, res.gap, res.table
-	if !path.Known || res.failed() {
+	if !result.known() || result.failed() {
 		return path
 	}
-	if !path.Source.IsValid() {
-		path.Source = res.route.Source
-	}
-	if res.is(evidence.RouteLocal) {
-		if source.IsUnspecified() && len(m.holders[destination]) > 1 && !m.whole(res.route.Table) {
-			path.Source = netip.Addr{} // it depends on which port got the address first
-		} else if !path.Source.IsValid() {
-			path.Source = destination
+
+	if result.is(evidence.RouteLocal) {
+		if source.IsUnspecified() {
+			path.Source = m.sourceForLocal(result, destination)
 		}
 		return path
 	}
-	m.hops(res, true, func(h evidence.Hop) {
-		if path.hops = append(path.hops, h); path.Port == "" {
-			path.Port, path.NextHop = h.Port, h.Via
-		} else if h.Port != path.Port && !slices.Contains(path.Others, h.Port) {
-			path.Others = append(path.Others, h.Port)
+	if source.IsUnspecified() {
+		path.Source = result.route.Source
+	}
+	m.selectPort(&path, destination)
+	return path
+}
+
+// sourceForLocal gives the source that the kernel picks for a packet to one of the host's own addresses.
+// It is zero if that is unknown.
+func (m *Model) sourceForLocal(result lookupResult, destination netip.Addr) netip.Addr {
+	switch {
+	case m.firstHolderUnknown(result, destination):
+		return netip.Addr{}
+	case result.route.Source.IsValid():
+		return result.route.Source
+	default:
+		return destination
+	}
+}
+
+// firstHolderUnknown reports whether a lookup ended at one of several local routes for a. The port
+// that got the address first counts, and only the table itself shows which that was.
+func (m *Model) firstHolderUnknown(result lookupResult, a netip.Addr) bool {
+	return result.is(evidence.RouteLocal) && len(m.holders(a)) > 1 && !m.isWhole(result.route.Table)
+}
+
+// selectPort completes a path from the hops of its route, as fib_select_path does.
+func (m *Model) selectPort(path *Path, destination netip.Addr) {
+	for hop := range m.outputHops(path.Route) {
+		if path.Port == "" {
+			path.Port = hop.Port
+			path.NextHop = hop.Via
+		} else if hop.Port != path.Port && !slices.Contains(path.Others, hop.Port) {
+			path.Others = append(path.Others, hop.Port)
 		}
-	})
-	if path.Port == "" { // such as a route by a nexthop object that was not read
+	}
+	if path.Port == "" { // as with a route by a nexthop object, which is not read
 		path.Known = false
-		return path
+		return
 	}
 	if p := m.byName[path.Port]; p != nil && !path.Source.IsValid() {
-		path.Source, _ = m.selectAddress(p, path.NextHop, res.route.Scope)
+		path.Source, _ = m.selectAddress(p, path.NextHop, path.Route.Scope)
 	}
 	if !path.NextHop.IsValid() {
 		path.NextHop = destination
 	}
-	return path
 }
 
+// maySendFrom reports whether the kernel takes, or may take, an address as a source, as __ip_dev_find does.
 func (m *Model) maySendFrom(source netip.Addr) bool {
-	if len(m.holders[source]) > 0 || !m.host.Read.Ports {
+	if m.isHeld(source) || !m.host.Read.Ports {
 		return true
 	}
-	route, known := m.bestLocal(evidence.TableLocal, source)
-	return !known || route != nil && route.Type == evidence.RouteLocal
+	route, known := m.bestMergedRoute(evidence.TableLocal, source)
+	return !known || (route != nil && route.Type == evidence.RouteLocal)
 }
 
-// hops visits the hops that the kernel may choose from. For what the host itself sends, those
-// include the gateways of other default routes of the same metric: it takes one that answers ARP.
-func (m *Model) hops(res result, sending bool, visit func(evidence.Hop)) {
-	r := res.route
-	for _, h := range r.Hops {
-		if m.alive(h) {
-			visit(h)
+// outputHops yields the hops that the kernel may choose from for what the host itself sends by r.
+// Beside the route's own, those are the gateways of equally good default routes, of which
+// fib_select_default takes one that answers ARP.
+func (m *Model) outputHops(r *evidence.Route) iter.Seq[evidence.Hop] {
+	return func(yield func(evidence.Hop) bool) {
+		for _, hop := range r.Hops {
+			if m.isAlive(hop) && !yield(hop) {
+				return
+			}
+		}
+		if r.To.Bits() != 0 || len(r.Hops) != 1 {
+			return
+		}
+		for _, other := range m.routes.exact(r.Table, r.To) {
+			if isAlternativeDefault(other.value, r) && !yield(other.value.Hops[0]) {
+				return
+			}
 		}
 	}
-	if !sending || r.To.Bits() != 0 || len(r.Hops) != 1 {
-		return
-	}
-	for _, other := range m.tables[r.Table].entries[0] {
-		if other != r && other.Metric <= r.Metric && other.Scope == r.Scope && other.Type == evidence.RouteUnicast &&
-			len(other.Hops) > 0 && other.Hops[0].Via.IsValid() {
-			visit(other.Hops[0])
-		}
-	}
+}
+
+// isAlternativeDefault reports whether fib_select_default may take other in place of the default route r.
+func isAlternativeDefault(other, r *evidence.Route) bool {
+	hasGateway := other.Type == evidence.RouteUnicast && len(other.Hops) > 0 && other.Hops[0].Via.IsValid()
+	return other != r && hasGateway && other.Metric <= r.Metric && other.Scope == r.Scope
 }
 
 // Announce gives the sender address of the request that a packet from source makes port send for
-// nextHop. It is 0.0.0.0 if the host has no address to give.
+// nextHop, as arp_solicit does. It is 0.0.0.0 if the host has no address to give.
 func (m *Model) Announce(port string, source, nextHop netip.Addr) (sender netip.Addr, known bool) {
 	p := m.byName[port]
 	if p == nil || !source.Is4() || !nextHop.Is4() {
 		return netip.Addr{}, false
 	}
-	own, ownKnown := m.selectAddress(p, nextHop, evidence.ScopeLink)
-	local := m.isLocal(p, source)
-	keeps := func(mode int) truth {
-		if mode == 2 || mode == 1 && !p.joins(source, nextHop) {
-			return no
-		}
-		return local
-	}
-	mode, modeKnown := m.effective(p, evidence.ARPAnnounce)
-	kept := keeps(mode)
-	if !modeKnown && kept != no {
-		kept = maybe
-	}
-	switch {
-	case kept == yes:
+	keeps := m.keepsSource(p, source, nextHop)
+	if keeps == yes {
 		return source, true
-	case ownKnown && (kept == no || own == source):
-		return own, true
+	}
+	primary, primaryKnown := m.selectAddress(p, nextHop, evidence.ScopeLink)
+	if primaryKnown && (keeps == no || primary == source) {
+		return primary, true
 	}
 	return netip.Addr{}, false
 }
 
-// selectAddress picks the port's primary address for talking to dst, or else borrows one.
-func (m *Model) selectAddress(p *port, dst netip.Addr, scope evidence.Scope) (addr netip.Addr, known bool) {
-	eligible := func(a evidence.Address) bool { return a.Prefix.Addr().Is4() && !a.Secondary && a.Scope <= scope }
-	for _, a := range p.Addresses {
-		if eligible(a) && subnet(a).Contains(dst) {
-			return a.Prefix.Addr(), true
-		}
+// keepsSource reports whether arp_announce lets a request carry the source of the packet that caused it.
+func (m *Model) keepsSource(p *port, source, nextHop netip.Addr) truth {
+	mode, known := m.effective(p, evidence.ARPAnnounce)
+	if mode == AnnouncePrimary || (mode == AnnounceIfInSubnet && !m.onLink(p, source, nextHop)) {
+		return no
 	}
-	if i := slices.IndexFunc(p.Addresses, eligible); i >= 0 {
-		return p.Addresses[i].Prefix.Addr(), true
+	local := m.isLocal(p, source)
+	if local == yes && !known { // a higher mode would not keep it
+		return maybe
 	}
-	if !m.host.Read.Ports || p.unplaced {
-		return netip.Addr{}, false
-	}
-	lent := func(a evidence.Address) bool { return eligible(a) && a.Scope != evidence.ScopeLink }
-	if p.vrf != nil {
-		if i := slices.IndexFunc(p.vrf.Addresses, lent); i >= 0 {
-			return p.vrf.Addresses[i].Prefix.Addr(), true
-		}
-	}
-	for _, other := range m.ports {
-		if i := slices.IndexFunc(other.Addresses, lent); i >= 0 && other.unplaced {
-			return netip.Addr{}, false
-		} else if i >= 0 && other.vrf == p.vrf {
-			return other.Addresses[i].Prefix.Addr(), true
-		}
-	}
-	return netip.IPv4Unspecified(), true
+	return local
 }

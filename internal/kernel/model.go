@@ -1,130 +1,68 @@
 // Package kernel models how Linux answers ARP and routes IPv4, from a host's configuration alone.
-// docs/model.md says what it covers, and what it assumes of things that were not read.
+//
+// It has two layers. A Model answers one question at a time, as the kernel would: Reply follows
+// arp_process, Egress follows ip_route_output_key and Announce follows arp_solicit. A Survey puts
+// those questions for every address of the host, on behalf of the peers that may ask for it.
+//
+// Pasted text describes only part of a host, so every answer can also be "unknown".
+// docs/model.md says what the model covers, and what it assumes of things that were not read.
 package kernel
 
 import (
 	"net/netip"
-	"slices"
 
 	"github.com/arpflux/arpflux/evidence"
 )
 
+// loopback is the port that the kernel names as the incoming one of what the host itself sends.
 const loopback = "lo"
 
 // Model answers questions about one host, which must not change while the Model is in use.
 type Model struct {
-	host    *evidence.Host
-	ports   []port
-	byName  map[string]*port
-	holders map[netip.Addr][]*port
-	proxied map[proxyEntry]bool
-	tables  map[uint32]*table
-	links   map[string]*link
-	rules   ruleIndex
-	// stock means that the rules are the three that every host starts with, for which the kernel
-	// takes short cuts.
-	stock bool
-	// anyIP means that a route makes local an address that no port holds.
+	// The configuration is shared with the models of a Survey's clones, which differ only in sysctls.
+	*configuration
+
+	confAll   devconf   // net/ipv4/conf/all
+	confPorts []devconf // net/ipv4/conf/PORT, by port.index
+}
+
+// configuration is a host, apart from its sysctls, indexed so that no question scans a whole list.
+// It never changes once it is built. A fleet has one for each node, so it is kept small.
+type configuration struct {
+	host   *evidence.Host
+	ports  []port // in the host's order
+	byName map[string]*port
+
+	addresses    prefixIndex[holder]          // each IPv4 address, as a /32
+	subnets      prefixIndex[int]             // by port: the position of each address, under its subnet
+	routes       prefixIndex[*evidence.Route] // by table; the routes of one prefix are in order of metric
+	rules        ruleIndex
+	reach        *reachIndex         // nil if no port has a bare /32
+	proxyEntries map[proxyEntry]bool // nil if the host has none
+
+	// stockRules means that the rules are the three that every host starts with. It is the opposite
+	// of the kernel's fib_has_custom_rules, without which the kernel takes short cuts.
+	stockRules bool
+	// anyIP means that a route makes local an address that no port holds, as the kernel's
+	// fib_has_custom_local_routes does.
 	anyIP bool
 }
 
-type port struct {
-	*evidence.Port
-	vrf      *port // a VRF is in itself
-	enslaved bool  // to a bond or bridge, which takes its frames
-	unplaced bool  // it has a master that may or may not be a VRF
-}
-
-type proxyEntry struct {
-	port    string // empty for any
-	address netip.Addr
-}
-
-// New indexes a host, in time linear in its size.
+// New indexes a host, in time that is close to linear in its size.
 func New(h *evidence.Host) *Model {
-	m := &Model{
-		host: h, ports: make([]port, len(h.Ports)), byName: make(map[string]*port, len(h.Ports)),
-		holders: make(map[netip.Addr][]*port, len(h.Ports)), proxied: map[proxyEntry]bool{}, tables: map[uint32]*table{},
-	}
+	c := &configuration{host: h}
+	c.indexPorts()
+	c.indexAddresses()
+	c.indexRoutes()
+	c.indexRules()
+	c.indexReach()
+	c.indexProxyEntries()
+
+	m := &Model{configuration: c, confAll: newDevconf(h.All), confPorts: make([]devconf, len(h.Ports))}
 	for i := range h.Ports {
-		p := &m.ports[i]
-		p.Port = &h.Ports[i]
-		m.byName[p.Name] = p
-		for _, a := range p.Addresses {
-			if addr := a.Prefix.Addr(); addr.Is4() {
-				m.holders[addr] = append(m.holders[addr], p)
-			}
-		}
+		m.confPorts[i] = newDevconf(h.Ports[i].Settings)
 	}
-	for i := range m.ports {
-		m.place(&m.ports[i])
-	}
-	for _, n := range h.Neighbors {
-		if n.Proxy {
-			m.proxied[proxyEntry{n.Port, n.Address}] = true
-		}
-	}
-	m.indexRoutes()
-	m.indexLinks()
-	m.indexRules()
 	return m
-}
-
-func (m *Model) place(p *port) {
-	switch master := m.byName[p.Master]; {
-	case p.Kind == "vrf":
-		p.vrf = p
-	case p.Master == "":
-	case master == nil || master.Kind == "":
-		p.unplaced = true
-	case master.Kind == "vrf":
-		p.vrf = master
-	default:
-		p.enslaved = true
-	}
-}
-
-// VRF names the VRF that a port is in. It is empty for the default one.
-func (m *Model) VRF(port string) string {
-	if p := m.byName[port]; p != nil && p.vrf != nil {
-		return p.vrf.Name
-	}
-	return ""
-}
-
-// localTable is where the kernel lists the port's addresses; 0 if that is unknown.
-func (p *port) localTable() uint32 {
-	switch {
-	case p.unplaced:
-		return 0
-	case p.vrf != nil:
-		return p.vrf.Table
-	}
-	return evidence.TableLocal
-}
-
-func (p *port) isLoopback() bool { return p.Link == evidence.LinkLoopback || p.Name == loopback }
-
-// subnet is what an address puts on-link: for a point-to-point address, the far end.
-func subnet(a evidence.Address) netip.Prefix {
-	if a.Peer.IsValid() {
-		return a.Peer
-	}
-	return a.Prefix
-}
-
-func (p *port) numbered() bool {
-	return slices.ContainsFunc(p.Addresses, func(a evidence.Address) bool { return a.Prefix.Addr().Is4() })
-}
-
-// holds reports whether the port has addr, with a scope at least as wide as scope.
-func (p *port) holds(addr netip.Addr, scope evidence.Scope) bool {
-	return slices.ContainsFunc(p.Addresses, func(a evidence.Address) bool { return a.Prefix.Addr() == addr && a.Scope <= scope })
-}
-
-// joins reports whether one subnet of the port has both x and y.
-func (p *port) joins(x, y netip.Addr) bool {
-	return slices.ContainsFunc(p.Addresses, func(a evidence.Address) bool { return subnet(a).Contains(x) && subnet(a).Contains(y) })
 }
 
 // truth is the answer to a question that unread things may leave open.
@@ -142,3 +80,9 @@ func truthOf(b bool) truth {
 	}
 	return no
 }
+
+// isIPv4 reports whether p is a valid IPv4 prefix. The model leaves all others out.
+func isIPv4(p netip.Prefix) bool { return p.IsValid() && p.Addr().Is4() }
+
+// hostPrefix gives the /32 of an IPv4 address.
+func hostPrefix(a netip.Addr) netip.Prefix { return netip.PrefixFrom(a, 32) }

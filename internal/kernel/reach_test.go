@@ -52,10 +52,10 @@ func TestRoutedGuestsMakeNoFault(t *testing.T) {
 		"an overlay around it":             wired(uplink, "10.244.0.1/32 10.0.0.0/8"),
 	} {
 		m := kernel.New(h)
-		if blamed, sure := m.Blame(h, nil); len(blamed) > 0 || !sure {
-			t.Errorf("%s: blamed %v, sure %t", name, blamed, sure)
+		if blame := m.Survey(nil).Blame(); len(blame.Ports) > 0 || blame.Unsure {
+			t.Errorf("%s: %+v", name, blame)
 		}
-		for _, p := range m.Predict(h, nil) {
+		for _, p := range m.Survey(nil).Predict() {
 			if !p.Right() || p.Via != nil {
 				t.Errorf("%s: %+v", name, p)
 			}
@@ -65,7 +65,7 @@ func TestRoutedGuestsMakeNoFault(t *testing.T) {
 
 func TestABorrowedAddressOnTheSameSegmentIsAFault(t *testing.T) {
 	h := wired("10.0.0.5/24 10.0.0.0/24", "10.0.0.5/32")
-	if got := kernel.New(h).Predict(h, kernel.Wiring{"eth0": 0, "eth1": 0}); len(got[0].Twins) != 1 {
+	if got := kernel.New(h).Survey(kernel.Wiring{"eth0": 0, "eth1": 0}).Predict(); len(got[0].Twins) != 1 {
 		t.Errorf("%+v", got)
 	}
 }

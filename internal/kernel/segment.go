@@ -2,100 +2,132 @@ package kernel
 
 import (
 	"net/netip"
-	"slices"
 
 	"github.com/arpflux/arpflux/evidence"
 )
 
-// askers gives the peers that may ask for an address: an ordinary one, and one in each other subnet
-// of its segment that has the address too, the wider ones last. The route back to those may be
-// another port's.
-func (s *survey) askers(own holding) []netip.Addr {
-	var peers, wide []netip.Addr
-	segment := s.segmentOf(own.port)
-	for _, bits := range s.lengths {
-		subnet := netip.PrefixFrom(own.prefix.Addr(), bits).Masked()
-		g := s.subnets[subnet]
-		wider := bits < own.prefix.Bits()
-		if g == nil || wider && own.prefix.IsSingleIP() || !slices.ContainsFunc(g.all, func(h holding) bool {
-			// A container bridge's subnet often lies within an uplink's, which is elsewhere.
-			near := !wider || own.prefix.Contains(h.prefix.Addr()) || segment != nil && s.segmentOf(h.port) == segment
-			return near && !s.apart(own.port, h.port) && s.m.VRF(h.port.Name) == s.m.VRF(own.port.Name)
-		}) {
+// placement says which segment a port is on. In the zero value, only the port's subnet tells.
+type placement struct {
+	// segment has the live ports of the segment. It is nil unless more is known than one subnet.
+	segment *group
+	// wired means that the Wiring gave the segment. Otherwise it was inferred.
+	wired bool
+}
+
+// placeWiredPorts makes a group of each segment that the wiring names.
+func (s *Survey) placeWiredPorts(wiring Wiring) {
+	s.placements = make([]placement, len(s.Model.ports))
+	segments := map[int]*group{}
+	for i := range s.Model.ports {
+		p := &s.Model.ports[i]
+		number, wired := wiring[p.Name]
+		if !wired {
 			continue
 		}
-		switch peer := s.peer(subnet); {
-		case !peer.IsValid(), slices.Contains(peers, peer):
-		case !wider:
-			peers = append(peers, peer)
-		case !own.prefix.Contains(peer):
-			wide = append(wide, peer)
+		if segments[number] == nil {
+			segments[number] = &group{}
 		}
+		g := segments[number]
+		if s.Model.Live(p.Port) {
+			g.members = append(g.members, member{port: p})
+		}
+		s.placements[i] = placement{segment: g, wired: true}
 	}
-	return append(peers, wide...)
 }
 
-// segmentOf gives the segment of p where more is known of it than one subnet; otherwise nil.
-func (s *survey) segmentOf(p *evidence.Port) *group {
-	if n, wired := s.wiring[p.Name]; wired {
-		return s.segments[n]
-	}
-	return s.joined[p]
+// segmentOf gives the segment of p where more is known of it than one subnet, and otherwise nil.
+func (t *topology) segmentOf(p *port) *group { return t.placements[p.index].segment }
+
+// areApart reports whether two ports are known to be on different segments.
+func (t *topology) areApart(a, b *port) bool {
+	x := t.placements[a.index]
+	y := t.placements[b.index]
+	wiredApart := x.wired && y.wired && x.segment != y.segment
+	linksDiffer := a.Link != "" && b.Link != "" && a.Link != b.Link
+	return wiredApart || linksDiffer
 }
 
-// join follows "one subnet is one segment" through: a port in two subnets puts the other ports of
-// both on one segment. Where the wiring of a port is given, nothing is inferred for it.
-func (s *survey) join() {
-	type place struct {
-		subnet     netip.Prefix
-		vrf        string
-		infiniBand bool
+// network is a subnet as one VRF and one kind of link have it. Equal networks are taken to be one segment.
+type network struct {
+	subnet     netip.Prefix
+	vrf        *port // nil for the default one
+	infiniBand bool
+}
+
+// network gives the one of this prefix length that has the address.
+func (a portAddress) network(length int) network {
+	return network{
+		subnet:     subnetAround(a.prefix.Addr(), length),
+		vrf:        a.port.vrf,
+		infiniBand: a.port.Link == evidence.LinkInfiniBand,
 	}
-	placeOf := func(h holding, bits int) place {
-		return place{netip.PrefixFrom(h.prefix.Addr(), bits).Masked(), s.m.VRF(h.port.Name), h.port.Link == evidence.LinkInfiniBand}
-	}
-	holdings := slices.DeleteFunc(slices.Clone(s.holdings), func(h holding) bool {
-		_, wired := s.wiring[h.port.Name]
-		return wired || h.prefix.IsSingleIP()
-	})
-	parent := map[place]place{}
-	root := func(at place) place {
-		for parent[at] != at {
-			parent[at] = parent[parent[at]]
-			at = parent[at]
+}
+
+// networkSet is a node of a disjoint-set forest, whose trees are the networks of one segment.
+type networkSet struct {
+	parent  *networkSet // nil at the root
+	segment *group      // at the root of several networks, their ports; otherwise nil
+}
+
+func (n *networkSet) root() *networkSet {
+	for n.parent != nil {
+		if n.parent.parent != nil { // shorten the way for the next search
+			n.parent = n.parent.parent
 		}
-		return at
+		n = n.parent
 	}
-	for _, h := range holdings {
-		parent[placeOf(h, h.prefix.Bits())] = placeOf(h, h.prefix.Bits())
+	return n
+}
+
+// merge puts two networks on one segment.
+func (n *networkSet) merge(other *networkSet) {
+	root := n.root()
+	if other.root() == root {
+		return
 	}
-	first, tied := map[*evidence.Port]place{}, []place(nil)
-	tie := func(a, b place) {
-		if a, b = root(a), root(b); a != b {
-			parent[b], tied = a, append(tied, a)
+	other.root().parent = root
+	if root.segment == nil {
+		root.segment = &group{}
+	}
+}
+
+// inferSegments follows "one subnet is one segment" through: a port in two subnets puts the other
+// ports of both on one segment. Nothing is inferred for a port whose wiring is given.
+func (s *Survey) inferSegments() {
+	networks := map[network]*networkSet{}
+	var addresses []*portAddress
+	for i := range s.live {
+		a := &s.live[i]
+		if s.placements[a.port.index].wired || a.prefix.IsSingleIP() {
+			continue
+		}
+		addresses = append(addresses, a)
+		if own := a.network(a.prefix.Bits()); networks[own] == nil {
+			networks[own] = &networkSet{}
 		}
 	}
-	for _, h := range holdings {
-		own := placeOf(h, h.prefix.Bits())
-		if _, seen := first[h.port]; !seen {
-			first[h.port] = own
+
+	networkOfPort := make([]*networkSet, len(s.Model.ports))
+	for _, a := range addresses {
+		own := networks[a.network(a.prefix.Bits())]
+		if networkOfPort[a.port.index] == nil {
+			networkOfPort[a.port.index] = own
 		}
-		tie(first[h.port], own)
-		for _, bits := range s.lengths {
-			if _, exists := parent[placeOf(h, bits)]; exists && bits > h.prefix.Bits() {
-				tie(own, placeOf(h, bits))
+		networkOfPort[a.port.index].merge(own)
+		// An address that also lies in a narrower subnet of the host is on that subnet's segment.
+		for _, length := range s.subnetLengths {
+			if length > a.prefix.Bits() && networks[a.network(length)] != nil {
+				own.merge(networks[a.network(length)])
 			}
 		}
 	}
-	groups := map[place]*group{}
-	for _, at := range tied {
-		groupAt(groups, root(at))
-	}
-	s.joined = map[*evidence.Port]*group{}
-	for _, h := range holdings {
-		if g := groups[root(first[h.port])]; g != nil && s.joined[h.port] == nil {
-			g.add(holding{port: h.port}, s.open(h.port))
-			s.joined[h.port] = g
+
+	for i, n := range networkOfPort {
+		if n == nil || n.root().segment == nil {
+			continue
 		}
+		g := n.root().segment
+		g.members = append(g.members, member{port: &s.Model.ports[i]})
+		s.placements[i].segment = g
 	}
 }

@@ -6,76 +6,105 @@ import (
 	"github.com/arpflux/arpflux/evidence"
 )
 
-// validateSource is the kernel's check of a request's sender. out is the port by which the target
-// is reached.
+// validateSource checks the sender of a request, as fib_validate_source does. The target is reached
+// by the port out. If rp_filter was not read, each value that it could have must give the same outcome.
 func (m *Model) validateSource(q request, out string) decision {
 	least, known := m.effective(q.port, evidence.RPFilter)
-	d := m.validateUnder(least, q, out)
-	for mode := least + 1; !known && mode <= 2; mode++ {
-		if other := m.validateUnder(mode, q, out); other.outcome != d.outcome {
-			return decision{Unknown, stepRPFilter, other.result}
+	d := m.validateSourceWith(least, q, out)
+	if known {
+		return d
+	}
+	for rpFilter := least + 1; rpFilter <= RPFilterLoose; rpFilter++ {
+		if other := m.validateSourceWith(rpFilter, q, out); other.outcome != d.outcome {
+			return decided(maybe, checkRPFilter, other.lookup)
 		}
 	}
 	return d
 }
 
-func (m *Model) validateUnder(rpFilter int, q request, out string) decision {
+// validateSourceWith is validateSource for one value of rp_filter.
+func (m *Model) validateSourceWith(rpFilter int, q request, out string) decision {
 	p := q.port
-	acceptLocal, own := m.on(p, evidence.AcceptLocal), len(m.holders[q.sender]) > 0
-	if rpFilter == 0 && out != p.Name && (acceptLocal || m.stock && !m.anyIP) {
-		return verdict(truthOf(acceptLocal || !own), stepOwnSender, result{})
+	acceptLocal := m.isOn(p, evidence.AcceptLocal)
+	senderRefused := !acceptLocal && m.isHeld(q.sender)
+
+	// The kernel makes no lookup where it only has to refuse the host's own addresses, and the
+	// ports' lists tell which those are.
+	listsSuffice := acceptLocal || (m.stockRules && !m.anyIP)
+	if rpFilter == RPFilterOff && out != p.Name && listsSuffice {
+		return decided(truthOf(!senderRefused), checkOwnSender, lookupResult{})
 	}
-	back := q.back(out)
+
+	// The rest is __fib_validate_source.
+	reverse := q.reverseFlow(out)
 	if p.vrf == nil && out != loopback && m.byName[out] != nil {
-		back.via = m.byName[out] // a route that leaks into a VRF is checked from there
+		reverse.vrfOf = m.byName[out] // a route that leaks into a VRF is checked from there
 	}
-	res := m.lookup(back)
-	switch {
-	case res.gap != noGap && (own && !acceptLocal || m.special(q)):
-		return verdict(maybe, stepOwnSender, res)
-	case res.gap != noGap:
-		if rpFilter == 0 || rpFilter != 1 && p.numbered() && m.onLink(q) {
-			return verdict(yes, stepRPFilter, res)
+	back := m.lookup(reverse)
+	loose := rpFilter != RPFilterStrict && p.hasIPv4 // on a port without an address, loose is strict
+
+	if !back.known() {
+		switch {
+		case senderRefused, m.senderIsNotUnicast(q):
+			return decided(maybe, checkOwnSender, back)
+		case rpFilter == RPFilterOff, loose && m.senderIsOnLink(q):
+			return decided(yes, checkRPFilter, back)
+		default:
+			return decided(maybe, checkRPFilter, back)
 		}
-		return verdict(maybe, stepRPFilter, res)
-	case res.failed():
-		return verdict(truthOf(rpFilter == 0), stepRPFilter, res)
-	case res.is(evidence.RouteLocal) && !acceptLocal, !res.is(evidence.RouteLocal) && !res.is(evidence.RouteUnicast):
-		return verdict(no, stepOwnSender, res)
-	case rpFilter == 0, rpFilter != 1 && p.numbered(): // on a port without an address, loose is strict
-		return verdict(yes, stepRPFilter, res)
-	case len(res.route.Hops) == 0,
-		res.is(evidence.RouteLocal) && len(m.holders[q.sender]) > 1 && !m.whole(res.route.Table): // the first holder counts
-		return verdict(maybe, stepRPFilter, res)
 	}
-	// Any hop will do, even a dead one.
-	uses := slices.ContainsFunc(res.route.Hops, func(h evidence.Hop) bool { return h.Port == p.Name })
-	return verdict(truthOf(uses), stepRPFilter, res)
+
+	acceptable := back.is(evidence.RouteUnicast) || (back.is(evidence.RouteLocal) && acceptLocal)
+	switch {
+	case back.failed():
+		return decided(truthOf(rpFilter == RPFilterOff), checkRPFilter, back)
+	case !acceptable:
+		return decided(no, checkOwnSender, back)
+	case rpFilter == RPFilterOff, loose:
+		return decided(yes, checkRPFilter, back)
+	case len(back.route.Hops) == 0, m.firstHolderUnknown(back, q.sender):
+		return decided(maybe, checkRPFilter, back)
+	}
+	// Any hop will do, even a dead one: see fib_info_nh_uses_dev.
+	usesPort := slices.ContainsFunc(back.route.Hops, func(h evidence.Hop) bool { return h.Port == p.Name })
+	return decided(truthOf(usesPort), checkRPFilter, back)
 }
 
-// special reports whether the sender is a broadcast address, or local by a route.
-func (m *Model) special(q request) bool {
-	for _, id := range [...]uint32{evidence.TableLocal, q.port.localTable()} {
-		route, _ := m.best(id, q.sender)
-		if route != nil && (route.Type == evidence.RouteBroadcast || route.Type == evidence.RouteLocal && !m.on(q.port, evidence.AcceptLocal)) {
+// senderIsNotUnicast reports whether a local table lists the sender as something that the port
+// refuses: a broadcast address, or a local one.
+func (m *Model) senderIsNotUnicast(q request) bool {
+	for _, table := range [...]uint32{evidence.TableLocal, q.port.localTable()} {
+		route := m.longestMatch(table, q.sender)
+		switch {
+		case route == nil:
+		case route.Type == evidence.RouteBroadcast:
+			return true
+		case route.Type == evidence.RouteLocal && !m.isOn(q.port, evidence.AcceptLocal):
 			return true
 		}
 	}
 	return false
 }
 
-// onLink reports whether the sender is in a subnet of the port, or of the one that holds the
-// target, and no route that was read says that it cannot be reached.
-func (m *Model) onLink(q request) bool {
-	id := uint32(evidence.TableMain)
+// senderIsOnLink reports whether the sender is in a subnet of the port, or of one that holds the
+// target, and no route that was read says that it cannot be reached. The model then assumes a route back.
+func (m *Model) senderIsOnLink(q request) bool {
+	table := uint32(evidence.TableMain)
 	if q.port.vrf != nil {
-		id = q.port.vrf.Table
+		table = q.port.vrf.Table
 	}
-	if route, whole := m.best(id, q.sender); route == nil && whole || route != nil && route.Type != evidence.RouteUnicast {
+	route, known := m.bestRoute(table, q.sender)
+	if (route == nil && known) || (route != nil && route.Type != evidence.RouteUnicast) {
 		return false
 	}
-	reaches := func(p *port) bool {
-		return p.vrf == q.port.vrf && m.alive(evidence.Hop{Port: p.Name}) && p.joins(q.sender, q.sender)
+
+	reachesSender := func(p *port) bool {
+		return p.vrf == q.port.vrf && m.isAlive(evidence.Hop{Port: p.Name}) && m.onLink(p, q.sender, q.sender)
 	}
-	return reaches(q.port) || slices.ContainsFunc(m.holders[q.target], reaches)
+	if reachesSender(q.port) {
+		return true
+	}
+	return slices.ContainsFunc(m.holders(q.target), func(h prefixEntry[holder]) bool {
+		return reachesSender(h.value.port)
+	})
 }

@@ -3,200 +3,198 @@ package kernel
 import (
 	"cmp"
 	"encoding/binary"
-	"math/bits"
 	"net/netip"
 	"slices"
 
 	"github.com/arpflux/arpflux/evidence"
 )
 
-// prefixMap finds the IPv4 prefixes that cover an address, with one hash for each length in use.
-type prefixMap[T any] struct {
-	entries map[uint64][]T
-	lengths uint64 // a bit for each
-}
-
-func number(a netip.Addr) uint32 {
-	b := a.As4()
-	return binary.BigEndian.Uint32(b[:])
-}
-
-func prefixKey(a netip.Addr, length int) uint64 {
-	return uint64(number(a))>>(32-length)<<8 | uint64(length)
-}
-
-func (pm *prefixMap[T]) add(p netip.Prefix, v T) {
-	if pm.entries == nil {
-		pm.entries = map[uint64][]T{}
+func (c *configuration) indexRoutes() {
+	c.routes.reserve(len(c.host.Routes))
+	hasLocalTable := false
+	for i := range c.host.Routes {
+		r := &c.host.Routes[i]
+		if !isIPv4(r.To) || r.TOS != 0 { // the lookups that are modelled have no TOS
+			continue
+		}
+		c.routes.add(r.Table, r.To, r)
+		hasLocalTable = hasLocalTable || r.Table == evidence.TableLocal
+		c.anyIP = c.anyIP || c.isAnyIPRoute(r)
 	}
-	key := prefixKey(p.Addr(), p.Bits())
-	pm.entries[key] = append(pm.entries[key], v)
-	pm.lengths |= 1 << p.Bits()
-}
 
-// covering yields the entries of each prefix that has a, the longest first.
-func (pm *prefixMap[T]) covering(a netip.Addr, yield func([]T) bool) {
-	for left := pm.lengths; left != 0; {
-		length := bits.Len64(left) - 1
-		left &^= 1 << length
-		if found := pm.entries[prefixKey(a, length)]; found != nil && !yield(found) {
-			return
+	for i := range c.ports {
+		p := &c.ports[i]
+		table := p.localTable()
+		// No real local table is empty, so an empty one was left out, whatever Read says.
+		leftOut := table == evidence.TableLocal && !hasLocalTable
+		if leftOut || (table != unknownTable && !c.isWhole(table)) {
+			c.deriveLocalRoutes(p)
 		}
 	}
+
+	slices.SortStableFunc(c.routes.entries, func(a, b prefixEntry[*evidence.Route]) int {
+		return cmp.Compare(a.value.Metric, b.value.Metric)
+	})
+	c.routes.sort()
 }
 
-func isIPv4(p netip.Prefix) bool { return p.IsValid() && p.Addr().Is4() }
-
-type table = prefixMap[*evidence.Route]
-
-func (m *Model) whole(table uint32) bool {
-	return table != 0 && (m.host.Read.Routes || slices.Contains(m.host.Read.Tables, table))
+// isAnyIPRoute reports whether r makes local an address that no port holds.
+func (c *configuration) isAnyIPRoute(r *evidence.Route) bool {
+	if r.Type != evidence.RouteLocal || r.To.Addr().IsLoopback() {
+		return false
+	}
+	return !r.To.IsSingleIP() || !c.isHeld(r.To.Addr())
 }
 
-func (m *Model) addRoute(r *evidence.Route) {
-	if m.tables[r.Table] == nil {
-		m.tables[r.Table] = &table{}
-	}
-	m.tables[r.Table].add(r.To, r)
+// isWhole reports whether every route of a table was read.
+func (c *configuration) isWhole(table uint32) bool {
+	return table != unknownTable && (c.host.Read.Routes || slices.Contains(c.host.Read.Tables, table))
 }
 
-func (m *Model) indexRoutes() {
-	for i := range m.host.Routes {
-		// The lookups modelled here have no TOS.
-		if r := &m.host.Routes[i]; isIPv4(r.To) && r.TOS == 0 {
-			m.addRoute(r)
-			if r.Type == evidence.RouteLocal && !r.To.Addr().IsLoopback() && (!r.To.IsSingleIP() || m.holders[r.To.Addr()] == nil) {
-				m.anyIP = true
-			}
-		}
-	}
-	noLocal := m.tables[evidence.TableLocal] == nil // so it was left out, whatever Read says
-	for i := range m.ports {
-		p := &m.ports[i]
-		if id := p.localTable(); id != 0 && !m.whole(id) || id == evidence.TableLocal && noLocal {
-			m.deriveLocalRoutes(p)
-		}
-	}
-	for _, t := range m.tables {
-		for _, routes := range t.entries {
-			slices.SortStableFunc(routes, func(a, b *evidence.Route) int { return cmp.Compare(a.Metric, b.Metric) })
-		}
-	}
-}
-
-// deriveLocalRoutes adds what the kernel adds for each address. An address stays local while its
-// port is down.
-func (m *Model) deriveLocalRoutes(p *port) {
+// deriveLocalRoutes adds the local and broadcast routes that fib_add_ifaddr adds for each address,
+// for a host whose local table was not read. An address stays local while its port is down.
+func (c *configuration) deriveLocalRoutes(p *port) {
 	for _, a := range p.Addresses {
 		if !isIPv4(a.Prefix) {
 			continue
 		}
 		add := func(kind evidence.RouteType, to netip.Prefix, scope evidence.Scope) {
-			m.addRoute(&evidence.Route{
-				Table: p.localTable(), Type: kind, To: to, Scope: scope, Source: p.primary(a), Hops: []evidence.Hop{{Port: p.Name}},
+			c.routes.add(p.localTable(), to, &evidence.Route{
+				Table:  p.localTable(),
+				Type:   kind,
+				To:     to,
+				Scope:  scope,
+				Source: p.primaryOf(a),
+				Hops:   []evidence.Hop{{Port: p.Name}},
 			})
 		}
-		add(evidence.RouteLocal, netip.PrefixFrom(a.Prefix.Addr(), 32), evidence.ScopeHost)
-		net := subnet(a)
-		if p.State == evidence.StateDown || a.Secondary || !isIPv4(net) || net.IsSingleIP() {
+		add(evidence.RouteLocal, hostPrefix(a.Prefix.Addr()), evidence.ScopeHost)
+
+		subnet := subnetOf(a)
+		if p.State == evidence.StateDown || a.Secondary || !isIPv4(subnet) || subnet.IsSingleIP() {
 			continue
 		}
 		if p.isLoopback() {
-			add(evidence.RouteLocal, net.Masked(), evidence.ScopeHost)
+			add(evidence.RouteLocal, subnet.Masked(), evidence.ScopeHost)
 		}
-		if net.Bits() < 31 {
-			var last [4]byte
-			binary.BigEndian.PutUint32(last[:], number(net.Addr())|^uint32(0)>>net.Bits())
-			add(evidence.RouteBroadcast, netip.PrefixFrom(netip.AddrFrom4(last), 32), evidence.ScopeLink)
+		if hasBroadcast(subnet) {
+			add(evidence.RouteBroadcast, hostPrefix(lastAddress(subnet)), evidence.ScopeLink)
 		}
 	}
 }
 
-func (p *port) primary(of evidence.Address) netip.Addr {
-	if of.Secondary {
-		for _, a := range p.Addresses {
-			if !a.Secondary && subnet(a).Masked() == subnet(of).Masked() {
-				return a.Prefix.Addr()
+// hasBroadcast reports whether an IPv4 subnet sets its first and last address aside. A /31 does not.
+func hasBroadcast(subnet netip.Prefix) bool { return subnet.Bits() < 31 }
+
+func lastAddress(subnet netip.Prefix) netip.Addr {
+	hostBits := ^uint32(0) >> subnet.Bits()
+	var last [4]byte
+	binary.BigEndian.PutUint32(last[:], toUint32(subnet.Addr())|hostBits)
+	return netip.AddrFrom4(last)
+}
+
+// primaryOf gives the port's primary address in the subnet of a, as inet_ifa_byprefix does.
+func (p *port) primaryOf(a evidence.Address) netip.Addr {
+	if a.Secondary {
+		for _, other := range p.Addresses {
+			if !other.Secondary && subnetOf(other).Masked() == subnetOf(a).Masked() {
+				return other.Prefix.Addr()
 			}
 		}
 	}
-	return of.Prefix.Addr()
+	return a.Prefix.Addr()
 }
 
-// best gives the route that a table has for dst, and whether unread routes could not beat it.
-func (m *Model) best(id uint32, dst netip.Addr) (route *evidence.Route, known bool) {
-	if t := m.tables[id]; t != nil {
-		t.covering(dst, func(routes []*evidence.Route) bool {
-			if i := slices.IndexFunc(routes, m.usable); i >= 0 {
-				route = routes[i]
+// bestRoute gives the route that one table has for dst, as fib_table_lookup does, or nil.
+// The answer is known if no route that was not read could beat it.
+func (m *Model) bestRoute(table uint32, dst netip.Addr) (route *evidence.Route, known bool) {
+	route = m.longestMatch(table, dst)
+	switch {
+	case route != nil && route.Type == evidence.RouteBroadcast: // addresses do not show the order of these
+		return route, m.isWhole(table)
+	case route != nil && route.Type == evidence.RouteLocal && route.To.IsSingleIP():
+		return route, true
+	default: // the local table follows from the addresses, and the default one is taken to be empty
+		return route, table == evidence.TableLocal || table == evidence.TableDefault || m.isWhole(table)
+	}
+}
+
+// longestMatch gives the usable route with the longest prefix, then the lowest metric, or nil.
+func (m *Model) longestMatch(table uint32, dst netip.Addr) *evidence.Route {
+	for _, routes := range m.routes.covering(table, dst) {
+		for _, r := range routes {
+			if m.isUsable(r.value) {
+				return r.value
 			}
-			return route == nil
-		})
+		}
 	}
-	if route != nil && route.Type == evidence.RouteBroadcast { // addresses do not show the order of these
-		return route, m.whole(id)
-	}
-	own := route != nil && route.To.IsSingleIP() && route.Type == evidence.RouteLocal
-	return route, own || id == evidence.TableLocal || id == evidence.TableDefault || m.whole(id)
+	return nil
 }
 
-// bestLocal is best for a table of local addresses. Under the stock rules the kernel keeps local
-// and main as one tree, so a longer prefix in main wins.
-func (m *Model) bestLocal(id uint32, dst netip.Addr) (route *evidence.Route, known bool) {
-	route, known = m.best(id, dst)
-	if id != evidence.TableLocal || route == nil || route.To.IsSingleIP() || m.host.Read.Rules && !m.stock {
+// bestMergedRoute is bestRoute for a table that may be the local one. Under the stock rules the
+// kernel keeps local and main as one tree (see fib_unmerge), so a longer prefix in main wins.
+func (m *Model) bestMergedRoute(table uint32, dst netip.Addr) (route *evidence.Route, known bool) {
+	route, known = m.bestRoute(table, dst)
+	unmerged := m.host.Read.Rules && !m.stockRules
+	if table != evidence.TableLocal || unmerged || route == nil || route.To.IsSingleIP() {
 		return route, known
 	}
-	other, known := m.best(evidence.TableMain, dst)
-	if other != nil && other.To.Bits() > route.To.Bits() {
-		return other, known && m.stock
+	inMain, mainKnown := m.bestRoute(evidence.TableMain, dst)
+	if inMain != nil && inMain.To.Bits() > route.To.Bits() {
+		return inMain, mainKnown && m.stockRules
 	}
-	return route, known
+	return route, mainKnown
 }
 
+// refuses reports whether a lookup that ends at r fails.
 func refuses(r *evidence.Route) bool {
 	return r.Type == evidence.RouteBlackhole || r.Type == evidence.RouteUnreachable || r.Type == evidence.RouteProhibit
 }
 
-func (m *Model) usable(r *evidence.Route) bool {
-	if r.Type != evidence.RouteUnicast && r.Type != evidence.RouteBroadcast || len(r.Hops) == 0 {
-		return true
-	}
-	return slices.ContainsFunc(r.Hops, m.alive)
+// isUsable reports whether a lookup may choose r. It passes over a route whose hops are all dead.
+func (m *Model) isUsable(r *evidence.Route) bool {
+	needsHop := r.Type == evidence.RouteUnicast || r.Type == evidence.RouteBroadcast
+	return !needsHop || len(r.Hops) == 0 || slices.ContainsFunc(r.Hops, m.isAlive)
 }
 
-func (m *Model) alive(h evidence.Hop) bool {
+// isAlive reports whether the kernel would use a hop, as fib_lookup_good_nhc does.
+func (m *Model) isAlive(h evidence.Hop) bool {
 	p := m.byName[h.Port]
-	if h.Dead || p != nil && p.State == evidence.StateDown {
+	if h.Dead || (p != nil && p.State == evidence.StateDown) {
 		return false
 	}
-	linkDown := h.LinkDown || p != nil && p.State == evidence.StateNoCarrier
-	return !linkDown || !m.on(p, evidence.IgnoreLinkDown)
+	linkDown := h.LinkDown || (p != nil && p.State == evidence.StateNoCarrier)
+	return !linkDown || !m.isOn(p, evidence.IgnoreLinkDown)
 }
 
-// isLocal asks as the kernel does when it bypasses the rules: only in the port's own local table.
+// isLocal reports whether a is local to p, as inet_addr_type_dev_table does. That passes the rules
+// by, and looks only in the port's own local table.
 func (m *Model) isLocal(p *port, a netip.Addr) truth {
-	route, known := m.bestLocal(p.localTable(), a)
+	route, known := m.bestMergedRoute(p.localTable(), a)
 	switch {
 	case known && route != nil:
 		return truthOf(route.Type == evidence.RouteLocal)
-	case p.holds(a, evidence.ScopeHost):
+	case m.holds(p, a, evidence.ScopeHost):
 		return yes
-	case m.mayHold(p.localTable(), a):
+	case m.mayList(p.localTable(), a):
 		return maybe
-	case !known && route != nil && route.Type == evidence.RouteLocal:
+	case route != nil && route.Type == evidence.RouteLocal:
 		return maybe
+	default:
+		return no
 	}
-	return no
 }
 
-// mayHold reports whether a table that does not list a might do so if everything had been read.
-func (m *Model) mayHold(table uint32, a netip.Addr) bool {
-	if m.whole(table) {
+// mayList reports whether a table that does not list a as local might do so if everything had been read.
+func (c *configuration) mayList(table uint32, a netip.Addr) bool {
+	if c.isWhole(table) {
 		return false
 	}
-	if len(m.holders[a]) == 0 {
-		return !m.host.Read.Ports
+	holders := c.holders(a)
+	if len(holders) == 0 {
+		return !c.host.Read.Ports
 	}
-	return table == 0 || slices.ContainsFunc(m.holders[a], func(p *port) bool { return p.localTable() == 0 })
+	return table == unknownTable || slices.ContainsFunc(holders, func(h prefixEntry[holder]) bool {
+		return h.value.port.localTable() == unknownTable
+	})
 }

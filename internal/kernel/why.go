@@ -11,35 +11,49 @@ import (
 // the host's own, so a caller that prints it must make it safe.
 func (m *Model) WhyReply(port string, sender, target netip.Addr) string {
 	q := request{m.byName[port], sender, target}
-	d := m.decide(q)
+	d := m.process(q)
 	if d.outcome == Answers {
 		return m.whyAnswers(q)
 	}
-	switch d.step {
-	case stepPort:
+	switch d.check {
+	case checkPort:
 		return whyPort(port, q.port, d)
-	case stepMartian:
+	case checkMartian:
 		return fmt.Sprintf("the kernel drops a request from %s for %s", sender, target)
-	case stepTarget:
+	case checkTarget:
 		return m.whyTarget(q, d)
-	case stepOwnSender:
-		if d.outcome == Unknown {
-			return fmt.Sprintf("%s may be the host's own address, and %s", sender, d.result.words())
-		} else if d.result.is(evidence.RouteBroadcast) {
-			return fmt.Sprintf("%s is a broadcast address", sender)
-		}
-		return fmt.Sprintf("%s is the host's own address, and %s", sender, m.Setting(port, evidence.AcceptLocal).Words)
-	case stepRPFilter:
-		return m.whyFilter(q, evidence.RPFilter, d.result)
-	case stepARPFilter:
-		return m.whyFilter(q, evidence.ARPFilter, d.result)
-	case stepARPIgnore:
-		return m.whyIgnores(q, d)
-	case stepProxy:
+	case checkOwnSender:
+		return m.whyOwnSender(q, d)
+	case checkRPFilter:
+		return m.whyFilter(q, evidence.RPFilter, d.lookup)
+	case checkARPFilter:
+		return m.whyFilter(q, evidence.ARPFilter, d.lookup)
+	case checkARPIgnore:
+		return m.whyARPIgnore(q, d)
+	default:
+		return m.whyProxy(q, d)
 	}
-	return m.whyProxy(q, d)
 }
 
+// whyAnswers names arp_ignore, and the filter that could have stopped the answer, if one is on.
+func (m *Model) whyAnswers(q request) string {
+	words := m.Setting(q.port.Name, evidence.ARPIgnore).Words
+	rpFilter, _ := m.effective(q.port, evidence.RPFilter)
+	var filter evidence.Sysctl
+	switch {
+	case q.sender.IsUnspecified():
+		return words
+	case m.isOn(q.port, evidence.ARPFilter):
+		filter = evidence.ARPFilter
+	case rpFilter == RPFilterStrict:
+		filter = evidence.RPFilter
+	default:
+		return words
+	}
+	return words + "; " + m.whyFilter(q, filter, m.lookup(q.reverseFlow(loopback)))
+}
+
+// whyPort explains checkPort. The port is nil if the host has none of that name.
 func whyPort(name string, p *port, d decision) string {
 	switch {
 	case d.outcome == Unknown:
@@ -52,40 +66,35 @@ func whyPort(name string, p *port, d decision) string {
 		return name + " has no carrier"
 	case p.enslaved:
 		return fmt.Sprintf("%s hands its frames to %s", name, p.Master)
+	default:
+		return name + " does not use ARP"
 	}
-	return name + " does not use ARP"
 }
 
-func (m *Model) whyAnswers(q request) string {
-	words := m.Setting(q.port.Name, evidence.ARPIgnore).Words
-	if q.sender.IsUnspecified() {
-		return words
-	}
-	if m.on(q.port, evidence.ARPFilter) {
-		return words + "; " + m.whyFilter(q, evidence.ARPFilter, m.lookup(q.back(loopback)))
-	}
-	if mode, _ := m.effective(q.port, evidence.RPFilter); mode == 1 {
-		return words + "; " + m.whyFilter(q, evidence.RPFilter, m.lookup(q.back(loopback)))
-	}
-	return words
-}
-
+// whyTarget explains why the target is not local, or not known to be.
 func (m *Model) whyTarget(q request, d decision) string {
-	switch holders := m.holders[q.target]; {
-	case q.port.unplaced && d.outcome == Unknown:
-		return fmt.Sprintf("the kind of %s, the master of %s, was not read", q.port.Master, q.port.Name)
-	case d.outcome == Unknown && len(holders) == 0 && !m.host.Read.Ports:
-		return "not all of the host's addresses were read"
-	case d.outcome == Unknown && d.result.gap != noGap:
-		return d.result.words()
-	case d.outcome == Unknown:
-		return fmt.Sprintf("what was read does not show whether %s is local to %s", q.target, q.port.Name)
-	case len(holders) == 0:
-		return fmt.Sprintf("the host does not hold %s", q.target)
-	case holders[0].vrf != q.port.vrf || q.sender.IsUnspecified():
-		return fmt.Sprintf("%s is in %s, and %s in %s", q.port.Name, vrfWords(q.port), q.target, vrfWords(holders[0]))
+	name := q.port.Name
+	if d.outcome == Unknown {
+		switch {
+		case q.port.masterUnknown:
+			return fmt.Sprintf("the kind of %s, the master of %s, was not read", q.port.Master, name)
+		case !m.isHeld(q.target) && !m.host.Read.Ports:
+			return "not all of the host's addresses were read"
+		case !d.lookup.known():
+			return d.lookup.words()
+		default:
+			return fmt.Sprintf("what was read does not show whether %s is local to %s", q.target, name)
+		}
 	}
-	return fmt.Sprintf("a request for %s on %s meets %s instead of the local table", q.target, q.port.Name, d.result.words())
+
+	if !m.isHeld(q.target) {
+		return fmt.Sprintf("the host does not hold %s", q.target)
+	}
+	owner := m.holders(q.target)[0].value.port
+	if owner.vrf != q.port.vrf || q.sender.IsUnspecified() {
+		return fmt.Sprintf("%s is in %s, and %s in %s", name, vrfWords(q.port), q.target, vrfWords(owner))
+	}
+	return fmt.Sprintf("a request for %s on %s meets %s instead of the local table", q.target, name, d.lookup.words())
 }
 
 func vrfWords(p *port) string {
@@ -95,58 +104,80 @@ func vrfWords(p *port) string {
 	return "VRF " + p.vrf.Name
 }
 
-func (m *Model) whyFilter(q request, name evidence.Sysctl, res result) string {
-	v := m.Setting(q.port.Name, name)
+// whyOwnSender explains why the sender is refused whatever rp_filter says.
+func (m *Model) whyOwnSender(q request, d decision) string {
+	switch {
+	case d.outcome == Unknown:
+		return fmt.Sprintf("%s may be the host's own address, and %s", q.sender, d.lookup.words())
+	case d.lookup.is(evidence.RouteBroadcast):
+		return fmt.Sprintf("%s is a broadcast address", q.sender)
+	default:
+		acceptLocal := m.Setting(q.port.Name, evidence.AcceptLocal)
+		return fmt.Sprintf("%s is the host's own address, and %s", q.sender, acceptLocal.Words)
+	}
+}
+
+// whyFilter explains what arp_filter or rp_filter makes of the route back to the sender.
+func (m *Model) whyFilter(q request, filter evidence.Sysctl, back lookupResult) string {
+	v := m.Setting(q.port.Name, filter)
 	switch {
 	case !v.Known:
 		return v.Words
-	case res.gap != noGap:
-		return v.Words + ", and " + res.words()
-	case name == evidence.ARPFilter && !m.maySendFrom(q.target):
+	case !back.known():
+		return v.Words + ", and " + back.words()
+	case filter == evidence.ARPFilter && !m.maySendFrom(q.target):
 		return fmt.Sprintf("%s, and the host cannot send from %s", v.Words, q.target)
-	case name == evidence.ARPFilter && !m.host.Read.Ports && len(m.holders[q.target]) == 0:
+	case filter == evidence.ARPFilter && !m.host.Read.Ports && !m.isHeld(q.target):
 		return v.Words + ", and not all of the host's addresses were read"
-	case res.is(evidence.RouteLocal) && len(m.holders[q.sender]) > 1 && !m.whole(res.route.Table):
+	case m.firstHolderUnknown(back, q.sender):
 		return fmt.Sprintf("%s, several ports hold %s, and the local table was not read", v.Words, q.sender)
-	case name == evidence.RPFilter && v.Effective != 1 && !res.failed():
-		v.Words += ", which is strict on a port without an address"
 	}
-	return fmt.Sprintf("%s, and from %s to %s the host uses %s", v.Words, q.target, q.sender, res.words())
+	setting := v.Words
+	if filter == evidence.RPFilter && v.Effective != RPFilterStrict && !back.failed() {
+		setting += ", which is strict on a port without an address"
+	}
+	return fmt.Sprintf("%s, and from %s to %s the host uses %s", setting, q.target, q.sender, back.words())
 }
 
-func (m *Model) whyIgnores(q request, d decision) string {
+// whyARPIgnore explains which condition of arp_ignore the request fails.
+func (m *Model) whyARPIgnore(q request, d decision) string {
 	v := m.Setting(q.port.Name, evidence.ARPIgnore)
 	switch {
-	case !v.Known || v.Effective == 8:
+	case !v.Known || v.Effective == IgnoreAll:
 		return v.Words
 	case d.outcome == Unknown:
 		return v.Words + ", and not all of the host's addresses were read"
-	case v.Effective == 3:
+	case v.Effective == IgnoreHostScope:
 		return fmt.Sprintf("%s, and no port has %s in a subnet beyond host scope", v.Words, q.target)
-	case !q.port.holds(q.target, evidence.ScopeHost):
+	case !m.holds(q.port, q.target, evidence.ScopeHost):
 		return fmt.Sprintf("%s, and it does not hold %s", v.Words, q.target)
-	case !q.port.joins(q.target, q.target):
+	case !m.onLink(q.port, q.target, q.target):
 		return fmt.Sprintf("%s, and %s is outside the subnet of its peer address", v.Words, q.target)
+	default:
+		return fmt.Sprintf("%s, and %s is outside the subnet of %s", v.Words, q.sender, q.target)
 	}
-	return fmt.Sprintf("%s, and %s is outside the subnet of %s", v.Words, q.sender, q.target)
 }
 
+// whyProxy names the kind of proxying that applies, and the route to the target.
 func (m *Model) whyProxy(q request, d decision) string {
 	name := q.port.Name
+	route := d.lookup.route
+	leavesBySamePort := route != nil && len(route.Hops) > 0 && route.Hops[0].Port == name
+
 	var words string
-	switch same := d.result.route != nil && len(d.result.route.Hops) > 0 && d.result.route.Hops[0].Port == name; {
-	case m.hasProxyEntry(q) && !same:
+	switch {
+	case m.hasProxyEntry(q) && !leavesBySamePort:
 		words = fmt.Sprintf("%s has a proxy entry for %s", name, q.target)
-	case m.on(q.port, evidence.ProxyARPPVLAN) && (same || !m.on(q.port, evidence.ProxyARP)):
+	case m.isOn(q.port, evidence.ProxyARPPVLAN) && (leavesBySamePort || !m.isOn(q.port, evidence.ProxyARP)):
 		words = m.Setting(name, evidence.ProxyARPPVLAN).Words
 	default:
 		words = m.Setting(name, evidence.ProxyARP).Words
-		if m.on(q.port, evidence.MediumID) {
+		if m.isOn(q.port, evidence.MediumID) {
 			words += "; " + m.Setting(name, evidence.MediumID).Words
 		}
 	}
-	if d.result.gap != noGap {
-		return words + ", and " + d.result.words()
+	if !d.lookup.known() {
+		return words + ", and " + d.lookup.words()
 	}
-	return fmt.Sprintf("%s, and to %s the host uses %s", words, q.target, d.result.words())
+	return fmt.Sprintf("%s, and to %s the host uses %s", words, q.target, d.lookup.words())
 }

@@ -2,6 +2,8 @@ package kernel
 
 import (
 	"fmt"
+	"math"
+	"net/netip"
 	"strconv"
 	"strings"
 
@@ -17,107 +19,149 @@ func TableWords(id uint32) string {
 		return "main"
 	case evidence.TableDefault:
 		return "default"
-	}
-	return strconv.FormatUint(uint64(id), 10)
-}
-
-// phrase collects the parts of a line that apply.
-type phrase []string
-
-func (p *phrase) add(applies bool, format string, args ...any) {
-	if applies {
-		*p = append(*p, fmt.Sprintf(format, args...))
+	default:
+		return strconv.FormatUint(uint64(id), 10)
 	}
 }
 
-func prefixWords(p fmt.Stringer) string { return strings.TrimSuffix(p.String(), "/32") }
+// prefixWords words a prefix as ip(8) does, which leaves the length of a /32 out.
+func prefixWords(p netip.Prefix) string { return strings.TrimSuffix(p.String(), "/32") }
 
 // RouteWords words an IPv4 route as ip(8) does, without its protocol, scope and source.
 func RouteWords(r *evidence.Route) string {
-	var p phrase
-	p.add(r.Type != evidence.RouteUnicast, "%s", r.Type)
-	p.add(r.To.Bits() == 0, "default")
-	p.add(r.To.Bits() != 0, "%s", prefixWords(r.To))
-	for _, h := range r.Hops {
-		p.add(len(r.Hops) > 1, "nexthop")
-		p.add(h.Via.IsValid(), "via %s", h.Via)
-		p.add(h.Port != "", "dev %s", h.Port)
-		p.add(h.Dead, "dead")
-		p.add(h.LinkDown, "linkdown")
+	var words []string
+	if r.Type != evidence.RouteUnicast {
+		words = append(words, string(r.Type))
 	}
-	p.add(r.Table != evidence.TableMain, "table %s", TableWords(r.Table))
-	p.add(r.Metric != 0, "metric %d", r.Metric)
-	return strings.Join(p, " ")
+	if r.To.Bits() == 0 {
+		words = append(words, "default")
+	} else {
+		words = append(words, prefixWords(r.To))
+	}
+	for _, hop := range r.Hops {
+		if len(r.Hops) > 1 {
+			words = append(words, "nexthop")
+		}
+		words = append(words, hopWords(hop)...)
+	}
+	if r.Table != evidence.TableMain {
+		words = append(words, "table", TableWords(r.Table))
+	}
+	if r.Metric != 0 {
+		words = append(words, "metric", fmt.Sprint(r.Metric))
+	}
+	return strings.Join(words, " ")
+}
+
+func hopWords(hop evidence.Hop) []string {
+	var words []string
+	if hop.Via.IsValid() {
+		words = append(words, "via", hop.Via.String())
+	}
+	if hop.Port != "" {
+		words = append(words, "dev", hop.Port)
+	}
+	if hop.Dead {
+		words = append(words, "dead")
+	}
+	if hop.LinkDown {
+		words = append(words, "linkdown")
+	}
+	return words
 }
 
 // RuleWords words an IPv4 rule as ip(8) does.
 func RuleWords(r *evidence.Rule) string {
-	p := phrase{fmt.Sprintf("%d:", r.Priority)}
-	p.add(r.Not, "not")
-	p.add(r.From.Bits() <= 0, "from all")
-	p.add(r.From.Bits() > 0, "from %s", prefixWords(r.From))
-	p.add(r.To.Bits() > 0, "to %s", prefixWords(r.To))
-	p.add(r.TOS != 0, "tos %#x", r.TOS)
-	p.add(r.Mask == ^uint32(0), "fwmark %#x", r.Mark)
-	p.add(r.Mask != 0 && r.Mask != ^uint32(0), "fwmark %#x/%#x", r.Mark, r.Mask)
-	p.add(r.In != "", "iif %s", r.In)
-	p.add(r.Out != "", "oif %s", r.Out)
-	p.add(r.Other != "", "%s", r.Other)
+	words := append([]string{fmt.Sprintf("%d:", r.Priority)}, selectorWords(r)...)
 	switch r.Action {
 	case evidence.ActionLookup:
-		p = append(p, "lookup", TableWords(r.Table))
+		words = append(words, "lookup", TableWords(r.Table))
 	case evidence.ActionVRF:
-		p = append(p, "lookup [l3mdev-table]")
+		words = append(words, "lookup", "[l3mdev-table]")
 	case evidence.ActionGoto:
-		p.add(true, "goto %d", r.Goto)
+		words = append(words, "goto", fmt.Sprint(r.Goto))
 	default:
-		p = append(p, string(r.Action))
+		words = append(words, string(r.Action))
 	}
 	if r.Suppress != nil {
-		p.add(true, "suppress_prefixlength %d", *r.Suppress)
+		words = append(words, "suppress_prefixlength", strconv.Itoa(*r.Suppress))
 	}
-	return strings.Join(p, " ")
+	return strings.Join(words, " ")
 }
 
-// words names the route and rule, as a noun; or, if there is a gap, says in a clause what it is.
-func (r result) words() string {
+func selectorWords(r *evidence.Rule) []string {
+	var words []string
+	if r.Not {
+		words = append(words, "not")
+	}
+	if r.From.Bits() > 0 {
+		words = append(words, "from", prefixWords(r.From))
+	} else {
+		words = append(words, "from", "all")
+	}
+	if r.To.Bits() > 0 {
+		words = append(words, "to", prefixWords(r.To))
+	}
+	if r.TOS != 0 {
+		words = append(words, fmt.Sprintf("tos %#x", r.TOS))
+	}
+	if r.Mask == math.MaxUint32 {
+		words = append(words, fmt.Sprintf("fwmark %#x", r.Mark))
+	} else if r.Mask != 0 {
+		words = append(words, fmt.Sprintf("fwmark %#x/%#x", r.Mark, r.Mask))
+	}
+	if r.In != "" {
+		words = append(words, "iif", r.In)
+	}
+	if r.Out != "" {
+		words = append(words, "oif", r.Out)
+	}
+	if r.Other != "" {
+		words = append(words, r.Other)
+	}
+	return words
+}
+
+// words names the route and the rule, as a noun. For an unknown result it says in a clause what is missing.
+func (r lookupResult) words() string {
 	switch {
-	case r.gap == gapRules:
+	case r.missing == missingRules:
 		return "the routing rules were not read"
-	case r.gap == gapMaster:
+	case r.missing == missingMaster:
 		return "the kind of the port's master was not read"
-	case r.gap == gapMatch:
+	case r.missing == missingMatch:
 		return fmt.Sprintf(`it is not known whether rule "%s" applies`, RuleWords(r.rule))
-	case r.gap == gapTable && r.table == 0:
+	case r.missing == missingTable && r.table == unknownTable:
 		return "the VRF's table was not read"
-	case r.gap == gapTable:
+	case r.missing == missingTable:
 		return fmt.Sprintf("routing table %s was not read", TableWords(r.table))
 	case r.route == nil && r.rule == nil:
 		return "no route"
 	case r.route == nil:
 		return fmt.Sprintf(`rule "%s"`, RuleWords(r.rule))
-	case r.rule == nil || unconditional(r.rule) && r.rule.Table >= evidence.TableDefault && r.rule.Table <= evidence.TableLocal:
+	case r.rule == nil || goesWithoutSaying(r.rule):
 		return fmt.Sprintf(`route "%s"`, RouteWords(r.route))
+	default:
+		return fmt.Sprintf(`rule "%s" and route "%s"`, RuleWords(r.rule), RouteWords(r.route))
 	}
-	return fmt.Sprintf(`rule "%s" and route "%s"`, RuleWords(r.rule), RouteWords(r.route))
 }
 
-// unconditional reports whether a rule looks in its table for every packet.
-func unconditional(r *evidence.Rule) bool {
-	return r.Action == evidence.ActionLookup && !r.Not && r.From.Bits() <= 0 && r.To.Bits() <= 0 &&
-		r.In == "" && r.Out == "" && r.Mask == 0 && r.TOS == 0 && r.Other == "" && r.Suppress == nil
+// goesWithoutSaying reports whether a rule only leads to one of the tables that every host has.
+func goesWithoutSaying(r *evidence.Rule) bool {
+	return isUnconditional(r) && r.Table >= evidence.TableDefault && r.Table <= evidence.TableLocal
 }
 
 // Words names what decides the path, such as `route "192.0.2.0/24 dev eth0"` or "no route". A rule
 // is named unless it is a stock one. For an unknown path it says what was not read.
 func (p Path) Words() string {
 	switch {
-	case p.foreign:
+	case p.foreignSource:
 		return fmt.Sprintf("no route, as %s is not an address of the host", p.Source)
-	case !p.Known && p.gap == noGap && p.Route == nil:
+	case p.Known || p.missing != missingNothing:
+		return lookupResult{rule: p.Rule, route: p.Route, table: p.table, missing: p.missing}.words()
+	case p.Route == nil:
 		return "only IPv4 routing is modelled"
-	case !p.Known && p.gap == noGap:
+	default:
 		return fmt.Sprintf(`the port of route "%s" was not read`, RouteWords(p.Route))
 	}
-	return result{p.gap, p.Rule, p.Route, p.table}.words()
 }

@@ -121,7 +121,7 @@ func logOnFailure(t *testing.T, twin *Twin) {
 
 func predictions(h *evidence.Host) (all []string) {
 	name := func(p *evidence.Port) string { return p.Name }
-	for _, p := range kernel.New(h).Predict(h, nil) {
+	for _, p := range kernel.New(h).Survey(nil).Predict() {
 		all = append(all, fmt.Sprintln(p.Address, p.Port.Name, p.Own, list.Map(p.Rivals, name), list.Map(p.Unsure, name), p.Egress.Port, p.Egress.Others, p.Misannounced))
 	}
 	return all

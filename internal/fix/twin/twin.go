@@ -70,7 +70,7 @@ func New(hosts []evidence.Host, wiring kernel.Wiring) (*Twin, error) {
 		}
 		r.fill()
 		r.model = kernel.New(r.filled)
-		r.asked, r.detours = r.model.Predict(r.filled, wiring), r.model.Detours(r.filled, wiring)
+		r.asked, r.detours = r.model.Survey(wiring).Predict(), r.model.Survey(wiring).Detours()
 		r.copyPorts()
 		r.copyRoutes()
 		r.copyRules()

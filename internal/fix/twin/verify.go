@@ -139,7 +139,7 @@ func differences(a, b *evidence.Host, wiring kernel.Wiring) []string {
 	}
 	gist := func(h *evidence.Host) map[holding]string {
 		all := map[holding]string{}
-		for _, p := range kernel.New(h).Predict(h, wiring) {
+		for _, p := range kernel.New(h).Survey(wiring).Predict() {
 			others := list.Map(slices.Concat(p.Rivals, p.Strays), func(p *evidence.Port) string { return p.Name })
 			slices.Sort(others)
 			via := ""
