@@ -17,7 +17,8 @@ type netnsFlag struct {
 
 func (f *netnsFlag) register(cmd *cobra.Command) {
 	f.cmd = cmd
-	cmd.Flags().StringVar(&f.name, "netns", "", "work in the network `NAMESPACE` with this name, path or process ID; needs root")
+	cmd.Flags().StringVar(&f.name, "netns", "",
+		"work in the network `NAMESPACE` with this name, path or process ID; needs root")
 }
 
 // nodeName is what a report from the chosen namespace calls it, as a snapshot does.

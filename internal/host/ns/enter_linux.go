@@ -6,14 +6,18 @@ import (
 	"os"
 	"runtime"
 
+	"github.com/vishvananda/netns"
 	"golang.org/x/sys/unix"
 )
 
 // New makes a network namespace that holds only a loopback device, which is down.
 func New() (*Net, error) {
-	var n Net
-	err := onThread(func() (err error) {
-		if err := unix.Unshare(unix.CLONE_NEWNET); err != nil {
+	n := &Net{}
+	err := onThread(func() error {
+		// netns.New would look the thread up by its number. Where /proc belongs to another PID namespace, as after
+		// 'unshare --pid', that finds nothing or a stranger's namespace. The path thread-self is right everywhere.
+		err := unix.Unshare(unix.CLONE_NEWNET)
+		if err != nil {
 			return fmt.Errorf("cannot make a network namespace: %w\n%s", err, netRemedy(err))
 		}
 		n.file, err = os.Open("/proc/thread-self/ns/net")
@@ -22,34 +26,36 @@ func New() (*Net, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &n, nil
+	return n, nil
 }
 
-// Do calls f on a thread that is inside n, and waits for it. Sockets that f opens stay in n, and
-// processes that it starts are born there. Goroutines that it starts are outside.
+// Do calls f on a thread that is inside n, and waits for it. Sockets that f opens stay in n, and processes that it
+// starts are born there. Goroutines that it starts are outside.
 func (n *Net) Do(f func() error) error {
 	return onThread(func() error {
-		if err := unix.Setns(n.FD(), unix.CLONE_NEWNET); err != nil {
+		if err := netns.Set(handleOf(n.file)); err != nil {
 			return fmt.Errorf("cannot enter a network namespace: %w", err)
 		}
 		return f()
 	})
 }
 
-// DoWithSysfs is Do, with /sys showing n: a sysfs shows the namespace that mounted it, whoever
-// reads it. If the mount is refused it returns ErrSysfs and does not call f.
+// DoWithSysfs is Do, with /sys showing n. That takes a new mount, because a sysfs shows the namespace that mounted it,
+// whoever reads it. If the mount is refused, DoWithSysfs returns ErrSysfs and does not call f.
 func (n *Net) DoWithSysfs(f func() error) error {
+	const remedy = "A container that hides parts of /sys forbids it: " +
+		"start the container with --privileged, or with --security-opt systempaths=unconfined"
 	return n.Do(func() error {
 		if err := mountSysfs(); err != nil {
-			return fmt.Errorf("%w: %w\nA container that hides parts of /sys forbids it: start the container with "+
-				"--privileged, or with --security-opt systempaths=unconfined", ErrSysfs, err)
+			return fmt.Errorf("%w: %w\n%s", ErrSysfs, err, remedy)
 		}
 		return f()
 	})
 }
 
+// mountSysfs covers /sys, for the calling thread alone.
 func mountSysfs() error {
-	if err := unix.Unshare(unix.CLONE_NEWNS); err != nil {
+	if err := unshareMounts(); err != nil {
 		return err
 	}
 	// Otherwise the mount would spread to the outer machine.
@@ -66,26 +72,55 @@ func mountSysfs() error {
 		flags |= unix.MS_STRICTATIME
 	}
 	err := unix.Mount("sysfs", "/sys", "sysfs", flags|unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOEXEC, "")
-	if errors.Is(err, unix.EBUSY) { // /sys is this namespace's already
-		return nil
+	if errors.Is(err, unix.EBUSY) {
+		return nil // /sys shows this namespace already.
 	}
 	return err
 }
 
-// onThread calls f on a thread that ends when f does, so that whatever f changes ends with it.
+// Package netns makes and enters only network namespaces, so the next three functions call the kernel themselves.
+// Each must be called inside onThread.
+
+// unshareMounts gives the calling thread a mount namespace of its own.
+func unshareMounts() error {
+	return unix.Unshare(unix.CLONE_NEWNS)
+}
+
+// newUTS gives the calling thread a UTS namespace with this host name, and returns the namespace.
+func newUTS(hostName string) (*os.File, error) {
+	if err := unix.Unshare(unix.CLONE_NEWUTS); err != nil {
+		return nil, fmt.Errorf("cannot make a UTS namespace: %w; check user.max_uts_namespaces", err)
+	}
+	if err := unix.Sethostname([]byte(hostName)); err != nil {
+		return nil, fmt.Errorf("cannot set the host name: %w", err)
+	}
+	return os.Open("/proc/thread-self/ns/uts")
+}
+
+// enterUTS moves the calling thread into a namespace from newUTS.
+func enterUTS(uts *os.File) error {
+	if err := unix.Setns(int(uts.Fd()), unix.CLONE_NEWUTS); err != nil {
+		return fmt.Errorf("cannot take the host's name: %w", err)
+	}
+	return nil
+}
+
+// onThread calls f on a thread that ends when f does, so that whatever f changes ends with it. The thread is never
+// unlocked, which makes the runtime throw it away.
 func onThread(f func() error) error {
 	done := make(chan error, 1)
 	go func() {
 		runtime.LockOSThread()
 		if unix.Gettid() == unix.Getpid() {
-			// The main thread cannot end, and /proc/self shows its namespaces. Holding it
-			// forces the second try onto another.
+			// The main thread cannot end, and /proc/self shows its namespaces. Holding it forces the second try onto
+			// another thread.
 			defer runtime.UnlockOSThread()
 			done <- onThread(f)
 			return
 		}
+		// The send is deferred so that a t.Fatal in f does not hang the caller.
 		err := errors.New("the goroutine in the namespace exited early")
-		defer func() { done <- err }() // t.Fatal in f must not hang the caller
+		defer func() { done <- err }()
 		err = f()
 	}()
 	return <-done

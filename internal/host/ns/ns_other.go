@@ -12,6 +12,9 @@ var errLinux = errors.New("labs are made of Linux network namespaces: run this o
 // New fails: only Linux has network namespaces.
 func New() (*Net, error) { return nil, errLinux }
 
+// Open fails: only Linux has network namespaces.
+func Open(string) (*Net, error) { return nil, errors.New("only Linux has network namespaces") }
+
 // Do fails, as New does.
 func (*Net) Do(func() error) error { return errLinux }
 
