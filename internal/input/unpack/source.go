@@ -12,36 +12,28 @@ import (
 // which only then writes the frames that it has buffered.
 const grace = 500 * time.Millisecond
 
+// pipeChunk is the most that one read takes from a pipe.
 const pipeChunk = 256 << 10
 
-// source is the raw input, made to heed a context. Its first error sticks.
+// source is the input as it is stored, made to heed a context.
 type source struct {
 	ctx   context.Context
 	r     io.Reader
-	count int64
-	err   error
-
-	// A read of a pipe may block for ever, so it runs aside, into a buffer of its own.
-	results  chan result // nil for a file
-	buf      []byte
-	rest     []byte
-	deadline time.Time
-}
-
-type result struct {
-	n   int
-	err error
+	pipe  *pipe // reads r if that may block for ever; nil for a file or memory
+	count int64 // bytes read or skipped so far
+	err   error // the first error, which every later read gives again
 }
 
 func newSource(ctx context.Context, r io.Reader) *source {
 	s := &source{ctx: ctx, r: r}
-	if !finite(r) {
-		s.results, s.buf = make(chan result, 1), make([]byte, pipeChunk)
+	if !hasEnd(r) {
+		s.pipe = &pipe{ctx: ctx, r: r, buffer: make([]byte, pipeChunk), results: make(chan result, 1)}
 	}
 	return s
 }
 
-func finite(r io.Reader) bool {
+// hasEnd reports whether r is a regular file, or the like in memory.
+func hasEnd(r io.Reader) bool {
 	if f, ok := r.(interface{ Stat() (fs.FileInfo, error) }); ok {
 		info, err := f.Stat()
 		return err == nil && info.Mode().IsRegular()
@@ -52,59 +44,85 @@ func finite(r io.Reader) bool {
 
 // file is nil unless the input is a regular file.
 func (s *source) file() *os.File {
-	if f, ok := s.r.(*os.File); ok && s.results == nil {
+	if f, ok := s.r.(*os.File); ok && s.pipe == nil {
 		return f
 	}
 	return nil
 }
 
-func (s *source) Read(p []byte) (n int, err error) {
-	if s.results == nil {
-		if s.err == nil {
-			s.err = s.ctx.Err()
+// Read gives either bytes or an error, never both.
+func (s *source) Read(p []byte) (int, error) {
+	var n int
+	switch {
+	case s.pipe != nil:
+		if len(s.pipe.unread) == 0 && s.err == nil {
+			s.err = s.pipe.fill()
 		}
-		if s.err == nil {
-			n, s.err = s.r.Read(p)
-		}
-	} else {
-		if len(s.rest) == 0 && s.err == nil {
-			got := s.await()
-			s.rest, s.err = s.buf[:got.n], got.err
-		}
-		n = copy(p, s.rest)
-		s.rest = s.rest[n:]
+		n = copy(p, s.pipe.unread)
+		s.pipe.unread = s.pipe.unread[n:]
+	case s.err != nil:
+	case s.ctx.Err() != nil:
+		s.err = s.ctx.Err()
+	default:
+		n, s.err = s.r.Read(p)
 	}
-	if s.count += int64(n); n > 0 {
-		return n, nil
+	if n == 0 {
+		return 0, s.err
 	}
-	return 0, s.err
+	s.count += int64(n)
+	return n, nil
 }
 
-func (s *source) await() result {
-	if !s.deadline.IsZero() && time.Now().After(s.deadline) {
-		return result{err: s.ctx.Err()}
+// pipe reads input that may block for ever. Each read runs on a goroutine of its own, so that it can
+// be given up, and into the pipe's own buffer, because it may still write there afterwards.
+type pipe struct {
+	ctx      context.Context
+	r        io.Reader
+	buffer   []byte
+	unread   []byte // the part of buffer that is filled, and not yet handed on
+	results  chan result
+	deadline time.Time // the end of the grace; zero until the context is seen to have ended
+}
+
+// result is the outcome of one read.
+type result struct {
+	n   int
+	err error
+}
+
+// fill reads once into the buffer. After an error it must not be called again.
+func (p *pipe) fill() error {
+	if !p.deadline.IsZero() && time.Now().After(p.deadline) {
+		return p.ctx.Err()
 	}
 	go func() {
-		n, err := s.r.Read(s.buf)
-		s.results <- result{n, err}
+		n, err := p.r.Read(p.buffer)
+		p.results <- result{n: n, err: err}
 	}()
-	if s.ctx.Err() == nil {
+	got := p.await()
+	p.unread = p.buffer[:got.n]
+	return got.err
+}
+
+// await waits for the running read: without limit while the context lasts, and then for the grace.
+func (p *pipe) await() result {
+	if p.ctx.Err() == nil {
 		select {
-		case got := <-s.results:
+		case got := <-p.results:
 			return got
-		case <-s.ctx.Done():
+		case <-p.ctx.Done():
 		}
 	}
-	if s.deadline.IsZero() {
-		s.deadline = time.Now().Add(grace)
+	if p.deadline.IsZero() {
+		p.deadline = time.Now().Add(grace)
 	}
 	select {
-	case got := <-s.results:
-		if got.err != nil {
-			got.err = s.ctx.Err()
+	case got := <-p.results:
+		if got.err != nil { // The writer ended because it was interrupted too.
+			got.err = p.ctx.Err()
 		}
 		return got
-	case <-time.After(time.Until(s.deadline)):
-		return result{err: s.ctx.Err()}
+	case <-time.After(time.Until(p.deadline)):
+		return result{err: p.ctx.Err()}
 	}
 }
