@@ -11,7 +11,6 @@ import (
 	"github.com/arpflux/arpflux/evidence"
 	"github.com/arpflux/arpflux/internal/fix/twin"
 	"github.com/arpflux/arpflux/internal/input"
-	"github.com/arpflux/arpflux/internal/input/snapshot"
 	"github.com/arpflux/arpflux/internal/words/safe"
 )
 
@@ -92,7 +91,7 @@ func sameFile(a, b string) bool {
 
 func hostsIn(cmd *cobra.Command, path string) ([]evidence.Host, error) {
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		return snapshot.Load([]string{path})
+		return input.Snapshots([]string{path})
 	}
 	ev, err := input.Reader{Stdin: cmd.InOrStdin()}.Read(cmd.Context(), []string{path})
 	if err == nil && len(ev.Hosts) == 0 {

@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"github.com/arpflux/arpflux/evidence"
+	"github.com/arpflux/arpflux/internal/list"
 )
 
 // changedBits4 is how much of an IPv4 address changes. Keeping the rest is the only way to keep
@@ -18,40 +19,45 @@ import (
 const changedBits4 = 16
 
 var (
-	// kept ranges mean the same everywhere.
-	kept = prefixes("0.0.0.0/8", "127.0.0.0/8", "169.254.0.0/16", "224.0.0.0/3", "::/127")
-	// anchors are the ranges that no address may enter or leave.
-	anchors = append(prefixes("::ffff:0:0/96", "fe80::/64", "ff00::/8"), kept...)
+	// keptRanges mean the same everywhere, so their addresses stay as they are.
+	keptRanges = prefixes("0.0.0.0/8", "127.0.0.0/8", "169.254.0.0/16", "224.0.0.0/3", "::/127")
+
+	// closedRanges have a meaning too, so no address may enter or leave one.
+	closedRanges = append(prefixes("::ffff:0:0/96", "fe80::/64", "ff00::/8"), keptRanges...)
+
 	// virtualMACs start the addresses of VRRP and HSRP, which are not to be taken for flux.
-	virtualMACs = [][]byte{{0, 0, 0x5e, 0, 1}, {0, 0, 0x5e, 0, 2}, {0, 0, 0x0c, 7, 0xac}, {0, 0, 0x0c, 0x9f}, {0, 5, 0x73, 0xa0}}
+	virtualMACs = [][]byte{
+		{0x00, 0x00, 0x5e, 0x00, 0x01},
+		{0x00, 0x00, 0x5e, 0x00, 0x02},
+		{0x00, 0x00, 0x0c, 0x07, 0xac},
+		{0x00, 0x00, 0x0c, 0x9f},
+		{0x00, 0x05, 0x73, 0xa0},
+	}
 )
 
-func prefixes(texts ...string) (all []netip.Prefix) {
-	for _, text := range texts {
-		all = append(all, netip.MustParsePrefix(text))
-	}
-	return all
-}
+func prefixes(texts ...string) []netip.Prefix { return list.Map(texts, netip.MustParsePrefix) }
 
-// mask makes replacements. They are part of the format: hosts run different releases.
+// mask makes the replacements for one key. They are part of the format, because the hosts of one
+// cluster run different releases.
 type mask struct {
-	key   []byte
-	block cipher.Block
+	key   []byte       // for names and MAC addresses
+	block cipher.Block // for IP addresses
 }
 
 func newMask(key string) mask {
 	m := mask{key: []byte("arpflux redact 1:" + key)}
-	m.block, _ = aes.NewCipher(m.sum("address", nil)) // 32 bytes are a valid key
+	m.block, _ = aes.NewCipher(m.sum("address", nil)) // Any 32 bytes are a valid key.
 	return m
 }
 
+// sum is a keyed hash of value. Equal values of different kinds have different sums.
 func (m mask) sum(kind string, value []byte) []byte {
 	mac := hmac.New(sha256.New, m.key)
 	mac.Write(slices.Concat([]byte(kind), []byte{0}, value))
 	return mac.Sum(nil)
 }
 
-// name with the prefix "if-" fits the 15 bytes of a port's name.
+// name replaces a name by the prefix and ten digits, which with "if-" fit the 15 bytes of a port's name.
 func (m mask) name(prefix, name string) string {
 	if name == "" {
 		return ""
@@ -63,41 +69,63 @@ func (m mask) name(prefix, name string) string {
 // share exactly as many leading bits afterwards as before.
 func (m mask) addr(a netip.Addr) netip.Addr {
 	a = a.WithZone("")
-	switch {
-	case a.Is4In6():
+	if a.Is4In6() {
 		return netip.AddrFrom16(m.addr(a.Unmap()).As16())
-	case !a.IsValid(), slices.ContainsFunc(kept, func(p netip.Prefix) bool { return p.Contains(a) }):
+	}
+	if !a.IsValid() || isKept(a) {
 		return a
 	}
-	bits, out := a.BitLen(), a.AsSlice()
+
+	bits := a.BitLen()
 	if a.Is4() {
 		bits = changedBits4
 	}
+	out := a.AsSlice()
 	changed := false
-	var pad [aes.BlockSize]byte
 	for i := range bits {
-		before, _ := a.Prefix(i)
-		if !changed && slices.ContainsFunc(anchors, func(p netip.Prefix) bool { return p.Bits() > i && before.Contains(p.Addr()) }) {
+		before, _ := a.Prefix(i) // It fails only beyond the address's length.
+		if isZeroInterfaceID(before) || (!changed && holdsClosedRange(before)) {
 			continue
 		}
-		pad = before.Addr().As16()
-		if a.Is6() && i >= 64 && [8]byte(pad[8:]) == [8]byte{} { // keeps a /64's own address, which routers hold
-			continue
-		}
-		at := i + 128 - a.BitLen()
-		pad[at/8] |= 0x80 >> (at % 8) // marks the length
-		m.block.Encrypt(pad[:], pad[:])
-		if !changed || pad[0]&1 == 1 { // the first always flips, so that no address stays by chance
+		// The first bit that may change always does, so that no address stays by chance.
+		if !changed || m.flipsAfter(before) {
 			out[i/8] ^= 0x80 >> (i % 8)
 		}
 		changed = true
 	}
-	a, _ = netip.AddrFromSlice(out)
-	return a
+	masked, _ := netip.AddrFromSlice(out)
+	return masked
 }
 
-// held replaces an address that has its subnet's length beside it.
-func (m mask) held(p netip.Prefix) netip.Prefix {
+func isKept(a netip.Addr) bool {
+	return slices.ContainsFunc(keptRanges, func(p netip.Prefix) bool { return p.Contains(a) })
+}
+
+// holdsClosedRange reports whether the bit after p decides between a closed range and its outside.
+func holdsClosedRange(p netip.Prefix) bool {
+	return slices.ContainsFunc(closedRanges, func(closed netip.Prefix) bool {
+		return closed.Bits() > p.Bits() && p.Contains(closed.Addr())
+	})
+}
+
+// isZeroInterfaceID reports whether p has reached the second half of an IPv6 address, and has only
+// zeros there. Leaving those alone keeps a /64's own address, which routers hold.
+func isZeroInterfaceID(p netip.Prefix) bool {
+	b := p.Addr().As16()
+	return p.Addr().Is6() && p.Bits() >= 64 && [8]byte(b[8:]) == [8]byte{}
+}
+
+// flipsAfter decides, by the key, whether the bit that follows p is flipped.
+func (m mask) flipsAfter(p netip.Prefix) bool {
+	block := p.Addr().As16()
+	end := p.Bits() + 128 - p.Addr().BitLen()
+	block[end/8] |= 0x80 >> (end % 8) // The extra bit keeps prefixes of different lengths apart.
+	m.block.Encrypt(block[:], block[:])
+	return block[0]&1 == 1
+}
+
+// addrWithLength replaces an address that has its subnet's length beside it.
+func (m mask) addrWithLength(p netip.Prefix) netip.Prefix {
 	if !p.IsValid() {
 		return p
 	}
@@ -107,22 +135,35 @@ func (m mask) held(p netip.Prefix) netip.Prefix {
 // subnet replaces a range. A rule may be written with host bits, and keeps them.
 func (m mask) subnet(p netip.Prefix) netip.Prefix {
 	if p != p.Masked() {
-		return m.held(p)
+		return m.addrWithLength(p)
 	}
-	return m.held(p).Masked()
+	return m.addrWithLength(p).Masked()
 }
 
 func (m mask) hwaddr(h evidence.HWAddr) evidence.HWAddr {
+	const (
+		gidOffset = 4 // in an IPoIB address, after the flags and the queue pair
+		groupBit  = 0x01
+		localBit  = 0x02
+	)
 	b := h.Bytes()
-	switch {
-	case h.IsInfiniBand(): // it ends in the port's GID
-		gid := m.addr(netip.AddrFrom16([16]byte(b[4:]))).As16()
-		return evidence.HWAddrFrom(append(b[:4], gid[:]...))
-	case len(bytes.Trim(b, "\x00")) == 0, bytes.Count(b, []byte{0xff}) == len(b),
-		slices.ContainsFunc(virtualMACs, func(start []byte) bool { return bytes.HasPrefix(b, start) }):
+	if h.IsInfiniBand() {
+		gid := m.addr(netip.AddrFrom16([16]byte(b[gidOffset:]))).As16()
+		return evidence.HWAddrFrom(append(b[:gidOffset], gid[:]...))
+	}
+	if isWellKnownMAC(b) {
 		return h
 	}
 	out := m.sum("mac", b)[:len(b)]
-	out[0] = out[0]&^1 | 2 | b[0]&1 // locally administered, and a group only if it was one
+	out[0] &^= groupBit
+	out[0] |= localBit | (b[0] & groupBit)
 	return evidence.HWAddrFrom(out)
+}
+
+// isWellKnownMAC is true for an unknown address, all zeros, the broadcast address and virtual routers.
+func isWellKnownMAC(b []byte) bool {
+	if bytes.Count(b, []byte{0x00}) == len(b) || bytes.Count(b, []byte{0xff}) == len(b) {
+		return true
+	}
+	return slices.ContainsFunc(virtualMACs, func(start []byte) bool { return bytes.HasPrefix(b, start) })
 }

@@ -1,11 +1,11 @@
-// Package snapshot writes, reads and redacts the saved form of a host. See docs/snapshot.md.
+// Package snapshot writes, parses and redacts the saved form of a host. It opens no files; package
+// input does. See docs/snapshot.md.
 package snapshot
 
 import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"maps"
 	"slices"
 	"strconv"
 	"unicode/utf16"
@@ -18,6 +18,7 @@ import (
 // Schema names the format and its version.
 const Schema = "arpflux.snapshot/1"
 
+// document is a snapshot as JSON has it: the schema, and then the host's own fields.
 type document struct {
 	Schema string `json:"schema"`
 	evidence.Host
@@ -25,16 +26,14 @@ type document struct {
 
 // Write prints h as indented JSON, with no null for a list.
 func Write(w io.Writer, h evidence.Host) error {
-	// JSON would turn every stray byte into U+FFFD, and so two ports into one.
-	valid := func(s string) string {
-		if utf8.ValidString(s) {
-			return s
-		}
-		return safe.Text(s)
-	}
 	h = clone(h)
-	eachPortName(&h, func(name *string) { *name = valid(*name) })
-	data, err := json.MarshalIndent(document{Schema, h}, "", "  ")
+	for _, name := range portNames(&h) {
+		// JSON would turn every stray byte into U+FFFD, and so two ports into one.
+		if !utf8.ValidString(*name) {
+			*name = safe.Text(*name)
+		}
+	}
+	data, err := json.MarshalIndent(document{Schema: Schema, Host: h}, "", "  ")
 	if err != nil {
 		return err
 	}
@@ -42,78 +41,92 @@ func Write(w io.Writer, h evidence.Host) error {
 	return err
 }
 
-// clone copies h deeply, making every list and map non-nil but those that JSON leaves out.
-func clone(h evidence.Host) evidence.Host {
-	h.Read.Tables, h.Unknown = slices.Clone(h.Read.Tables), filled(h.Unknown)
-	h.All, h.Default = settings(h.All), settings(h.Default)
-	h.Ports, h.Routes, h.Rules = filled(h.Ports), filled(h.Routes), filled(h.Rules)
-	h.Neighbors, h.RDMA, h.Boot = filled(h.Neighbors), filled(h.RDMA), filled(h.Boot)
-	for i, p := range h.Ports {
-		h.Ports[i].Addresses, h.Ports[i].Settings = filled(p.Addresses), settings(p.Settings)
-	}
-	for i, r := range h.Routes {
-		h.Routes[i].Hops = slices.Clone(r.Hops)
-	}
-	for i, r := range h.Rules {
-		if r.Suppress != nil {
-			h.Rules[i].Suppress = new(*r.Suppress)
-		}
-	}
-	for i, p := range h.RDMA {
-		h.RDMA[i].GIDs = filled(p.GIDs)
-	}
-	return h
-}
-
-func filled[T any](list []T) []T { return append([]T{}, list...) }
-
-func settings(s evidence.Settings) evidence.Settings {
-	c := make(evidence.Settings, len(s))
-	maps.Copy(c, s)
-	return c
-}
-
 // escapeInvisible escapes what JSON allows but a terminal acts on: DEL, C1 controls, bidi overrides.
 func escapeInvisible(data []byte) []byte {
+	const del = 0x7f
 	out := make([]byte, 0, len(data)+1)
 	for _, r := range string(data) {
-		if r < 0x7f || strconv.IsPrint(r) {
+		if r < del || strconv.IsPrint(r) {
 			out = utf8.AppendRune(out, r)
 			continue
 		}
-		for _, unit := range utf16.AppendRune(nil, r) {
+		for _, unit := range utf16.AppendRune(nil, r) { // JSON writes a large code point as two escapes.
 			out = fmt.Appendf(out, `\u%04x`, unit)
 		}
 	}
 	return out
 }
 
-// eachPortName visits every field that names a port.
-func eachPortName(h *evidence.Host, visit func(*string)) {
+// clone copies every list of h into one of just the right size. Afterwards no list or map is nil,
+// except those that JSON leaves out. The copy shares its settings with h, as nothing here changes them.
+func clone(h evidence.Host) evidence.Host {
+	h.Read.Tables = slices.Clone(h.Read.Tables)
+	h.Unknown = copyList(h.Unknown)
+	h.All = orEmpty(h.All)
+	h.Default = orEmpty(h.Default)
+	h.Neighbors = copyList(h.Neighbors)
+	h.Boot = copyList(h.Boot)
+
+	h.Ports = copyList(h.Ports)
 	for i := range h.Ports {
-		visit(&h.Ports[i].Name)
-		visit(&h.Ports[i].Master)
-		visit(&h.Ports[i].Parent)
+		p := &h.Ports[i]
+		p.Addresses = copyList(p.Addresses)
+		p.Settings = orEmpty(p.Settings)
+	}
+	h.Routes = copyList(h.Routes)
+	for i := range h.Routes {
+		h.Routes[i].Hops = slices.Clone(h.Routes[i].Hops)
+	}
+	h.Rules = copyList(h.Rules)
+	for i := range h.Rules {
+		if suppress := h.Rules[i].Suppress; suppress != nil {
+			h.Rules[i].Suppress = new(*suppress)
+		}
+	}
+	h.RDMA = copyList(h.RDMA)
+	for i := range h.RDMA {
+		h.RDMA[i].GIDs = copyList(h.RDMA[i].GIDs)
+	}
+	return h
+}
+
+// copyList is slices.Clone, but never gives nil.
+func copyList[T any](list []T) []T { return append([]T{}, list...) }
+
+func orEmpty(s evidence.Settings) evidence.Settings {
+	if s == nil {
+		return evidence.Settings{}
+	}
+	return s
+}
+
+// portNames points at every field of h that names a port.
+func portNames(h *evidence.Host) []*string {
+	var names []*string
+	for i := range h.Ports {
+		p := &h.Ports[i]
+		names = append(names, &p.Name, &p.Master, &p.Parent)
 	}
 	for _, r := range h.Routes {
 		for i := range r.Hops {
-			visit(&r.Hops[i].Port)
+			names = append(names, &r.Hops[i].Port)
 		}
 	}
 	for i := range h.Rules {
-		visit(&h.Rules[i].In)
-		visit(&h.Rules[i].Out)
+		names = append(names, &h.Rules[i].In, &h.Rules[i].Out)
 	}
 	for i := range h.Neighbors {
-		visit(&h.Neighbors[i].Port)
+		names = append(names, &h.Neighbors[i].Port)
 	}
-	for i, p := range h.RDMA {
-		visit(&h.RDMA[i].Netdev)
+	for i := range h.RDMA {
+		p := &h.RDMA[i]
+		names = append(names, &p.Netdev)
 		for j := range p.GIDs {
-			visit(&p.GIDs[j].Netdev)
+			names = append(names, &p.GIDs[j].Netdev)
 		}
 	}
 	for i := range h.Boot {
-		visit(&h.Boot[i].Port)
+		names = append(names, &h.Boot[i].Port)
 	}
+	return names
 }

@@ -10,128 +10,173 @@ import (
 	"github.com/arpflux/arpflux/evidence"
 )
 
-// validate refuses what no kernel reports and the rules would misread.
+const maxVLAN = 4095
+
+// The words that a snapshot may use. A link or a state may be unknown, and so empty.
+var (
+	links = []evidence.Link{
+		"", evidence.LinkEthernet, evidence.LinkInfiniBand, evidence.LinkLoopback, evidence.LinkOther,
+	}
+	states     = []evidence.State{"", evidence.StateUp, evidence.StateNoCarrier, evidence.StateDown}
+	routeTypes = []evidence.RouteType{
+		evidence.RouteUnicast, evidence.RouteLocal, evidence.RouteBroadcast, evidence.RouteBlackhole,
+		evidence.RouteUnreachable, evidence.RouteProhibit, evidence.RouteThrow,
+		"anycast", "multicast", "nat", "xresolve", "none",
+	}
+	actions = []evidence.Action{
+		evidence.ActionLookup, evidence.ActionVRF, evidence.ActionGoto, evidence.ActionNop,
+		evidence.ActionBlackhole, evidence.ActionUnreachable, evidence.ActionProhibit,
+	}
+)
+
+// validate refuses what no kernel reports and the rules would misread. It gives the first problem.
 func validate(h evidence.Host) error {
 	if h.Ports == nil {
 		return errors.New(`"ports" is missing`)
 	}
 	return cmp.Or(
-		present("routes", h.Read.Routes || len(h.Read.Tables) > 0, h.Routes),
-		present("rules", h.Read.Rules, h.Rules),
-		present("neighbors", h.Read.Neighbors, h.Neighbors),
-		present("rdma", h.Read.RDMA, h.RDMA),
-		each("ports", h.Ports, validPort),
-		validStacks(h.Ports),
-		each("routes", h.Routes, validRoute),
-		each("rules", h.Rules, validRule),
-		each("neighbors", h.Neighbors, func(n evidence.Neighbor) error { return validAddress(n.Address) }),
-		each("rdma", h.RDMA, validRDMA),
-		each("boot", h.Boot, func(b evidence.BootSetting) error {
-			return need(b.Port != "" && b.Name != "", "lacks its port or name")
-		}),
+		checkPresent("routes", h.Routes, h.Read.Routes || len(h.Read.Tables) > 0),
+		checkPresent("rules", h.Rules, h.Read.Rules),
+		checkPresent("neighbors", h.Neighbors, h.Read.Neighbors),
+		checkPresent("rdma", h.RDMA, h.Read.RDMA),
+		checkEach("ports", h.Ports, checkPort),
+		checkStacking(h.Ports),
+		checkEach("routes", h.Routes, checkRoute),
+		checkEach("rules", h.Rules, checkRule),
+		checkEach("neighbors", h.Neighbors, checkNeighbor),
+		checkEach("rdma", h.RDMA, checkRDMAPort),
+		checkEach("boot", h.Boot, checkBootSetting),
 	)
 }
 
-// present keeps a list that was deleted from passing for one that is known to be empty.
-func present[T any](name string, whole bool, list []T) error {
-	if whole && list == nil {
+// checkPresent keeps a list that was deleted from passing for one that is known to be empty.
+func checkPresent[T any](name string, list []T, wasRead bool) error {
+	if wasRead && list == nil {
 		return fmt.Errorf(`%q is missing, though "read" says that it was read`, name)
 	}
 	return nil
 }
 
-func each[T any](name string, list []T, valid func(T) error) error {
+// checkEach puts the item's place before its problem, as in "ports[2] has no name".
+func checkEach[T any](name string, list []T, check func(T) error) error {
 	for i, item := range list {
-		if err := valid(item); err != nil {
+		if err := check(item); err != nil {
 			return fmt.Errorf("%s[%d] %w", name, i, err)
 		}
 	}
 	return nil
 }
 
-func need(ok bool, otherwise string) error {
-	if ok {
-		return nil
+func checkWord[T ~string](field string, value T, known []T) error {
+	if !slices.Contains(known, value) {
+		return fmt.Errorf("has the unknown %s %.40q", field, value)
 	}
-	return errors.New(otherwise)
+	return nil
 }
 
-func oneOf[T ~string](field string, value T, allowed ...T) error {
-	if slices.Contains(allowed, value) {
-		return nil
+func checkAddress(a netip.Addr) error {
+	switch {
+	case !a.IsValid():
+		return errors.New("has no address")
+	case a.Zone() != "":
+		return errors.New("has an address with a zone")
 	}
-	return fmt.Errorf("has the unknown %s %.40q", field, value)
+	return nil
 }
 
-func validLink(link evidence.Link, state evidence.State) error {
+func checkPort(p evidence.Port) error {
+	switch {
+	case p.Name == "":
+		return errors.New("has no name")
+	case p.MTU < 0:
+		return errors.New("has a negative MTU")
+	case p.VLAN > maxVLAN:
+		return fmt.Errorf("has a VLAN above %d", maxVLAN)
+	}
 	return cmp.Or(
-		oneOf("link", link, "", evidence.LinkEthernet, evidence.LinkInfiniBand, evidence.LinkLoopback, evidence.LinkOther),
-		oneOf("state", state, "", evidence.StateUp, evidence.StateNoCarrier, evidence.StateDown),
+		checkWord("link", p.Link, links),
+		checkWord("state", p.State, states),
+		checkEach("addresses", p.Addresses, func(a evidence.Address) error { return checkAddress(a.Prefix.Addr()) }),
 	)
 }
 
-func validAddress(a netip.Addr) error {
-	return cmp.Or(need(a.IsValid(), "has no address"), need(a.Zone() == "", "has an address with a zone"))
-}
-
-func validPort(p evidence.Port) error {
-	return cmp.Or(
-		need(p.Name != "", "has no name"),
-		need(p.MTU >= 0, "has a negative MTU"),
-		need(p.VLAN < 4096, "has a VLAN above 4095"),
-		validLink(p.Link, p.State),
-		each("addresses", p.Addresses, func(a evidence.Address) error { return validAddress(a.Prefix.Addr()) }),
-	)
-}
-
-// validStacks refuses repeated names, and a port that is its own master or parent at any remove.
-func validStacks(ports []evidence.Port) error {
-	masters, parents := map[string]string{}, map[string]string{}
+// checkStacking refuses repeated names, and a port that is its own master or parent at any remove.
+func checkStacking(ports []evidence.Port) error {
+	masters := map[string]string{}
+	parents := map[string]string{}
 	for _, p := range ports {
-		if _, twice := masters[p.Name]; twice {
+		if _, repeated := masters[p.Name]; repeated {
 			return fmt.Errorf("two ports are named %.40q", p.Name)
 		}
-		masters[p.Name], parents[p.Name] = p.Master, p.Parent
+		masters[p.Name] = p.Master
+		parents[p.Name] = p.Parent
 	}
-	for _, next := range []map[string]string{masters, parents} {
-		reachedFrom := map[string]string{}
-		for _, p := range ports {
-			name := p.Name
-			for name != "" && reachedFrom[name] == "" {
-				reachedFrom[name], name = p.Name, next[name]
-			}
-			if name != "" && reachedFrom[name] == p.Name {
-				return fmt.Errorf("port %.40q is stacked on itself", name)
-			}
+	return cmp.Or(checkNoLoop(ports, masters), checkNoLoop(ports, parents))
+}
+
+// checkNoLoop follows next from each port. It visits a port only once, however long the chains are.
+func checkNoLoop(ports []evidence.Port, next map[string]string) error {
+	reachedFrom := map[string]string{}
+	for _, p := range ports {
+		name := p.Name
+		for name != "" && reachedFrom[name] == "" {
+			reachedFrom[name] = p.Name
+			name = next[name]
+		}
+		if name != "" && reachedFrom[name] == p.Name {
+			return fmt.Errorf("port %.40q is stacked on itself", name)
 		}
 	}
 	return nil
 }
 
-func validRoute(r evidence.Route) error {
+func checkRoute(r evidence.Route) error {
+	if !r.To.IsValid() {
+		return errors.New(`has no "to"`)
+	}
+	if err := checkWord("type", r.Type, routeTypes); err != nil {
+		return err
+	}
+	if r.Table == 0 {
+		return errors.New("has no table")
+	}
+	return nil
+}
+
+func checkRule(r evidence.Rule) error {
+	if err := checkWord("action", r.Action, actions); err != nil {
+		return err
+	}
+	for _, selector := range []netip.Prefix{r.From, r.To} {
+		if selector.IsValid() && selector.Addr().Is6() != r.IPv6 {
+			return errors.New("mixes IPv4 and IPv6")
+		}
+	}
+	if r.Action == evidence.ActionGoto && r.Goto <= r.Priority {
+		return errors.New("jumps backwards")
+	}
+	return nil
+}
+
+func checkNeighbor(n evidence.Neighbor) error { return checkAddress(n.Address) }
+
+func checkRDMAPort(p evidence.RDMAPort) error {
+	switch {
+	case p.Device == "":
+		return errors.New("has no device")
+	case p.GIDsRead && p.GIDs == nil:
+		return errors.New(`has "gids_read" but no "gids"`)
+	}
 	return cmp.Or(
-		need(r.To.IsValid(), `has no "to"`),
-		oneOf("type", r.Type, evidence.RouteUnicast, evidence.RouteLocal, evidence.RouteBroadcast, evidence.RouteBlackhole,
-			evidence.RouteUnreachable, evidence.RouteProhibit, evidence.RouteThrow, "anycast", "multicast", "nat", "xresolve", "none"),
-		need(r.Table != 0, "has no table"),
+		checkWord("link", p.Link, links),
+		checkWord("state", p.State, states),
+		checkEach("gids", p.GIDs, func(g evidence.GID) error { return checkAddress(g.Address) }),
 	)
 }
 
-func validRule(r evidence.Rule) error {
-	fits := func(p netip.Prefix) bool { return !p.IsValid() || p.Addr().Is6() == r.IPv6 }
-	return cmp.Or(
-		oneOf("action", r.Action, evidence.ActionLookup, evidence.ActionVRF, evidence.ActionGoto, evidence.ActionNop,
-			evidence.ActionBlackhole, evidence.ActionUnreachable, evidence.ActionProhibit),
-		need(fits(r.From) && fits(r.To), "mixes IPv4 and IPv6"),
-		need(r.Action != evidence.ActionGoto || r.Goto > r.Priority, "jumps backwards"),
-	)
-}
-
-func validRDMA(p evidence.RDMAPort) error {
-	return cmp.Or(
-		need(p.Device != "", "has no device"),
-		need(!p.GIDsRead || p.GIDs != nil, `has "gids_read" but no "gids"`),
-		validLink(p.Link, p.State),
-		each("gids", p.GIDs, func(g evidence.GID) error { return validAddress(g.Address) }),
-	)
+func checkBootSetting(b evidence.BootSetting) error {
+	if b.Port == "" || b.Name == "" {
+		return errors.New("lacks its port or name")
+	}
+	return nil
 }
