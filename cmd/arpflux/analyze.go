@@ -7,13 +7,23 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/arpflux/arpflux/internal/explain/thread"
 	"github.com/arpflux/arpflux/internal/input"
 	"github.com/arpflux/arpflux/internal/words/nodeset"
 )
 
+// analyzeGCPercent is below Go's default, which would double the memory of a fleet: its evidence
+// stays live to the end.
+const analyzeGCPercent = 60
+
+// analyzeFlags are the flags of analyze.
+type analyzeFlags struct {
+	nodeSets []string
+	out      output
+}
+
 func newAnalyzeCommand() *cobra.Command {
-	var out output
-	var sets []string
+	var flags analyzeFlags
 	cmd := &cobra.Command{
 		Use:   "analyze FILE...",
 		Short: "Judge captures, snapshots and pasted text together",
@@ -31,31 +41,45 @@ Exit status: 0 nothing wrong in what was seen, 1 a fault, 2 could not run, 3 inc
   arpflux analyze thread.txt
   clush -a arpflux snapshot 2>&1 | arpflux analyze -
   sudo tcpdump -U -i eth0 -w - | arpflux analyze -`,
-		RunE: func(cmd *cobra.Command, args []string) error {
-			if len(args) == 0 {
-				return errors.New("name a file to judge, or - for standard input")
-			}
-			var nodes []string
-			for _, set := range sets {
-				more, err := nodeset.Expand(set)
-				if err != nil {
-					return err
-				}
-				nodes = append(nodes, more...)
-			}
-			if os.Getenv("GOGC") == "" { // a fleet's evidence stays live to the end, and the default would double it
-				debug.SetGCPercent(60)
-			}
-			bar := newProgress(cmd.ErrOrStderr())
-			r, err := input.Reader{Stdin: cmd.InOrStdin(), Progress: bar.show}.Judge(cmd.Context(), args, nodes)
-			bar.clear()
-			if err != nil {
-				return err
-			}
-			return out.conclude(cmd, r)
-		},
+		RunE: flags.run,
 	}
-	cmd.Flags().StringArrayVar(&sets, "nodes", nil, "the `NODES` that should have reported, such as 'gpu[01-64]'")
-	out.register(cmd)
+	cmd.Flags().StringArrayVar(&flags.nodeSets, "nodes", nil,
+		"the `NODES` that should have reported, such as 'gpu[01-64]'")
+	flags.out.register(cmd)
 	return cmd
+}
+
+func (f *analyzeFlags) run(cmd *cobra.Command, paths []string) error {
+	if len(paths) == 0 {
+		return errors.New("name a file to judge, or - for standard input")
+	}
+	nodes, err := f.expectedNodes()
+	if err != nil {
+		return err
+	}
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(analyzeGCPercent)
+	}
+
+	meter := newProgress(cmd.ErrOrStderr())
+	reader := input.Reader{Stdin: cmd.InOrStdin(), Progress: meter.show, ChooseState: thread.ChooseState}
+	gathered, err := reader.Gather(cmd.Context(), paths, nodes)
+	meter.clear()
+	if err != nil {
+		return err
+	}
+	return f.out.conclude(cmd, gathered.Fleet.Judge(gathered.Evidence))
+}
+
+// expectedNodes lists the nodes of every --nodes.
+func (f *analyzeFlags) expectedNodes() ([]string, error) {
+	var nodes []string
+	for _, set := range f.nodeSets {
+		more, err := nodeset.Expand(set)
+		if err != nil {
+			return nil, err
+		}
+		nodes = append(nodes, more...)
+	}
+	return nodes, nil
 }

@@ -11,31 +11,42 @@ import (
 	"strings"
 )
 
+// isTar looks for tar's magic word, and for the padding before it, which no text has.
 func isTar(head []byte) bool {
-	const magicAt = 257
-	return len(head) > magicAt && bytes.HasPrefix(head[magicAt:], []byte("ustar")) && bytes.IndexByte(head[:magicAt], 0) >= 0
+	const magicOffset = 257
+	if len(head) <= magicOffset {
+		return false
+	}
+	return bytes.HasPrefix(head[magicOffset:], []byte("ustar")) && bytes.IndexByte(head[:magicOffset], 0) >= 0
 }
 
-// archive reads a tar file as the folder that it holds.
-func (r Reader) archive(ctx context.Context, s *session, name string, in io.Reader) error {
-	members, found := tar.NewReader(in), false
+// readArchive reads a tar file as the folder that it holds.
+func (g *gathering) readArchive(ctx context.Context, name string, r io.Reader) error {
+	archive := tar.NewReader(r)
+	found := false
 	for {
-		h, err := members.Next()
-		switch {
-		case errors.Is(err, io.EOF) && found:
-			return nil
-		case errors.Is(err, io.EOF):
-			return fmt.Errorf("the archive %q holds no file; check the command that made it", name)
-		case err != nil:
+		header, err := archive.Next()
+		if errors.Is(err, io.EOF) {
+			break
+		}
+		if err != nil {
 			return fmt.Errorf("cannot read the rest of the archive %q: %w; make it again", name, err)
 		}
-		member := path.Clean("/" + h.Name)
-		if h.Typeflag != tar.TypeReg || strings.Contains(member, "/.") {
+		member := path.Clean("/" + header.Name)
+		hidden := strings.Contains(member, "/.")
+		if header.Typeflag != tar.TypeReg || hidden {
 			continue
 		}
+
 		found = true
-		if err := r.content(ctx, s, s.open(name+member, true), members, h.Size, false); err != nil {
-			s.later(func() { s.fail(err) })
+		src := g.roll.add(name+member, true)
+		if err := g.readContent(ctx, src, content{Reader: archive, size: header.Size, inArchive: true}); err != nil {
+			g.awaitDocuments()
+			g.addFailure(err)
 		}
 	}
+	if !found {
+		return fmt.Errorf("the archive %q holds no file; check the command that made it", name)
+	}
+	return nil
 }

@@ -1,100 +1,151 @@
 package input_test
 
 import (
+	"fmt"
 	"net/netip"
-	"slices"
-	"strings"
 	"testing"
 
 	"github.com/arpflux/arpflux/diagnose"
 	"github.com/arpflux/arpflux/evidence"
 )
 
-// own is what node n saves: the verdict on ev, with its name and addresses.
-func own(t *testing.T, n int, ev evidence.Evidence) string {
+// savedBy is what node n saves: the verdict on ev, with its name and addresses.
+func savedBy(t *testing.T, n int, ev evidence.Evidence) string {
 	r := diagnose.Judge(ev)
-	r.Node, r.NodeAddresses = nameOf(n), []netip.Addr{addressOf(n, 0), addressOf(n, 1)}
+	r.Node = nameOf(n)
+	r.NodeAddresses = []netip.Addr{addressOf(n, 0), addressOf(n, 1)}
 	return jsonOf(t, r)
 }
 
-// probes are the reports of six nodes with two separate rails, each of which asks the next few on both.
-func probes(t *testing.T, sample int, broken func(from, to, rail int) bool) (text string) {
+// path leads from one node to another on a rail.
+type path struct{ from, to, rail int }
+
+func (p path) touches(n int) bool { return p.from == n || p.to == n }
+
+// ringOfProbes is the reports of six nodes with two separate rails. Each asks the next few on both.
+func ringOfProbes(t *testing.T, sample int, isBroken func(path) bool) string {
 	const size = 6
+	text := ""
 	for from := 1; from <= size; from++ {
 		var ev evidence.Evidence
 		for k := range sample {
+			to := (from+k)%size + 1
 			for rail, port := range []string{"eth0", "eth1"} {
-				to := (from+k)%size + 1
-				q := evidence.Query{View: evidence.View{Port: port}, Address: addressOf(to, rail), Requests: 3, Complete: true}
-				if !broken(from, to, rail) {
-					q.Responders = []evidence.Responder{{HWAddr: portOf(to, rail), Count: 3}}
+				q := evidence.Query{
+					View:     evidence.View{Port: port},
+					Address:  addressOf(to, rail),
+					Requests: 3,
+					Complete: true,
+				}
+				if !isBroken(path{from, to, rail}) {
+					q.Responders = []evidence.Responder{{HWAddr: hwaddrOf(to, rail), Count: 3}}
 				}
 				ev.Queries = append(ev.Queries, q)
 			}
 		}
-		text += own(t, from, ev)
+		text += savedBy(t, from, ev)
 	}
 	return text
 }
 
 func TestSilenceIsLaidAtTheRightEnd(t *testing.T) {
+	var cases []fleetCase
 	for _, c := range []struct {
-		name   string
-		broken func(from, to, rail int) bool
-		from   int // the smallest sample that can tell
-		want   string
+		name        string
+		isBroken    func(path) bool
+		leastSample int // the smallest that can tell
+		blamed      string
 	}{
-		{"one cable", func(from, to, rail int) bool { return rail == 1 && (from == 3 || to == 3) }, 1, "gpu03"},
-		{"all cables", func(from, to, _ int) bool { return from == 3 || to == 3 }, 1, "gpu03"},
-		{"a mute port", func(_, to, rail int) bool { return rail == 1 && to == 3 }, 1, "gpu03"},
-		{"a deaf port", func(from, _, rail int) bool { return rail == 1 && from == 3 }, 2, "gpu03"},
-		{"a node that answers only one", func(from, to, _ int) bool { return to == 3 && from != 2 }, 3, "gpu03"},
-		{"one path", func(from, to, _ int) bool { return from == 2 && to == 3 }, 2, ""},
+		{"one cable", func(p path) bool { return p.rail == 1 && p.touches(3) }, 1, "gpu03"},
+		{"all cables", func(p path) bool { return p.touches(3) }, 1, "gpu03"},
+		{"a mute port", func(p path) bool { return p.rail == 1 && p.to == 3 }, 1, "gpu03"},
+		{"a deaf port", func(p path) bool { return p.rail == 1 && p.from == 3 }, 2, "gpu03"},
+		{"a node that answers only one", func(p path) bool { return p.to == 3 && p.from != 2 }, 3, "gpu03"},
+		{"one path", func(p path) bool { return p.from == 2 && p.to == 3 }, 2, ""},
 	} {
-		for sample := c.from; sample <= 5; sample++ {
-			if got, want := gist(judged(t, probes(t, sample, c.broken), nil)), "fault no-answer:"+c.want+" missing[]"; got != want {
-				t.Errorf("%s, sample %d:\n got: %s\nwant: %s", c.name, sample, got, want)
-			}
+		for sample := c.leastSample; sample <= 5; sample++ {
+			cases = append(cases, fleetCase{
+				name:  fmt.Sprintf("%s, sample %d", c.name, sample),
+				stdin: ringOfProbes(t, sample, c.isBroken),
+				want:  "fault no-answer:" + c.blamed + " of gpu[01-06]",
+			})
 		}
 	}
+	checkCases(t, cases)
+}
+
+// seenOnNode2 is a report of node 1, which observed these faults at the first address of node 2.
+func seenOnNode2(t *testing.T, findings ...diagnose.Finding) string {
+	r := diagnose.Judge(evidence.Evidence{})
+	r.Verdict = diagnose.VerdictFault
+	r.Node = nameOf(1)
+	for _, f := range findings {
+		f.Severity = diagnose.SeverityFault
+		f.Basis = diagnose.BasisObserved
+		f.Address = addressOf(2, 0)
+		f.Evidence = []string{}
+		r.Findings = append(r.Findings, f)
+	}
+	return jsonOf(t, r)
 }
 
 func TestSnapshotsAndReportsTogether(t *testing.T) {
-	snap := func(n int) string { return snapshotOf(t, node(n, true)) }
-	check := func(n int, h evidence.Host) string { return own(t, n, evidence.Evidence{Hosts: []evidence.Host{h}}) }
-	saw := func(findings ...diagnose.Finding) string {
-		r := diagnose.Judge(evidence.Evidence{})
-		r.Verdict, r.Node = diagnose.VerdictFault, "gpu01"
-		for _, f := range findings {
-			f.Severity, f.Basis, f.Address = diagnose.SeverityFault, diagnose.BasisObserved, addressOf(2, 0)
-			r.Findings = append(r.Findings, f)
-		}
-		return jsonOf(t, r)
-	}
-	thief := []evidence.HWAddr{portOf(3, 0), portOf(3, 1)}
-	stolen := saw(diagnose.Finding{ID: diagnose.ARPFlux, HWAddrs: thief}, diagnose.Finding{ID: diagnose.DuplicateIP})
-	clone := func(n, of int, healed bool) evidence.Host {
-		h := node(of, healed)
-		h.Name = nameOf(n)
-		return h
-	}
-	selfTested := own(t, 3, evidence.Evidence{Hosts: []evidence.Host{node(3, true)}, Coverage: evidence.Coverage{Frames: 90}})
-	down := own(t, 2, evidence.Evidence{Hosts: []evidence.Host{node(2, true)}, Coverage: evidence.Coverage{Untested: []string{"from eth1, which is down"}}})
+	two := snapshotOf(t, healthyNode(2))
+	three := snapshotOf(t, healthyNode(3))
 
-	for _, c := range []struct{ name, stdin, want, line string }{
-		{"a proxy is named by its port", saw(diagnose.Finding{ID: diagnose.ProxyARP, HWAddrs: thief[:1]}) + snap(2) + snap(3), "fault proxy-arp:gpu03", ""},
-		{"flux is that of the host with the ports", stolen + snap(2) + snap(3), "fault arp-flux:gpu03 duplicate-ip:", ""},
-		{"and not its victim's, though only that is known", stolen + snap(2), "fault arp-flux: duplicate-ip:", ""},
-		{"a snapshot shows a silent port", saw(diagnose.Finding{ID: diagnose.NoAnswer}) + snap(2), "fault silent-port:gpu02", ""},
-		{"checks show a duplicate", check(1, node(1, true)) + check(2, node(2, true)) + check(3, clone(3, 2, true)), "fault duplicate-ip:", ""},
-		{"but not in what every node has", check(2, node(2, true)) + check(3, clone(3, 2, true)), "ok", ""},
-		{"a self-test overrules a snapshot", selfTested + snapshotOf(t, node(3, false)), "ok", "the probes did not see"},
-		{"hosts with the same addresses", snapshotOf(t, node(3, false)) + snapshotOf(t, clone(4, 3, false)), "fault arp-flux:gpu03", "hold for gpu04 too"},
-		{"a gap keeps its node", check(1, node(1, true)) + down, "ok", "gpu02: from eth1, which is down"},
-	} {
-		r := judged(t, c.stdin, nil)
-		if got, lines := gist(r), strings.Join(slices.Concat(r.Notes, r.Coverage.Untested), "\n"); got != c.want+" missing[]" || !strings.Contains(lines, c.line) {
-			t.Errorf("%s:\n got: %s\nwant: %s\n%s", c.name, got, c.want, lines)
-		}
+	portsOfThree := []evidence.HWAddr{hwaddrOf(3, 0), hwaddrOf(3, 1)}
+	proxied := seenOnNode2(t, diagnose.Finding{ID: diagnose.ProxyARP, HWAddrs: portsOfThree[:1]})
+	claimed := seenOnNode2(t,
+		diagnose.Finding{ID: diagnose.ARPFlux, HWAddrs: portsOfThree},
+		diagnose.Finding{ID: diagnose.DuplicateIP})
+
+	// check is what node n saves of a healthy host that has the addresses of node like.
+	check := func(n, like int, coverage evidence.Coverage) string {
+		h := named(nameOf(n), healthyNode(like))
+		return savedBy(t, n, evidence.Evidence{Hosts: []evidence.Host{h}, Coverage: coverage})
 	}
+	var whole evidence.Coverage
+	probed := evidence.Coverage{Frames: 90}
+	portDown := evidence.Coverage{Untested: []string{"from eth1, which is down"}}
+
+	checkCases(t, []fleetCase{{
+		name:  "a proxy is named by its port",
+		stdin: proxied + two + three,
+		want:  "fault proxy-arp:gpu03 of gpu[01-03]",
+	}, {
+		name:  "flux is that of the host with the ports",
+		stdin: claimed + two + three,
+		want:  "fault arp-flux:gpu03 duplicate-ip: of gpu[01-03]",
+	}, {
+		name:  "and not its victim's, though only that is known",
+		stdin: claimed + two,
+		want:  "fault arp-flux: duplicate-ip: of gpu[01-02]",
+	}, {
+		name:  "a snapshot shows a silent port",
+		stdin: seenOnNode2(t, diagnose.Finding{ID: diagnose.NoAnswer}) + two,
+		want:  "fault silent-port:gpu02 of gpu[01-02]",
+	}, {
+		name:  "checks show a duplicate",
+		stdin: check(1, 1, whole) + check(2, 2, whole) + check(3, 2, whole),
+		want:  "fault duplicate-ip: of gpu[01-03]",
+	}, {
+		name:  "but not in what every node has",
+		stdin: check(2, 2, whole) + check(3, 2, whole),
+		want:  "ok of gpu[02-03]",
+	}, {
+		name:  "a self-test overrules a snapshot",
+		stdin: check(3, 3, probed) + snapshotOf(t, faultyNode(3)),
+		want:  "ok of gpu03",
+		note:  "the probes did not see",
+	}, {
+		name:  "hosts with the same addresses",
+		stdin: snapshotOf(t, faultyNode(3)) + snapshotOf(t, named("gpu04", faultyNode(3))),
+		want:  "fault arp-flux:gpu03 of gpu[03-04]",
+		note:  "hold for gpu04 too",
+	}, {
+		name:  "a gap keeps its node",
+		stdin: check(1, 1, whole) + check(2, 2, portDown),
+		want:  "ok of gpu[01-02]",
+		note:  "gpu02: from eth1, which is down",
+	}})
 }

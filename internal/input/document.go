@@ -5,172 +5,165 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"slices"
-	"strings"
+	"runtime"
 
 	"github.com/arpflux/arpflux/diagnose"
 	"github.com/arpflux/arpflux/evidence"
 	"github.com/arpflux/arpflux/internal/input/snapshot"
-	"github.com/arpflux/arpflux/internal/words/nodeset"
+	"github.com/arpflux/arpflux/internal/input/stream"
 )
 
-// document decodes a snapshot or a report that the nodes printed; there are none for a file's.
-func (s *session) document(source string, nodes []string, data []byte) {
-	s.parallel(func() func() {
-		take, err := s.decode(source, nodes, data)
-		if err != nil && !json.Valid(data) {
-			take, err = s.decodeAll(source, nodes, salvage(data), err)
-		}
-		if err != nil {
-			return func() { s.fail(err); s.files[source].failed = s.files[source].failed || len(nodes) == 0 }
-		}
-		return take
-	})
+// documentsPerProcessor is how many documents may be in decoding for each processor. It keeps them
+// all busy, and bounds the memory that waits.
+const documentsPerProcessor = 4
+
+// document is a snapshot or a saved report. Exactly one field is set.
+type document struct {
+	host   *evidence.Host
+	report *diagnose.Report
 }
 
-// decode runs beside others, so it leaves all changes to the function that it returns.
-func (s *session) decode(source string, nodes []string, data []byte) (take func(), err error) {
-	where := source
+// decoded is what came of some JSON text: documents, or else an error.
+type decoded struct {
+	src       *source
+	nodes     []string // those that printed it; empty if it had no prefix or heading
+	documents []document
+	err       error
+}
+
+// startDecoding decodes JSON in the background, which is most of the work on a fleet. The results
+// are taken in the order in which they were started.
+func (g *gathering) startDecoding(src *source, nodes []string, data []byte) {
+	where := src.path
 	if len(nodes) > 0 {
-		where = fmt.Sprintf("%s (%s)", source, nodes[0])
+		where = fmt.Sprintf("%s (%s)", src.path, nodes[0])
 	}
+	result := make(chan decoded, 1)
+	go func() {
+		documents, err := decodeAll(where, data)
+		result <- decoded{src: src, nodes: nodes, documents: documents, err: err}
+	}()
+
+	g.decoding = append(g.decoding, result)
+	if len(g.decoding) > documentsPerProcessor*runtime.GOMAXPROCS(0) {
+		g.awaitOldest()
+	}
+}
+
+// awaitDocuments takes all that is being decoded. It comes before any gap or report from elsewhere
+// is added, so that those keep the order of the input.
+func (g *gathering) awaitDocuments() {
+	for len(g.decoding) > 0 {
+		g.awaitOldest()
+	}
+}
+
+func (g *gathering) awaitOldest() {
+	result := <-g.decoding[0]
+	g.decoding = g.decoding[1:]
+
+	if result.err != nil {
+		g.addFailure(result.err)
+		if len(result.nodes) == 0 {
+			result.src.failed = true
+		}
+	}
+	for _, doc := range result.documents {
+		if doc.host != nil {
+			g.addSnapshot(result.src, result.nodes, *doc.host)
+		} else {
+			g.addReport(result.src, result.nodes, *doc.report)
+		}
+	}
+}
+
+// decodeAll decodes data as one document, or else as documents with other text among them. If that
+// fails too, it gives the first error, whose line numbers are those of data.
+func decodeAll(where string, data []byte) ([]document, error) {
+	doc, firstErr := decode(where, data)
+	if firstErr == nil {
+		return []document{doc}, nil
+	}
+	if json.Valid(data) {
+		return nil, firstErr
+	}
+
+	var documents []document
+	for _, part := range stream.Documents(data) {
+		doc, err := decode(where, part)
+		if err != nil {
+			return nil, firstErr
+		}
+		documents = append(documents, doc)
+	}
+	if len(documents) == 0 {
+		return nil, firstErr
+	}
+	return documents, nil
+}
+
+func decode(where string, data []byte) (document, error) {
 	if isReport(data) {
 		r, err := parseReport(data)
 		if err != nil {
-			return nil, fmt.Errorf("cannot read the report in %q: %w", where, err)
+			return document{}, fmt.Errorf("cannot read the report in %q: %w", where, err)
 		}
-		return func() { s.report(source, nodes, r) }, nil
+		return document{report: &r}, nil
 	}
 	h, err := snapshot.Parse(data)
 	if err != nil {
-		return nil, fmt.Errorf("cannot read %q: %w", where, err)
+		return document{}, fmt.Errorf("cannot read %q: %w", where, err)
 	}
-	return func() { s.host(source, nodes, h) }, nil
+	return document{host: &h}, nil
 }
 
-// decodeAll takes all the documents, or gives the error of their file, whose line numbers are right.
-func (s *session) decodeAll(source string, nodes []string, documents [][]byte, ofFile error) (take func(), err error) {
-	takes := make([]func(), len(documents))
-	for i, document := range documents {
-		if takes[i], err = s.decode(source, nodes, document); err != nil {
-			break
-		}
-	}
-	if err != nil || len(takes) == 0 {
-		return nil, ofFile
-	}
-	return func() {
-		for _, take := range takes {
-			take()
-		}
-	}, nil
-}
-
+// isReport goes by the schema, which comes first unless a tool has sorted the keys.
 func isReport(data []byte) bool {
-	return bytes.Contains(data[:min(len(data), 256)], []byte(`"arpflux.report/`)) ||
-		!snapshot.Is(data[:min(len(data), 256)]) && bytes.Contains(data, []byte(`"arpflux.report/`))
+	schema := []byte(`"arpflux.report/`)
+	start := data[:min(len(data), 256)]
+	if bytes.Contains(start, schema) {
+		return true
+	}
+	return !snapshot.Is(start) && bytes.Contains(data, schema)
 }
 
-func parseReport(data []byte) (diagnose.Report, error) {
-	r := diagnose.Judge(evidence.Evidence{}) // so that no list which the file lacks is null
-	r.Verdict = ""
-	if err := json.Unmarshal(data, &r); err != nil {
-		return r, fmt.Errorf("%w; save it again with --json", err)
+// addSnapshot takes a host under the name that the fleet's own tool gave, or else under its own.
+func (g *gathering) addSnapshot(src *source, nodes []string, h evidence.Host) {
+	g.inputsRead++
+	g.roll.noteDocument(src, nodes, h.Name, snapshotKind)
+
+	prefix := g.prefixesOf(src, nodes, h.Name)[0]
+	label := labelOf(src.path, prefix)
+	if label == "" {
+		h.Name = cmp.Or(prefix, h.Name)
+	} else {
+		h.Name = cmp.Or(h.Name, label)
 	}
-	if r.Schema != diagnose.Schema {
-		return r, fmt.Errorf("its schema is %.40q, and this version reads %s; use a newer arpflux", r.Schema, diagnose.Schema)
-	}
-	faulty := false
-	for _, f := range r.Findings {
-		faulty = faulty || f.Severity == diagnose.SeverityFault
-		if f.ID == "" || !slices.Contains([]diagnose.Severity{diagnose.SeverityFault, diagnose.SeverityWarning, diagnose.SeverityInfo}, f.Severity) {
-			return r, fmt.Errorf("a finding has the ID %.40q and the severity %.40q; save it again with --json", f.ID, f.Severity)
-		}
-	}
-	if known := r.Verdict == diagnose.VerdictOK || r.Verdict == diagnose.VerdictInconclusive; faulty && r.Verdict != diagnose.VerdictFault || !faulty && !known {
-		return r, fmt.Errorf("its verdict, %.40q, does not follow from its findings; save it again with --json", r.Verdict)
-	}
-	return r, nil
+	h.Source = src.path
+
+	g.pool.Share(&h)
+	g.hosts = append(g.hosts, h)
+	g.labels = append(g.labels, label)
 }
 
-// report files r under the name that the fleet's own tool gave, or else under its own.
-func (s *session) report(source string, nodes []string, r diagnose.Report) {
-	s.read++
-	s.reports++
-	s.gave(source, nodes, r.Node, true)
-	if nodes = s.expectedAs(source, nodes, r.Node); len(nodes) == 0 {
-		nodes = []string{""}
-	}
-	for _, node := range nodes {
-		switch label := labelOf(source, node); {
+// addReport takes a report under the name that the fleet's own tool gave, or else under its own. If
+// its own name may be another node's too, the report is held until that is known.
+func (g *gathering) addReport(src *source, nodes []string, r diagnose.Report) {
+	g.inputsRead++
+	g.reportsRead++
+	g.roll.noteDocument(src, nodes, r.Node, reportKind)
+
+	for _, prefix := range g.prefixesOf(src, nodes, r.Node) {
+		label := labelOf(src.path, prefix)
+		switch {
 		case label == "":
-			s.fleet.Add(node, r)
+			g.fleet.Add(prefix, r)
 		case r.Node == "":
-			s.fleet.Add(label, r)
-		case label == r.Node, len(r.NodeAddresses) == 0 && strings.Contains(label, strings.Split(r.Node, ".")[0]):
-			s.fleet.Add(r.Node, r)
+			g.fleet.Add(label, r)
+		case labelConfirmsName(label, r):
+			g.fleet.Add(r.Node, r)
 		default:
-			if s.held = append(s.held, heldReport{r, label}); len(s.held) == maxHeld {
-				s.release(func(diagnose.Report) string { return "" })
-			}
+			g.hold(r, label)
 		}
 	}
-}
-
-// expectedAs gives a file's name as the prefix, if that is expected and the node's own name is not.
-func (s *session) expectedAs(source string, prefixes []string, own string) []string {
-	if len(prefixes) == 0 && own != "" && s.expected[nodeInPath(source)] && !s.expected[nodeset.Short(own)] {
-		return []string{nodeInPath(source)}
-	}
-	return prefixes
-}
-
-// labelOf is what to call a node if its own name will not do. It is empty if the prefix names it.
-func labelOf(source, prefix string) string {
-	switch {
-	case prefix == "":
-		return nodeInPath(source)
-	case isRank(prefix):
-		return rankName(prefix)
-	}
-	return ""
-}
-
-func (s *session) host(source string, nodes []string, h evidence.Host) {
-	s.read++
-	h.Source = source
-	s.gave(source, nodes, h.Name, false)
-	label := nodeInPath(source)
-	if nodes = s.expectedAs(source, nodes, h.Name); len(nodes) > 0 {
-		if label = labelOf(source, nodes[0]); label == "" {
-			h.Name = nodes[0]
-		}
-	}
-	h.Name = cmp.Or(h.Name, label)
-	s.hosts, s.labels = append(s.hosts, h), append(s.labels, label)
-}
-
-// brief reads the line of --brief. It does not say whose the faults are, so it blames nobody.
-func (s *session) brief(source string, nodes []string, line string) {
-	words := strings.Fields(line)
-	r := diagnose.Judge(evidence.Evidence{})
-	r.Verdict = diagnose.Verdict(strings.ToLower(words[0]))
-	for _, word := range words[1:] {
-		id, warning := strings.CutPrefix(word, "warning:")
-		if !slices.Contains(diagnose.IDs(), diagnose.ID(id)) {
-			continue
-		}
-		f := diagnose.Finding{
-			ID: diagnose.ID(id), Severity: diagnose.SeverityFault, Basis: diagnose.BasisObserved, Evidence: []string{},
-			Summary: "a brief line does not say on which host; collect --json to find out",
-		}
-		if warning {
-			f.Severity = diagnose.SeverityWarning
-		}
-		r.Findings = append(r.Findings, f)
-	}
-	if r.Verdict == diagnose.VerdictFault && !slices.ContainsFunc(r.Findings, func(f diagnose.Finding) bool { return f.Severity == diagnose.SeverityFault }) {
-		r.Verdict = diagnose.VerdictInconclusive
-	}
-	s.report(source, nodes, r)
 }

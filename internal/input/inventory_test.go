@@ -10,6 +10,7 @@ import (
 
 	"github.com/arpflux/arpflux/evidence"
 	"github.com/arpflux/arpflux/internal/input"
+	"github.com/arpflux/arpflux/internal/list"
 )
 
 // inUTF16 is text as PowerShell's ">" saves it.
@@ -21,20 +22,12 @@ func inUTF16(t *testing.T, text string) string {
 	return wide
 }
 
-func namesOf(hosts []evidence.Host) []string {
-	var names []string
-	for _, h := range hosts {
-		names = append(names, h.Name)
-	}
-	return names
-}
-
 func TestSnapshotsOfAFolder(t *testing.T) {
 	if _, err := input.Snapshots([]string{t.TempDir()}); err == nil {
 		t.Error("an empty folder is no error")
 	}
-	text := snapshotOf(t, node(1, true))
-	dir := folder(t, map[string]string{
+	text := snapshotOf(t, healthyNode(1))
+	dir := folder(t, files{
 		"a.json":      text,
 		"gpu08":       text,
 		".b.json":     text,
@@ -52,8 +45,8 @@ func TestSnapshotsOfAFolder(t *testing.T) {
 }
 
 func TestSnapshotsSavedOnWindows(t *testing.T) {
-	text := snapshotOf(t, node(1, true))
-	dir := folder(t, map[string]string{
+	text := snapshotOf(t, healthyNode(1))
+	dir := folder(t, files{
 		"marked": "\ufeff" + strings.ReplaceAll(text, "\n", "\r\n"),
 		"wide":   inUTF16(t, text),
 	})
@@ -69,19 +62,15 @@ func TestSnapshotsSavedOnWindows(t *testing.T) {
 }
 
 func TestAnInventoryOfNamesakes(t *testing.T) {
-	namesake := func(n int, healed bool) string {
-		h := node(n, healed)
-		h.Name = "vm"
-		return snapshotOf(t, h)
-	}
-	dir := folder(t, map[string]string{
-		"a.json":          namesake(1, true),
-		"b.json":          namesake(2, true),
-		"c-is-a-too.json": namesake(1, false),
-		"d.json":          snapshotOf(t, node(3, true)),
+	dir := folder(t, files{
+		"a.json":          snapshotOf(t, named("vm", healthyNode(1))),
+		"b.json":          snapshotOf(t, named("vm", healthyNode(2))),
+		"c-is-a-too.json": snapshotOf(t, named("vm", faultyNode(1))),
+		"d.json":          snapshotOf(t, healthyNode(3)),
 	})
 	hosts, err := input.Inventory([]string{dir})
-	if got := namesOf(hosts); err != nil || !slices.Equal(got, []string{"a", "b", "a", "gpu03"}) {
+	got := list.Map(hosts, func(h evidence.Host) string { return h.Name })
+	if err != nil || !slices.Equal(got, []string{"a", "b", "a", "gpu03"}) {
 		t.Error(got, err)
 	}
 }

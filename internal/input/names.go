@@ -1,169 +1,82 @@
 package input
 
 import (
-	"fmt"
-	"net/netip"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/arpflux/arpflux/diagnose"
-	"github.com/arpflux/arpflux/evidence"
+	"github.com/arpflux/arpflux/internal/input/stream"
+	"github.com/arpflux/arpflux/internal/words/nodeset"
 )
 
-// maxHeld is how many reports wait for their names. Namesakes have shown themselves by then.
-const maxHeld = 128
+// A node has up to three names:
+//
+//   - Its prefix is what clush or pdsh put before its lines. The user knows it by that, so it wins.
+//   - Its own name is the one in its snapshot or report.
+//   - Its label comes from its file, or from its task under srun. It serves where the node has no
+//     name of its own, or shares that with another node (namesakes.go).
 
-// nodeInPath is what a file's path says of its node: gpu07.json, gpu07/report.json, report.json.gpu07.
-func nodeInPath(source string) string {
-	name := filepath.Base(source)
-	for _, ending := range []string{".gz", ".zst", ".json", ".txt", ".log", ".out", ".err", ".report", ".probe", ".check", ".snapshot"} {
+var (
+	// fileEndings come off a file's name in this order.
+	fileEndings = []string{
+		".gz", ".zst", ".json", ".txt", ".log", ".out", ".err", ".report", ".probe", ".check", ".snapshot",
+	}
+	// contentNames say what a file holds, and leave it to its folder to name the node.
+	contentNames = []string{"snapshot", "report", "probe", "check", "stdout", "stderr"}
+)
+
+// nodeInPath is what a file's path says of its node. It is gpu07 for each of gpu07.json,
+// gpu07/report.json and report.json.gpu07.
+func nodeInPath(path string) string {
+	name := filepath.Base(path)
+	for _, ending := range fileEndings {
 		name = strings.TrimSuffix(name, ending)
 	}
-	if _, node, copied := strings.Cut(name, ".json."); copied { // by clush --rcopy
+	if _, node, found := strings.Cut(name, ".json."); found { // clush --rcopy appends the node.
 		return node
 	}
-	folder := filepath.Base(filepath.Dir(source))
-	if slices.Contains([]string{"snapshot", "report", "probe", "check", "stdout", "stderr"}, name) && strings.Trim(folder, `./\`) != "" {
+	folder := filepath.Base(filepath.Dir(path))
+	folderHasName := strings.Trim(folder, `./\`) != ""
+	if folderHasName && slices.Contains(contentNames, name) {
 		return folder
 	}
 	return name
 }
 
-// member is an input whose own name may be another's too, as in network namespaces of one machine.
-type member struct {
-	name    string
-	label   string   // its file or task
-	marks   []string // inputs of one name that share a mark are of one node
-	address netip.Addr
+func taskName(task string) string { return "task" + task }
+
+// prefixesOf gives the prefixes of a document, or one empty prefix if it has none. Its file's name
+// counts as a prefix if the user expects a node of that name, and none of the document's own.
+func (g *gathering) prefixesOf(src *source, nodes []string, ownName string) []string {
+	if len(nodes) > 0 {
+		return nodes
+	}
+	inPath := nodeInPath(src.path)
+	if ownName != "" && g.expected[inPath] && !g.expected[nodeset.Short(ownName)] {
+		return []string{inPath}
+	}
+	return []string{""}
 }
 
-// tellApart gives each member its own name if only one node has that, and otherwise its node's
-// label, or failing that an address.
-func tellApart(members []member) []string {
-	type key struct{ name, text string }
-	first := make([]int, len(members)) // of each member's node
-	byMark, nodes, labels := map[key]int{}, map[string]int{}, map[key]int{}
-	for i, m := range members {
-		first[i] = i
-		for _, mark := range m.marks {
-			if j, seen := byMark[key{m.name, mark}]; seen {
-				first[i] = j
-			}
-		}
-		for _, mark := range m.marks {
-			byMark[key{m.name, mark}] = first[i]
-		}
-		if first[i] == i {
-			nodes[m.name]++
-			labels[key{m.name, m.label}]++
-		}
-	}
-	names := make([]string, len(members))
-	for i := range members {
-		switch m := members[first[i]]; {
-		case nodes[m.name] == 1 || m.label == "":
-			names[i] = m.name
-		case labels[key{m.name, m.label}] > 1 && m.address.IsValid():
-			names[i] = m.name + "/" + m.address.String()
-		default:
-			names[i] = m.label
-		}
-	}
-	return names
-}
-
-// RenameNamesakes calls different hosts that share a name after their files.
-func RenameNamesakes(hosts []evidence.Host) {
-	labels := make([]string, len(hosts))
-	for i, h := range hosts {
-		labels[i] = nodeInPath(h.Source)
-	}
-	renameHosts(hosts, labels)
-}
-
-func renameHosts(hosts []evidence.Host, labels []string) {
-	members := make([]member, len(hosts))
-	for i, h := range hosts {
-		m := member{name: h.Name, label: labels[i]}
-		for _, p := range h.Ports {
-			if p.HWAddr.IsUnicast() {
-				m.marks = append(m.marks, string(p.HWAddr.Bytes()))
-			}
-			for _, a := range p.Addresses {
-				if !m.address.IsValid() && a.Prefix.Addr().IsGlobalUnicast() {
-					m.address = a.Prefix.Addr()
-				}
-			}
-		}
-		members[i] = m
-	}
-	for i, name := range tellApart(members) {
-		hosts[i].Name = name
-	}
-}
-
-// heldReport waits until it is known whether other nodes have its name.
-type heldReport struct {
-	diagnose.Report
-	label string
-}
-
-// nameAll settles the names of the snapshots, and then those of the reports.
-func (s *session) nameAll() {
-	type holding struct {
-		name    string
-		address netip.Addr
-	}
-	before := make([]string, len(s.hosts))
-	for i, h := range s.hosts {
-		before[i] = h.Name
-	}
-	renameHosts(s.hosts, s.labels)
-	renamed := map[holding]string{} // empty if several hosts have the address
-	for i, h := range s.hosts {
-		if h.Name == before[i] {
-			continue
-		}
-		for _, p := range h.Ports {
-			for _, a := range p.Addresses {
-				key := holding{before[i], a.Prefix.Addr()}
-				if other, seen := renamed[key]; !seen {
-					renamed[key] = h.Name
-				} else if other != h.Name {
-					renamed[key] = ""
-				}
-			}
-		}
-	}
-	s.release(func(r diagnose.Report) string {
-		for _, a := range r.NodeAddresses {
-			if name := renamed[holding{r.Node, a}]; name != "" {
-				return name
-			}
-		}
+// labelOf is what to call a node if its own name will not do. It is empty if the prefix names the node.
+func labelOf(path, prefix string) string {
+	switch {
+	case prefix == "":
+		return nodeInPath(path)
+	case stream.IsTask(prefix):
+		return taskName(prefix)
+	default:
 		return ""
-	})
+	}
 }
 
-// release hands the held reports to the fleet, under the name of their snapshot where they have one.
-func (s *session) release(snapshotName func(diagnose.Report) string) {
-	members := make([]member, len(s.held))
-	for i, r := range s.held {
-		members[i] = member{name: r.Node, label: r.label, marks: []string{r.label}}
-		if len(r.NodeAddresses) > 0 {
-			members[i].marks, members[i].address = []string{fmt.Sprint(r.NodeAddresses)}, r.NodeAddresses[0]
-		}
+// labelConfirmsName reports whether a report's label shows that its own name is the right one. For a
+// report that lists no address, which could tell it from a namesake's, part of the label is enough.
+func labelConfirmsName(label string, r diagnose.Report) bool {
+	if label == r.Node {
+		return true
 	}
-	for i, name := range tellApart(members) {
-		r := s.held[i]
-		if known := snapshotName(r.Report); known != "" {
-			name = known
-		} else if name == r.Node && s.namesakes[name] {
-			name = r.label
-		}
-		s.namesakes[r.Node] = s.namesakes[r.Node] || name != r.Node
-		s.fleet.Add(name, r.Report)
-	}
-	s.held = nil
+	withoutDomain, _, _ := strings.Cut(r.Node, ".")
+	return len(r.NodeAddresses) == 0 && strings.Contains(label, withoutDomain)
 }

@@ -1,102 +1,198 @@
 package input_test
 
 import (
-	"fmt"
 	"net/netip"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/arpflux/arpflux/diagnose"
 	"github.com/arpflux/arpflux/evidence"
-	"github.com/arpflux/arpflux/internal/input"
-	"github.com/arpflux/arpflux/internal/words/nodeset"
 )
 
-// signed is a report of probeOf as the node that is called name saves it.
-func signed(report string, n int, name string) string {
-	return strings.Replace(report, fmt.Sprintf(`"node": %q,`, nameOf(n)), fmt.Sprintf(`"node": %q, "node_addresses": ["%s"],`, name, addressOf(n, 0)), 1)
+// threeNodes gives the snapshots of gpu01 and gpu02, which are healthy, and of gpu03, which has flux.
+func threeNodes(t *testing.T) (one, two, three string) {
+	return snapshotOf(t, healthyNode(1)), snapshotOf(t, healthyNode(2)), snapshotOf(t, faultyNode(3))
 }
 
-func TestEveryNodeIsAccountedFor(t *testing.T) {
-	named := func(n int, name string) string {
-		h := node(n, n != 3)
-		h.Name = name
-		return snapshotOf(t, h)
+// Outlines that many cases expect of threeNodes.
+const (
+	thirdIsBlamed  = "fault arp-flux:gpu03 of gpu[01,03]"
+	thirdIsMissing = "inconclusive missing[gpu03] of gpu[01-02]"
+)
+
+func TestAFileThatGivesNothingIsAMissingNode(t *testing.T) {
+	one, two, three := threeNodes(t)
+	beside := func(name, text string) files {
+		return files{"gpu01.json": one, "gpu02.json": two, name: text}
 	}
-	snap := func(n int) string { return named(n, nameOf(n)) }
-	sees := func(n int, name string) string { return signed(probeOf(t, n, map[int]int{3: 2}), n, name) }
-	calm := func(n int, name string) string { return signed(probeOf(t, n, map[int]int{1: 1}), n, name) }
+	rack := fleetCase{files: beside("gpu03.json", "")}.report(t)
+	probe := savedProbe(t, 1, "gpu01", responders{2: 1})
+
+	checkCases(t, []fleetCase{{
+		name:  "an error for a snapshot",
+		files: beside("gpu03.json", "exec format error\n"),
+		want:  thirdIsMissing,
+	}, {
+		name:  "an error of ssh",
+		files: beside("gpu03", "ssh: connect to host gpu03 port 22: No route to host\n"),
+		want:  thirdIsMissing,
+	}, {
+		name:  "a blank line",
+		files: beside("gpu03.out", "\n"),
+		want:  thirdIsMissing,
+	}, {
+		name:  "a cut file",
+		files: beside("gpu03.json", three[:900]),
+		want:  thirdIsMissing,
+	}, {
+		name:  "but not an empty standard error",
+		files: beside("gpu01.err", ""),
+		want:  "ok of gpu[01-02]",
+	}, {
+		name:  "nor a snapshot after a long banner",
+		files: beside("gpu03.json", strings.Repeat("Welcome to the cluster\n", 30)+three),
+		want:  "fault arp-flux:gpu03 of gpu[01-03]",
+	}, {
+		name:  "a banner alone",
+		files: files{"gpu01": one, "gpu02": two, "gpu03": "Your account has expired\n", "README": "Taken on Monday\n"},
+		want:  thirdIsMissing,
+		note:  "expired",
+	}, {
+		name:  "a broken gzip",
+		files: files{"gpu01.gz": one, "gpu02.gz": two, "gpu03.gz": "\x1f\x8b\x08\x00"},
+		want:  thirdIsMissing,
+	}, {
+		name:  "more than the node in a file's name",
+		files: files{"s-gpu01.json": one, "s-gpu02.json": two, "s-gpu03.json": ""},
+		want:  thirdIsMissing,
+	}, {
+		name:  "a probe that left an empty file",
+		files: files{"gpu01.json": one, "gpu02.json": two, "gpu01.peers.json": probe, "gpu02.peers.json": ""},
+		want:  "inconclusive missing[gpu02] of gpu01",
+	}, {
+		name: "in an archive",
+		stdin: tarball(t, files{
+			"./d/gpu01.json":   one,
+			"./d/gpu02.json":   two,
+			"./d/gpu03.json":   "",
+			"./d/._gpu01.json": "\x00\x05",
+		}),
+		want: thirdIsMissing,
+	}, {
+		name:  "in a saved verdict on a fleet",
+		stdin: jsonOf(t, rack) + snapshotOf(t, healthyNode(4)),
+		want:  "inconclusive missing[gpu03] of gpu[01-02,04]",
+	}})
+}
+
+func TestReportsAlone(t *testing.T) {
 	// In a ring with a sample of one, each node has a single witness.
-	ring := func(replies ...int) (text string) {
+	ring := func(replies ...int) string {
+		text := ""
 		for i, count := range replies {
 			n := i + 1
-			text += signed(probeOf(t, n, map[int]int{n%len(replies) + 1: count}), n, nameOf(n))
+			next := n%len(replies) + 1
+			text += savedProbe(t, n, nameOf(n), responders{next: count})
 		}
 		return text
 	}
-	beside := func(name, text string) map[string]string {
-		return map[string]string{"gpu01.json": snap(1), "gpu02.json": snap(2), name: text}
-	}
-	namesake := diagnose.Judge(evidence.Evidence{})
-	namesake.Verdict, namesake.Node, namesake.NodeAddresses = diagnose.VerdictFault, "vm", []netip.Addr{addressOf(1, 0)}
-	namesake.Findings = []diagnose.Finding{{ID: diagnose.ARPFlux, Severity: diagnose.SeverityFault, Basis: diagnose.BasisObserved, Address: addressOf(3, 0), Host: "vm"}}
-	rack, err := input.Reader{}.Judge(t.Context(), []string{folder(t, beside("gpu03.json", ""))}, nil)
-	if err != nil {
-		t.Fatal(err)
-	}
-	const lost = "inconclusive missing[gpu03] of gpu[01-02]"
+	checkCases(t, []fleetCase{{
+		name:  "a target is known by its own report",
+		stdin: savedProbe(t, 1, "gpu01", responders{3: 2}) + savedProbe(t, 3, "gpu03", responders{1: 1}),
+		want:  thirdIsBlamed,
+	}, {
+		name:  "a node that is cut off",
+		stdin: ring(0, 0, 1, 1),
+		want:  "fault no-answer:gpu02 of gpu[01-04]",
+	}, {
+		name:  "a node that hears and is mute",
+		stdin: ring(0, 1, 1, 1),
+		want:  "fault no-answer:gpu02 of gpu[01-04]",
+	}, {
+		name:  "a newer version's brief fault",
+		stdin: "n1: FAULT new-thing warning:wrong-egress\nn2: OK no address proven by CM\n",
+		want:  "inconclusive wrong-egress: of n[1-2]",
+	}})
+}
 
-	for _, c := range []struct {
-		name, stdin string
-		files       map[string]string
-		nodes       []string
-		want        string
-	}{
-		{name: "an error for a snapshot", files: beside("gpu03.json", "exec format error\n"), want: lost},
-		{name: "an error of ssh", files: beside("gpu03", "ssh: connect to host gpu03 port 22: No route to host\n"), want: lost},
-		{name: "a blank line", files: beside("gpu03.out", "\n"), want: lost},
-		{name: "a cut file", files: beside("gpu03.json", snap(3)[:900]), want: lost},
-		{name: "an empty standard error", files: beside("gpu01.err", ""), want: "ok missing[] of gpu[01-02]"},
-		{name: "every node fails", stdin: "n1: bash: arpflux: command not found\nclush: n[1-2] (2): exited with exit code 127\n", want: "inconclusive missing[n1 n2] of "},
-		{name: "whole after cut", stdin: snap(1)[:900] + "\n" + snap(3) + snap(2), want: "fault arp-flux:gpu03 missing[] of gpu[02-03]"},
-		{name: "one whole after cut", stdin: snap(1)[:900] + snap(3), want: "fault arp-flux:gpu03 missing[] of gpu03"},
-		{name: "the last words of ssh -t", stdin: snap(3) + "Connection to gpu03 closed.\r\n", want: "fault arp-flux:gpu03 missing[] of gpu03"},
-		{name: "a list", stdin: "[\n" + strings.TrimSpace(snap(3)) + ",\n" + snap(2) + "]\n", want: "fault arp-flux:gpu03 missing[] of gpu[02-03]"},
-		{name: "colour", stdin: interleave("\x1b[94mn%d: \x1b[0m", map[int]string{3: snap(3)}), want: "fault arp-flux:n3 missing[] of n3"},
-		{name: "a newer version's brief fault", stdin: "n1: FAULT new-thing warning:wrong-egress\nn2: OK no address proven by CM\n",
-			want: "inconclusive wrong-egress: missing[] of n[1-2]"},
-		{name: "domains", stdin: named(1, "gpu01.example.org"), nodes: []string{"gpu01", "gpu02"}, want: "inconclusive missing[gpu02] of gpu01.example.org"},
-		{name: "reports alone", stdin: sees(1, "gpu01") + calm(3, "gpu03"), want: "fault arp-flux:gpu03 missing[] of gpu[01,03]"},
-		{name: "a node that is cut off", stdin: ring(0, 0, 1, 1), want: "fault no-answer:gpu02 missing[] of gpu[01-04]"},
-		{name: "a node that hears and is mute", stdin: ring(0, 1, 1, 1), want: "fault no-answer:gpu02 missing[] of gpu[01-04]"},
-		{name: "a long banner", files: beside("gpu03.json", strings.Repeat("Welcome to the cluster\n", 30)+snap(3)), want: "fault arp-flux:gpu03 missing[] of gpu[01-03]"},
-		{name: "reports of namesakes", files: map[string]string{"n1.json": sees(1, "vm"), "n3.json": calm(3, "vm")}, want: "fault arp-flux:n3 missing[] of n[1,3]"},
-		{name: "one node in two files", files: map[string]string{"a.json": calm(2, "vm"), "b.json": calm(2, "vm")}, want: "ok missing[] of vm"},
-		{name: "a report takes its snapshot's name", files: map[string]string{"n1.json": named(1, "vm"), "n3.json": named(3, "vm"), "r.json": sees(1, "vm")},
-			want: "fault arp-flux:n3 missing[] of n[1,3]"},
-		{name: "a folder for each", files: map[string]string{"n1/snapshot.json": named(1, "vm"), "n3/snapshot.json": named(3, "vm")}, want: "fault arp-flux:n3 missing[] of n[1,3]"},
-		{name: "namesakes under srun", stdin: interleave("%d: ", map[int]string{1: named(1, "vm"), 3: named(3, "vm")}), want: "fault arp-flux:task3 missing[] of task[1,3]"},
-		{name: "namesakes in one file", stdin: named(1, "vm") + named(3, "vm"), want: "fault arp-flux:vm/10.0.0.3 missing[] of vm/10.0.0.1,vm/10.0.0.3"},
-		{name: "a namesake's fault is not the prober's", stdin: interleave("n%d: ", map[int]string{1: jsonOf(t, namesake)}), want: "fault arp-flux:vm missing[] of n1"},
-		{name: "a saved verdict on a fleet", stdin: jsonOf(t, rack) + snap(4), want: "inconclusive missing[gpu03] of gpu[01-02,04]"},
-	} {
-		t.Run(c.name, func(t *testing.T) {
-			path := "-"
-			if c.files != nil {
-				path = t.TempDir()
-			}
-			for name, text := range c.files {
-				name = filepath.Join(path, name)
-				if os.MkdirAll(filepath.Dir(name), 0o700) != nil || os.WriteFile(name, []byte(text), 0o600) != nil {
-					t.Fatal("cannot write", name)
-				}
-			}
-			r, err := input.Reader{Stdin: strings.NewReader(c.stdin)}.Judge(t.Context(), []string{path}, c.nodes)
-			if got := gist(r) + " of " + nodeset.Fold(r.Nodes.Reported); err != nil || got != c.want {
-				t.Errorf("%v\n got: %s\nwant: %s\n%q", err, got, c.want, r.Coverage.Untested)
-			}
-		})
-	}
+func TestANodeWithSeveralNames(t *testing.T) {
+	one, _, three := threeNodes(t)
+	probe := savedProbe(t, 1, "gpu01", responders{2: 1})
+
+	checkCases(t, []fleetCase{{
+		name:  "with and without its domain",
+		stdin: snapshotOf(t, named("gpu01.example.org", healthyNode(1))),
+		nodes: []string{"gpu01", "gpu02"},
+		want:  "inconclusive missing[gpu02] of gpu01.example.org",
+	}, {
+		name:  "with a user's name",
+		stdin: prefixed("root@gpu01: ", one) + prefixed("root@gpu03: ", three),
+		nodes: []string{"gpu01", "gpu03"},
+		want:  thirdIsBlamed,
+	}, {
+		name:  "by an IPv6 address",
+		stdin: prefixed("2001:db8::3: ", three),
+		want:  "fault arp-flux:2001:db8::3 of 2001:db8::3",
+	}, {
+		name:  "files by the names expected",
+		files: files{"m1": one, "m3": three},
+		nodes: []string{"m1", "m3"},
+		want:  "fault arp-flux:m3 of m[1,3]",
+	}, {
+		name:  "a snapshot and a report by two names",
+		files: files{"gpu01.json": one, "all.txt": prefixed("m1: ", probe)},
+		nodes: []string{"gpu01"},
+		want:  "ok of m1",
+	}})
+}
+
+func TestNodesWithOneName(t *testing.T) {
+	one := snapshotOf(t, named("vm", healthyNode(1)))
+	three := snapshotOf(t, named("vm", faultyNode(3)))
+	seesFlux := savedProbe(t, 1, "vm", responders{3: 2})
+	seesNone := func(n int) string { return savedProbe(t, n, "vm", responders{1: 1}) }
+
+	blamesNamesake := diagnose.Judge(evidence.Evidence{})
+	blamesNamesake.Verdict = diagnose.VerdictFault
+	blamesNamesake.Node = "vm"
+	blamesNamesake.NodeAddresses = []netip.Addr{addressOf(1, 0)}
+	blamesNamesake.Findings = []diagnose.Finding{{
+		ID:       diagnose.ARPFlux,
+		Severity: diagnose.SeverityFault,
+		Basis:    diagnose.BasisObserved,
+		Address:  addressOf(3, 0),
+		Host:     "vm",
+		Evidence: []string{},
+	}}
+	const byLabel = "fault arp-flux:n3 of n[1,3]"
+
+	checkCases(t, []fleetCase{{
+		name:  "reports are called after their files",
+		files: files{"n1.json": seesFlux, "n3.json": seesNone(3)},
+		want:  byLabel,
+	}, {
+		name:  "one node in two files",
+		files: files{"a.json": seesNone(2), "b.json": seesNone(2)},
+		want:  "ok of vm",
+	}, {
+		name:  "a report takes its snapshot's name",
+		files: files{"n1.json": one, "n3.json": three, "r.json": seesFlux},
+		want:  byLabel,
+	}, {
+		name:  "a folder for each",
+		files: files{"n1/snapshot.json": one, "n3/snapshot.json": three},
+		want:  byLabel,
+	}, {
+		name:  "under srun",
+		stdin: interleave("%d: ", outputs{1: one, 3: three}),
+		want:  "fault arp-flux:task3 of task[1,3]",
+	}, {
+		name:  "in one file",
+		stdin: one + three,
+		want:  "fault arp-flux:vm/10.0.0.3 of vm/10.0.0.1,vm/10.0.0.3",
+	}, {
+		name:  "a namesake's fault is not the prober's",
+		stdin: prefixed("n1: ", jsonOf(t, blamesNamesake)),
+		want:  "fault arp-flux:vm of n1",
+	}})
 }

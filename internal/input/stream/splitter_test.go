@@ -1,4 +1,4 @@
-package input
+package stream
 
 import (
 	"bytes"
@@ -9,7 +9,16 @@ import (
 
 // A document comes out whole and alone, whatever came before it.
 func FuzzSplitter(f *testing.F) {
-	const document = "{\n  \"schema\": \"arpflux.report/1\",\n  \"notes\": [\n    \"} {\"\n  ],\n  \"coverage\": {\n    \"arp\": -1\n  }\n}\n"
+	const document = `{
+  "schema": "arpflux.report/1",
+  "notes": [
+    "} {"
+  ],
+  "coverage": {
+    "arp": -1
+  }
+}
+`
 	var want bytes.Buffer
 	if err := json.Compact(&want, []byte(document)); err != nil {
 		f.Fatal(err)
@@ -18,15 +27,16 @@ func FuzzSplitter(f *testing.F) {
 		f.Add(before)
 	}
 	f.Fuzz(func(t *testing.T, before string) {
+		var s splitter
 		var found []string
-		p := splitter{whole: func(document []byte) {
-			var b bytes.Buffer
-			if json.Compact(&b, document) == nil {
-				found = append(found, b.String())
-			}
-		}}
 		for line := range bytes.Lines([]byte(before + "\n" + document)) {
-			p.take(line)
+			documents, _ := s.take(line)
+			for _, document := range documents {
+				var compact bytes.Buffer
+				if json.Compact(&compact, document) == nil {
+					found = append(found, compact.String())
+				}
+			}
 		}
 		if !slices.Contains(found, want.String()) {
 			t.Errorf("after %q came %q", before, found)

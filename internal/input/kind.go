@@ -1,0 +1,168 @@
+package input
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/arpflux/arpflux/capture"
+	"github.com/arpflux/arpflux/evidence"
+	"github.com/arpflux/arpflux/internal/explain"
+	"github.com/arpflux/arpflux/internal/input/paste"
+	"github.com/arpflux/arpflux/internal/input/paste/traffic"
+	"github.com/arpflux/arpflux/internal/input/snapshot"
+	"github.com/arpflux/arpflux/internal/input/stream"
+	"github.com/arpflux/arpflux/internal/input/text"
+	"github.com/arpflux/arpflux/internal/input/unpack"
+)
+
+const (
+	// headSize is how much of a text decides its kind. It holds a first line from each of thousands
+	// of nodes, and most whole documents.
+	headSize = 256 << 10
+	// startSize is how much of a file must show that it is a snapshot.
+	startSize = 4096
+)
+
+// readFile opens a file, or standard input, and reads it.
+func (g *gathering) readFile(ctx context.Context, f listedFile) error {
+	if f.path == stdinPath {
+		return g.readContent(ctx, g.roll.add("stdin", false), content{Reader: g.Stdin})
+	}
+	src := g.roll.add(f.path, f.ofNode)
+	file, err := os.Open(f.path)
+	if err != nil {
+		src.reason = "its file cannot be opened"
+		return cannotRead(f.path, err)
+	}
+	defer file.Close()
+
+	c := content{Reader: file}
+	if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
+		c.size = info.Size()
+	}
+	return g.readContent(ctx, src, c)
+}
+
+// content is the bytes of a source, as they are stored.
+type content struct {
+	io.Reader
+	size      int64 // 0 if it is unknown
+	inArchive bool
+}
+
+// readContent removes any compression, and reads what is left as an archive, a capture or text.
+func (g *gathering) readContent(ctx context.Context, src *source, c content) error {
+	src.reason = damagedFile
+	plain, err := unpack.Open(ctx, c.Reader)
+	if err != nil {
+		return cannotRead(src.path, err)
+	}
+	defer plain.Close()
+
+	switch {
+	case isTar(plain.Head()) && c.inArchive:
+		return fmt.Errorf("%q is an archive inside an archive; unpack it first", src.path)
+	case isTar(plain.Head()):
+		return g.readArchive(ctx, src.path, plain)
+	case capture.Is(plain.Head()):
+		return g.readCapture(ctx, src, plain, c.size)
+	default:
+		return g.readText(ctx, src, text.NewReader(plain), c.size)
+	}
+}
+
+func (g *gathering) readCapture(ctx context.Context, src *source, plain *unpack.Stream, size int64) error {
+	options := capture.Options{Name: src.path}
+	if g.Progress != nil {
+		options.Progress = func(read int64) { g.Progress(src.path, read, size) }
+	}
+	if err := g.captures.Read(ctx, plain, options); err != nil {
+		return fmt.Errorf("cannot read %q: %w", src.path, err)
+	}
+	g.inputsRead++
+	src.gaveResult = true
+	return nil
+}
+
+// readText reads text as one JSON document, as the output of many nodes, or as a paste.
+func (g *gathering) readText(ctx context.Context, src *source, r io.Reader, size int64) error {
+	// The reader keeps its error, and gives it again to whoever reads on from the head.
+	g.head.Reset()
+	n, err := g.head.ReadFrom(io.LimitReader(r, headSize))
+	isWhole := err == nil && n < headSize
+	head := g.head.Bytes()
+	all := io.MultiReader(bytes.NewReader(head), r)
+
+	src.reason = reasonIn(head)
+	switch {
+	case src.ofNode && isLeftByFailure(src.path, head):
+		src.failed = true
+		return nil
+	case len(head) == 0:
+		return fmt.Errorf("%q is empty; check the command that made it", src.path)
+	case startsWithDocument(head) && isWhole:
+		return g.readDocument(ctx, src, bytes.Clone(head), r)
+	case startsWithDocument(head):
+		data, err := io.ReadAll(io.LimitReader(all, snapshot.MaxSize+1))
+		if err != nil {
+			return cannotRead(src.path, err)
+		}
+		return g.readDocument(ctx, src, data, all)
+	case stream.Is(head):
+		return g.readNodes(ctx, src, all)
+	default:
+		return g.readPaste(ctx, src, all, size)
+	}
+}
+
+// startsWithDocument reports whether text starts with a snapshot or a report.
+func startsWithDocument(head []byte) bool {
+	start := head[:min(len(head), startSize)]
+	if snapshot.Is(start) {
+		return true
+	}
+	startsWithBrace := bytes.HasPrefix(bytes.TrimLeft(start, " \t\r\n"), []byte("{"))
+	return startsWithBrace && stream.Is(head)
+}
+
+// readDocument takes text that starts with a document: data, and then whatever rest still holds. If
+// the document is alone it is decoded as it stands, so that an error can name its line.
+func (g *gathering) readDocument(ctx context.Context, src *source, data []byte, rest io.Reader) error {
+	if stream.MoreFollows(data) {
+		return g.readNodes(ctx, src, io.MultiReader(bytes.NewReader(data), rest))
+	}
+	g.startDecoding(src, nil, data)
+	return nil
+}
+
+func (g *gathering) readPaste(ctx context.Context, src *source, r io.Reader, size int64) error {
+	name := src.path
+	if err := paste.CheckSize(size); err != nil {
+		return fmt.Errorf("cannot read %q: %w", name, err)
+	}
+	thread, err := paste.ReadThread(ctx, name, r,
+		traffic.NewTcpdump(name), traffic.NewScans(name), explain.NewReader(name))
+	if err != nil {
+		return fmt.Errorf("cannot read %q: %w", name, err)
+	}
+
+	ev := thread.Latest
+	if g.ChooseState != nil {
+		ev = g.ChooseState(name, thread)
+	}
+	g.inputsRead++
+	g.pasted = append(g.pasted, ev)
+	if hasFacts(ev) {
+		src.gaveResult = true
+	}
+	return nil
+}
+
+// hasFacts is false for text in which nothing was recognised, such as a banner.
+func hasFacts(ev evidence.Evidence) bool {
+	facts := len(ev.Hosts) + len(ev.Queries) + len(ev.Announcements) + len(ev.Connections) + len(ev.Symptoms)
+	return facts > 0 || ev.Coverage.Frames > 0
+}

@@ -1,0 +1,94 @@
+package input
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/arpflux/arpflux/diagnose"
+	"github.com/arpflux/arpflux/internal/input/jsondoc"
+)
+
+const saveAgain = "save it again with --json"
+
+// emptyReport has every list, so that none is printed as null when a saved report lacks it.
+func emptyReport() diagnose.Report {
+	return diagnose.Report{
+		Schema:      diagnose.Schema,
+		Findings:    []diagnose.Finding{},
+		Groups:      []diagnose.Group{},
+		Nodes:       diagnose.Nodes{Reported: []string{}, Missing: []string{}, Inconclusive: []string{}},
+		Answers:     []diagnose.Answer{},
+		Predictions: []diagnose.Prediction{},
+		Connections: []diagnose.Connection{},
+		Advice:      []diagnose.Advice{},
+		Notes:       []string{},
+		Coverage:    diagnose.Coverage{Untested: []string{}},
+	}
+}
+
+// parseReport reads what --json printed. It refuses a report that contradicts itself.
+func parseReport(data []byte) (diagnose.Report, error) {
+	r := emptyReport()
+	if err := jsondoc.Unmarshal(data, &r); err != nil {
+		return r, fmt.Errorf("%w; %s", err, saveAgain)
+	}
+	if r.Schema != diagnose.Schema {
+		return r, fmt.Errorf("its schema is %.40q, and this version reads %s; use a newer arpflux",
+			r.Schema, diagnose.Schema)
+	}
+	severities := []diagnose.Severity{diagnose.SeverityFault, diagnose.SeverityWarning, diagnose.SeverityInfo}
+	for _, f := range r.Findings {
+		if f.ID == "" || !slices.Contains(severities, f.Severity) {
+			return r, fmt.Errorf("a finding has the ID %.40q and the severity %.40q; %s", f.ID, f.Severity, saveAgain)
+		}
+	}
+	if !verdictFitsFindings(r) {
+		return r, fmt.Errorf("its verdict, %.40q, does not follow from its findings; %s", r.Verdict, saveAgain)
+	}
+	return r, nil
+}
+
+func verdictFitsFindings(r diagnose.Report) bool {
+	if hasFault(r) {
+		return r.Verdict == diagnose.VerdictFault
+	}
+	return r.Verdict == diagnose.VerdictOK || r.Verdict == diagnose.VerdictInconclusive
+}
+
+func hasFault(r diagnose.Report) bool {
+	return slices.ContainsFunc(r.Findings, func(f diagnose.Finding) bool {
+		return f.Severity == diagnose.SeverityFault
+	})
+}
+
+// parseBrief reads the line that --brief printed, such as "FAULT arp-flux warning:wrong-egress". The
+// line does not say whose the faults are, so its findings name no host.
+func parseBrief(line string) diagnose.Report {
+	words := strings.Fields(line)
+	r := emptyReport()
+	r.Verdict = diagnose.Verdict(strings.ToLower(words[0]))
+	for _, word := range words[1:] {
+		id, isWarning := strings.CutPrefix(word, "warning:")
+		if !slices.Contains(diagnose.IDs(), diagnose.ID(id)) {
+			continue
+		}
+		f := diagnose.Finding{
+			ID:       diagnose.ID(id),
+			Severity: diagnose.SeverityFault,
+			Basis:    diagnose.BasisObserved,
+			Summary:  "a brief line does not say on which host; collect --json to find out",
+			Evidence: []string{},
+		}
+		if isWarning {
+			f.Severity = diagnose.SeverityWarning
+		}
+		r.Findings = append(r.Findings, f)
+	}
+
+	// A newer version may name a fault that this one does not know.
+	if r.Verdict == diagnose.VerdictFault && !hasFault(r) {
+		r.Verdict = diagnose.VerdictInconclusive
+	}
+	return r
+}

@@ -1,0 +1,105 @@
+package stream
+
+import (
+	"bytes"
+	"regexp"
+	"strings"
+)
+
+var (
+	// briefLine is a line of --brief, perhaps after clush's progress meter and a node's prefix.
+	briefLine = regexp.MustCompile(`^(?:clush: .*\r)?(?: *[\w.,\[\]-]+: +)?(?:FAULT [a-z]+-[a-z-]+|` +
+		`OK (?:nothing wrong in|no address proven|some addresses proven|every address proven|no fault predicted)|` +
+		`INCONCLUSIVE too little was seen)`)
+
+	// namedTextReport is the first line of a report for people, after a prefix or under a heading.
+	namedTextReport = regexp.MustCompile(`(?m)^(?: *[\w.,\[\]-]+: |-{8,}\n)(?:FAULT|OK|INCONCLUSIVE)  \S`)
+)
+
+// Is reports whether text that starts with head has the output of arpflux, with or without the names
+// of nodes, or else the errors of nodes on which arpflux should have run.
+func Is(head []byte) bool {
+	return mentionsSchema(head) || everyNodeFailed(head) || hasBriefLines(head) || hasTextReports(head)
+}
+
+// mentionsSchema reports whether text names the format of a snapshot or a report.
+func mentionsSchema(text []byte) bool {
+	for {
+		_, rest, found := bytes.Cut(text, []byte(schemaStart))
+		if !found {
+			return false
+		}
+		if bytes.HasPrefix(rest, []byte("snapshot/")) || bytes.HasPrefix(rest, []byte("report/")) {
+			return true
+		}
+		text = rest
+	}
+}
+
+// hasBriefLines wants two lines of --brief, or one in a short text. One in a long text is more likely
+// part of a pasted thread, which has better evidence.
+func hasBriefLines(head []byte) bool {
+	const shortText = 8 // lines
+	briefs := 0
+	for line := range bytes.Lines(head) {
+		if briefLine.Match(line) {
+			briefs++
+		}
+		if briefs == 2 {
+			return true
+		}
+	}
+	return briefs == 1 && bytes.Count(head, []byte("\n")) < shortText
+}
+
+// hasTextReports reports whether nodes were asked without --json.
+func hasTextReports(head []byte) bool {
+	return bytes.Contains(head, []byte("Not tested:")) && namedTextReport.Match(head)
+}
+
+// OnlyErrors reports whether text has nothing but the errors of ssh, shells and runners.
+func OnlyErrors(text []byte) bool {
+	for line := range bytes.Lines(text) {
+		line = bytes.TrimSpace(line)
+		if len(line) > 0 && !errorMessage.Match(line) && !runnerFailure.Match(line) {
+			return false
+		}
+	}
+	return true
+}
+
+// everyNodeFailed reports whether head has only errors, of which one at least names a node.
+func everyNodeFailed(head []byte) bool {
+	if !OnlyErrors(head) {
+		return false
+	}
+	for line := range bytes.Lines(head) {
+		line = bytes.TrimSpace(line)
+		if len(line) == 0 {
+			continue
+		}
+		match := errorMessage.FindSubmatch(line)
+		if match == nil { // It is the runner's, which always names a node.
+			return true
+		}
+		prefix := strings.TrimRight(string(match[1]), ": ")
+		if !IsWord(prefix) {
+			return true
+		}
+	}
+	return false
+}
+
+// MoreFollows reports whether data, which starts with a document, goes on with another one or with
+// the last words of ssh.
+func MoreFollows(data []byte) bool {
+	if bytes.Contains(data, []byte("}\n{")) || bytes.Contains(data, []byte("}\r\n{")) {
+		return true
+	}
+	// A document that is cut short has no closing brace before the next one.
+	if bytes.Count(data, []byte("{\n  \"schema\"")) > 1 {
+		return true
+	}
+	end := bytes.LastIndexByte(data, '}')
+	return end >= 0 && errorMessage.Match(bytes.TrimSpace(data[end+1:]))
+}
