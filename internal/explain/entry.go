@@ -1,17 +1,18 @@
-// Package explain knows what each finding and each RDMA error message means. The knowledge is in
-// data/; reports, `arpflux explain` and docs/findings.md all come from there.
+// Package explain knows what each finding and each RDMA error message means. Findings come from the
+// table in package finding, and errors from data/. `arpflux explain` and docs/findings.md print both.
 package explain
 
 import (
 	"cmp"
 	"embed"
 	"fmt"
-	"slices"
 	"sync"
 
 	"github.com/goccy/go-yaml"
 
 	"github.com/arpflux/arpflux/evidence"
+	"github.com/arpflux/arpflux/internal/finding"
+	"github.com/arpflux/arpflux/internal/list"
 )
 
 //go:embed data/*.yaml
@@ -21,7 +22,6 @@ var data embed.FS
 type Entry struct {
 	ID      string   `json:"id"`
 	Title   string   `json:"title"`
-	State   string   `json:"-" yaml:"state"`   // completes "2 addresses are ..."
 	Impact  string   `json:"impact,omitempty"` // on RDMA
 	Meaning string   `json:"meaning"`
 	Causes  []string `json:"causes"` // likeliest first
@@ -51,8 +51,6 @@ func load[T any](name string) []T {
 	return rows
 }
 
-var findings = sync.OnceValue(func() []Entry { return load[Entry]("findings.yaml") })
-
 var failures = sync.OnceValue(func() []failure {
 	rows := load[failure]("errors.yaml")
 	for i := range rows {
@@ -67,16 +65,21 @@ var failures = sync.OnceValue(func() []failure {
 })
 
 // Findings lists the entry of every finding ID, in the order of a report.
-func Findings() []Entry { return slices.Clone(findings()) }
+func Findings() []Entry { return list.Map(finding.Table(), entryOf) }
+
+func entryOf(row finding.Row) Entry {
+	return Entry{
+		ID: string(row.ID), Title: row.Title, Impact: row.Impact, Meaning: row.Meaning,
+		Causes: row.Causes, Next: row.Next, Tells: row.Tells,
+	}
+}
 
 // Finding gives the entry of a finding ID.
 func Finding(id string) (Entry, bool) {
-	for _, e := range findings() {
-		if e.ID == id {
-			return e, true
-		}
+	if finding.ID(id).Position() < 0 {
+		return Entry{}, false
 	}
-	return Entry{}, false
+	return entryOf(*finding.ID(id).Row()), true
 }
 
 func failureOf(id string) *failure {

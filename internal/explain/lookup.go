@@ -61,7 +61,7 @@ func asID(text string) string {
 
 func byID(text string) (Explanation, bool) {
 	id := asID(text)
-	for _, e := range findings() {
+	for _, e := range Findings() {
 		if e.ID == id || asID(e.Title) == id {
 			return Explanation{Subject: SubjectFinding, Entry: e}, true
 		}
@@ -155,7 +155,7 @@ func unknown(what string) error {
 func nearest(text string) []string {
 	var containing, closest []string
 	least := len(text)/3 + 1
-	for _, e := range findings() {
+	for _, e := range Findings() {
 		if len(text) > 1 && strings.Contains(e.ID, text) {
 			containing = append(containing, e.ID)
 		}

@@ -23,7 +23,7 @@ func checkText(t *testing.T, text string) {
 func TestEveryIDHasAWholeEntry(t *testing.T) {
 	all := Findings()
 	if !slices.EqualFunc(all, diagnose.IDs(), func(e Entry, id diagnose.ID) bool { return e.ID == string(id) }) {
-		t.Errorf("findings.yaml must have these, in this order: %v", diagnose.IDs())
+		t.Errorf("the table must have these, in this order: %v", diagnose.IDs())
 	}
 	for _, f := range failures() {
 		all = append(all, f.Entry)

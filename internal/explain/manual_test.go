@@ -12,24 +12,30 @@ import (
 
 var update = flag.Bool("update", false, "rewrite docs/findings.md")
 
+// preface has ´ where the page has a backtick, which a raw string cannot hold.
 const preface = `# Findings and errors
 
-<!-- Made from internal/explain/data by: go test ./internal/explain -update -->
+<!-- Made from internal/finding and internal/explain/data by: go test ./internal/explain -update -->
 
-'arpflux explain' prints the entries of this page. It takes finding IDs or an error message, quoted
-or not, or '-' for up to 16 MB of standard input. With no argument it lists the IDs. It exits 0, or 2
-for something that it does not know.
+When a report names a finding, or an RDMA program prints an error, ask ´arpflux explain´ what it
+means. It prints the matching entry of this page: the likely causes, and the command that tells them
+apart.
 
     arpflux explain arp-flux
     arpflux explain cma event RDMA_CM_EVENT_ADDR_ERROR, error -19
     dmesg | arpflux explain -
 
-'--json' prints the schema 'arpflux.explain/1': 'explanations[]', each with 'subject' ('finding' or
-'error'), 'id', 'title', 'meaning', 'causes[]', 'next' and 'tells', and where they apply 'impact',
-'see[]' and 'messages[]' ('detail', 'address').
+You can give it finding IDs, or an error message with or without quotes. With ´-´ it reads up to
+16 MB of standard input, and with no argument it lists the IDs. It exits 0, or 2 if it does not know
+what you gave it.
 
-An error message alone never proves ARP flux. The messages were taken from the programs' sources and
-public reports, and were not produced on RDMA hardware. The order of causes is a judgement.
+An error message alone never proves ARP flux. The messages here were taken from the programs' sources
+and from public reports, and were not produced on RDMA hardware. The order of the causes is a
+judgement.
+
+For scripts, ´--json´ prints the schema ´arpflux.explain/1´. Each item of ´explanations[]´ has
+´subject´ (´finding´ or ´error´), ´id´, ´title´, ´meaning´, ´causes[]´, ´next´ and ´tells´. Where they
+apply, it also has ´impact´, ´see[]´ and ´messages[]´, whose items have ´detail´ and ´address´.
 `
 
 func manual() string {
@@ -47,9 +53,9 @@ func manual() string {
 		fmt.Fprintf(&b, "\n```sh\n%s\n```\n\n", strings.ReplaceAll(e.Next, "; ", "\n"))
 		wrap(&b, "", code(e.Tells))
 	}
-	b.WriteString(strings.ReplaceAll(preface, "'", "`"))
+	b.WriteString(strings.ReplaceAll(preface, "´", "`"))
 	b.WriteString("\n## Findings\n\nEach has its causes, likeliest first, and the command that tells them apart.\n")
-	for _, e := range findings() {
+	for _, e := range Findings() {
 		section(e)
 	}
 	b.WriteString("\n## Messages\n\nOther events and statuses in the same forms are decoded too.\n\n| from | example | see |\n|---|---|---|\n")

@@ -49,7 +49,7 @@ func Text(all []Explanation) string {
 // List gives a line for each finding ID.
 func List() string {
 	var b strings.Builder
-	for _, e := range findings() {
+	for _, e := range Findings() {
 		fmt.Fprintf(&b, "%-24s%s\n", e.ID, e.Title)
 	}
 	return b.String() + "\nGive one of these, or an error message: arpflux explain ADDR_ERROR -19\n"

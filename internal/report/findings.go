@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/arpflux/arpflux/diagnose"
+	"github.com/arpflux/arpflux/internal/finding"
 	"github.com/arpflux/arpflux/internal/list"
 	"github.com/arpflux/arpflux/internal/words/nodeset"
 )
@@ -52,7 +53,7 @@ func (p *printer) findings(all []diagnose.Finding) {
 		for _, findings := range list.GroupBy(same, hostUnknown) {
 			p.foldedFindings(findings)
 		}
-		impact := kindOf(same[0].ID).meaning
+		impact := finding.ID(same[0].ID).Row().Impact
 		if impact != "" && same[0].Severity != diagnose.SeverityInfo {
 			p.wrap(plain, "  ", impact)
 		}

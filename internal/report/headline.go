@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/arpflux/arpflux/diagnose"
+	"github.com/arpflux/arpflux/internal/finding"
 	"github.com/arpflux/arpflux/internal/list"
 	"github.com/arpflux/arpflux/internal/words/nodeset"
 )
@@ -70,8 +71,8 @@ func firstKind(r diagnose.Report, severity diagnose.Severity) string {
 	findings := list.Filter(list.Pointers(r.Findings), func(f *diagnose.Finding) bool {
 		return classOf(f) == classOf(first)
 	})
-	kind := kindOf(first.ID)
-	title := kind.title
+	row := finding.ID(first.ID).Row()
+	title := row.Title
 	if first.Basis == diagnose.BasisPredicted {
 		title += " predicted"
 	}
@@ -87,7 +88,7 @@ func firstKind(r diagnose.Report, severity diagnose.Severity) string {
 	} else if len(affected) == 1 {
 		verb = "is"
 	}
-	return fmt.Sprintf("%s: %s %s %s", title, subject(affected, r.Answers), verb, kind.state)
+	return fmt.Sprintf("%s: %s %s %s", title, subject(affected, r.Answers), verb, row.State)
 }
 
 // onHosts says where the findings are. It is empty unless every one of them names its host.

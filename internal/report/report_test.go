@@ -17,6 +17,7 @@ import (
 
 	"github.com/arpflux/arpflux/diagnose"
 	"github.com/arpflux/arpflux/evidence"
+	"github.com/arpflux/arpflux/internal/finding"
 )
 
 var update = flag.Bool("update", false, "rewrite the files in testdata/reports")
@@ -118,12 +119,12 @@ func TestGolden(t *testing.T) {
 
 func TestEveryIDHasAHeadline(t *testing.T) {
 	for _, id := range diagnose.IDs() {
-		k := kindOf(id)
+		row := finding.ID(id).Row()
 		r := diagnose.Report{Verdict: diagnose.VerdictFault, Findings: []diagnose.Finding{
 			{ID: id, Severity: diagnose.SeverityFault, Basis: diagnose.BasisPredicted, Host: "a", Summary: "why"},
 		}}
 		got := text(t, r, Options{})
-		if k.state == "" || k.meaning == "" || !strings.HasPrefix(got, "FAULT  "+k.title+" predicted on a: why\n") {
+		if !strings.HasPrefix(got, "FAULT  "+row.Title+" predicted on a: why\n") {
 			t.Errorf("%s:\n%s", id, got)
 		}
 	}

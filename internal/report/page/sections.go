@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/arpflux/arpflux/diagnose"
-	"github.com/arpflux/arpflux/internal/explain"
+	"github.com/arpflux/arpflux/internal/finding"
 	"github.com/arpflux/arpflux/internal/list"
 	"github.com/arpflux/arpflux/internal/report"
 	"github.com/arpflux/arpflux/internal/words/nodeset"
@@ -48,18 +48,13 @@ func newKind(same []*diagnose.Finding) kind {
 		Examples: examples,
 		Rest:     capped[diagnose.Finding]{Items: shown[len(examples):], More: kept.More},
 	}
-	if e, ok := explain.Finding(string(first.ID)); ok && first.Severity != diagnose.SeverityInfo {
-		k.Impact = e.Impact
+	if first.Severity != diagnose.SeverityInfo {
+		k.Impact = finding.ID(first.ID).Row().Impact
 	}
 	return k
 }
 
-func titleOf(id diagnose.ID) string {
-	if e, ok := explain.Finding(string(id)); ok {
-		return e.Title
-	}
-	return string(id)
-}
+func titleOf(id diagnose.ID) string { return finding.ID(id).Row().Title }
 
 // step is one step of the advice.
 type step struct {

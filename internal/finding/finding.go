@@ -1,0 +1,52 @@
+package finding
+
+import (
+	"net/netip"
+
+	"github.com/arpflux/arpflux/evidence"
+)
+
+// Basis says whether a finding was seen or worked out from settings.
+type Basis string
+
+// The bases.
+const (
+	Observed  Basis = "observed"
+	Predicted Basis = "predicted"
+)
+
+// Finding is one conclusion as a rule states it, before the judge merges it with the others.
+type Finding struct {
+	ID       ID
+	Severity Severity   // Severity is that of the ID's row if it is empty.
+	Basis    Basis      // Basis is Observed if it is empty.
+	Address  netip.Addr // Address is zero for a finding about a whole host.
+	Host     string     // Host is empty if its name is unknown.
+	Summary  string
+	Evidence []string
+	// HWAddrs are the ports to blame.
+	HWAddrs []evidence.HWAddr
+	// Refs are the frames or lines that show it. With none, all that concern the address are cited.
+	Refs []evidence.Ref
+
+	// The rest is how a rule, which sees no other rule's findings, says how its own relate to them.
+
+	// SupersededBy names a finding that says more. If that is reported for the address, this one only
+	// adds its evidence to it.
+	SupersededBy ID
+	// Suspicions are lines that may follow the Evidence. The first that holds is added.
+	Suspicions []Suspicion
+	// CachedBy names the hosts whose neighbour tables hold the wrong entry.
+	CachedBy []string
+	// SharedAddress means that other hosts have the address too, and may have the same finding.
+	SharedAddress bool
+}
+
+// Suspicion is a line of evidence that holds only if another finding is reported.
+type Suspicion struct {
+	// Cause is the other finding. If it is empty, the line always holds.
+	Cause ID
+	// At accepts the addresses at which the cause counts. If it is nil, only the finding's own does.
+	At   func(netip.Addr) bool
+	Line string
+}

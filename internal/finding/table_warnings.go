@@ -1,0 +1,99 @@
+package finding
+
+// The IDs of the warnings.
+const (
+	SharedSubnet ID = "shared-subnet"
+	WrongEgress  ID = "wrong-egress"
+	MTUMismatch  ID = "mtu-mismatch"
+	BootChange   ID = "boot-change"
+)
+
+// warnings are the rows for the findings that are never faults by themselves.
+var warnings = []Row{
+	{
+		ID:           SharedSubnet,
+		Severity:     Warning,
+		Inconclusive: true,
+		Blame:        BlameHolder,
+		Advice: Advice{
+			Steps: []Step{{
+				Order:    110,
+				For:      ForAllSeverities,
+				Where:    "{hosts}",
+				Unnamed:  "the host with several ports in one subnet",
+				Why:      "run 'arpflux check' to settle which port answers, or paste the output of this",
+				Commands: []string{"ip address; ip rule; ip route show table all; sysctl -a -r 'arp_|rp_filter'"},
+			}},
+		},
+
+		Title: "Shared subnet",
+		State: "in a subnet that several ports of one host share",
+		Impact: "With Linux's default settings, such ports answer for each other's addresses if they share a " +
+			"segment.",
+		Meaning: "Ports of one host share a subnet, and the settings that decide who answers are not all known; or " +
+			"one of several ports answered and is not proven to be the owner. This is a warning, and makes the " +
+			"verdict inconclusive unless there is a fault.",
+		Causes: []string{
+			"The host has the default settings, and so has ARP flux.",
+			"A filter lets only one port answer.",
+			"Nothing is wrong, because the settings are right or the ports are on separate segments.",
+		},
+		Next: "arpflux check",
+		Tells: "On the host, it reads the settings. Without arpflux there, paste the output of \"sysctl -a -r " +
+			"'arp_|rp_filter'\", 'ip rule' and 'ip route show table all'.",
+	},
+	{
+		ID:       WrongEgress,
+		Severity: Warning,
+		Blame:    BlamePorts,
+
+		Title: "Wrong egress",
+		State: "sending through another port",
+		Impact: "RDMA can still work, but ordinary IP traffic from the address leaves by a port that does not hold " +
+			"it.",
+		Meaning: "Traffic from one port's address leaves by another port. This is a warning, as hosts with only " +
+			"arp_ignore=1 and arp_announce=2 do it, and their RDMA works.",
+		Causes: []string{
+			"The ports share a subnet and have no source rules, so the first route takes everything.",
+			"A source rule is missing or names an empty table, as after a network manager has removed it.",
+		},
+		Next: "ip rule; ip route show table all",
+		Tells: "On the host, each address needs a rule to a table that routes by its own port. 'arpflux fix " +
+			"--egress' prints them.",
+	},
+	{
+		ID:       MTUMismatch,
+		Severity: Warning,
+		Blame:    BlameHolder,
+
+		Title:  "MTU mismatch",
+		State:  "on ports that disagree about the MTU",
+		Impact: "Connections can come up and then stall on the first large message.",
+		Meaning: "A port's configured MTU is not that of most ports in its subnet. This is a warning. Switches are " +
+			"not seen, and no large packet is sent.",
+		Causes: []string{
+			"Jumbo frames were not set on this port, or were lost when it was re-created.",
+			"IPoIB ports mix connected and datagram mode.",
+		},
+		Next:  "ip link; ibv_devinfo",
+		Tells: "Compare mtu and active_mtu on both ends, and with the switch.",
+	},
+	{
+		ID:       BootChange,
+		Severity: Warning,
+		Blame:    BlameHolder,
+
+		Title:  "Change at the next boot",
+		State:  "affected",
+		Impact: "A file in sysctl.d differs from the running value. It is applied again whenever a port reappears.",
+		Meaning: "A boot file will change an ARP setting of ports that share a subnet. This is a warning if an " +
+			"address would no longer be answered and announced by its own port alone, and otherwise information.",
+		Causes: []string{
+			"A fix was applied with 'sysctl -w' and never saved.",
+			"A later file, or a distribution's wildcard, overrides the saved fix.",
+			"A file was edited and has not been applied.",
+		},
+		Next:  "systemd-analyze cat-config sysctl.d",
+		Tells: "It prints the files in the order in which they apply. The report names the file and line that win.",
+	},
+}
