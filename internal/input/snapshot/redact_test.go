@@ -15,15 +15,20 @@ import (
 // secretive has something to hide in every field that can hold it.
 const secretive = start + `"name": "acme1", "kernel": "6.1.0-acme", "unknown": ["sysctl.d: open acme", "acme: x"],
 "ports": [{"name": "acme0", "master": "acme2", "parent": "acme3", "hwaddr": "0c:42:a1:77:88:99", "rdma": "acme_0/1",
-  "addresses": [{"prefix": "10.77.0.1/8"}, {"prefix": "10.77.0.2/32", "peer": "10.77.1.0/24"}, {"prefix": "fe80::e42:a1ff:fe77:8899/64"}]},
+  "addresses": [{"prefix": "10.77.0.1/8"}, {"prefix": "10.77.0.2/32", "peer": "10.77.1.0/24"},
+   {"prefix": "fe80::e42:a1ff:fe77:8899/64"}]},
  {"name": "lo"}, {"name": "ib", "hwaddr": "80:00:02:08:fe:80:00:00:00:00:00:00:0c:42:a1:03:00:77:88:99"}],
 "routes": [{"table": 255, "type": "broadcast", "to": "10.255.255.255/32"},
- {"table": 254, "type": "unicast", "to": "10.77.2.0/24", "source": "10.77.0.1", "hops": [{"port": "acme0", "via": "10.77.0.9"}]},
+ {"table": 254, "type": "unicast", "to": "10.77.2.0/24", "source": "10.77.0.1",
+  "hops": [{"port": "acme0", "via": "10.77.0.9"}]},
  {"table": 254, "type": "unicast", "to": "2001:db8:1::/48", "from": "2001:db8:2::/48"}],
-"rules": [{"action": "lookup", "from": "10.77.0.1/32", "to": "10.77.0.0/16", "iif": "acme0", "oif": "acme0", "other": "dport 4791 realms acme"}],
+"rules": [{"action": "lookup", "from": "10.77.0.1/32", "to": "10.77.0.0/16", "iif": "acme0", "oif": "acme0",
+  "other": "dport 4791 realms acme"}],
 "neighbors": [{"address": "10.77.0.9", "port": "acme0", "hwaddr": "0c:42:a1:77:88:99"}],
-"rdma": [{"device": "acme_0", "number": 1, "netdev": "acme0", "gids": [{"address": "10.77.0.1", "netdev": "acme0"}, {"address": "fe80::c42:a103:77:8899"}]}],
-"boot": [{"port": "acme0", "name": "rp_filter", "file": "/etc/sysctl.d/90-acme.conf"}, {"port": "all", "name": "rp_filter", "file": "/acme/x"}]}`
+"rdma": [{"device": "acme_0", "number": 1, "netdev": "acme0",
+  "gids": [{"address": "10.77.0.1", "netdev": "acme0"}, {"address": "fe80::c42:a103:77:8899"}]}],
+"boot": [{"port": "acme0", "name": "rp_filter", "file": "/etc/sysctl.d/90-acme.conf"},
+ {"port": "all", "name": "rp_filter", "file": "/acme/x"}]}`
 
 func TestRedactHidesAndKeepsRelations(t *testing.T) {
 	original := parse(t, secretive)
@@ -49,7 +54,8 @@ func TestRedactHidesAndKeepsRelations(t *testing.T) {
 			t.Errorf("did not keep %s", what)
 		}
 	}
-	if keyed := RedactWith(original, "k"); keyed.Name == h.Name || keyed.Redacted == h.Redacted || keyed.Routes[1].To == h.Routes[1].To {
+	keyed := RedactWith(original, "k")
+	if keyed.Name == h.Name || keyed.Redacted == h.Redacted || keyed.Routes[1].To == h.Routes[1].To {
 		t.Error("the key makes no difference")
 	}
 }
@@ -59,14 +65,16 @@ func TestReplacementsAreFrozen(t *testing.T) {
 	h := Redact(parse(t, secretive))
 	p := h.Ports[0]
 	const want = "host-eb3959d693 if-b552312ae7 06:1e:5d:88:38:b1 12.29.0.1/8 fe80::b3d:700c:7d81:8d34/64"
-	if got := fmt.Sprint(h.Name, " ", p.Name, " ", p.HWAddr, p.Addresses[0].Prefix, p.Addresses[2].Prefix); got != want {
+	got := fmt.Sprint(h.Name, " ", p.Name, " ", p.HWAddr, p.Addresses[0].Prefix, p.Addresses[2].Prefix)
+	if got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
 
 func TestAddressesKeepPrefixesAndMeaning(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 2))
-	seeds := strings.Fields("0.0.0.0 10.0.0.1 127.0.0.1 169.254.0.1 192.168.1.255 224.0.0.1 255.255.255.255 :: ::ffff:10.0.0.1 fe80::1 ff02::1 2001:db8::")
+	seeds := strings.Fields("0.0.0.0 10.0.0.1 127.0.0.1 169.254.0.1 192.168.1.255 " +
+		"224.0.0.1 255.255.255.255 :: ::ffff:10.0.0.1 fe80::1 ff02::1 2001:db8::")
 	near := func(a netip.Addr) netip.Addr {
 		b := a.AsSlice()
 		for range rng.IntN(4) {
@@ -88,7 +96,9 @@ func TestAddressesKeepPrefixesAndMeaning(t *testing.T) {
 		m := newMask(fmt.Sprint(i % 7))
 		a := near(netip.MustParseAddr(seeds[i%len(seeds)]))
 		b := near(a)
-		if x, y := m.addr(a), m.addr(b); shared(a, b) != shared(x, y) || meaning(a) != meaning(x) {
+		x := m.addr(a)
+		y := m.addr(b)
+		if shared(a, b) != shared(x, y) || meaning(a) != meaning(x) {
 			t.Fatalf("%s and %s became %s and %s", a, b, x, y)
 		}
 	}
@@ -104,11 +114,13 @@ func TestRedactKeepsTheVerdict(t *testing.T) {
 		slices.Sort(all)
 		return fmt.Sprint(r.Verdict, all)
 	}
-	rng, seen := rand.New(rand.NewPCG(1, 2)), map[string]bool{}
+	rng := rand.New(rand.NewPCG(1, 2))
+	seen := map[string]bool{}
+	varied := []evidence.Sysctl{evidence.ARPIgnore, evidence.ARPFilter, evidence.ARPAnnounce, evidence.RPFilter}
 	for i := range 200 {
 		h := parse(t, frozen(t))
 		for _, p := range h.Ports {
-			for _, name := range []evidence.Sysctl{evidence.ARPIgnore, evidence.ARPFilter, evidence.ARPAnnounce, evidence.RPFilter} {
+			for _, name := range varied {
 				p.Settings[name] = rng.IntN(3)
 			}
 		}

@@ -64,7 +64,7 @@ const start = `{"schema": "arpflux.snapshot/1", `
 
 func TestBadSnapshots(t *testing.T) {
 	text := frozen(t)
-	for _, c := range [][2]string{
+	for _, c := range []struct{ text, want string }{
 		{" \n", "empty"},
 		{"[1]", "not a snapshot"},
 		{`{"schema": "arpflux.report/1"}`, "arpflux.report/1"},
@@ -85,14 +85,15 @@ func TestBadSnapshots(t *testing.T) {
 		{start + `"ports": [], "rules": [{"priority": 5, "action": "goto", "goto": 5}]}`, "backwards"},
 		{start + `"ports": [` + strings.Repeat("{},", maxItems) + `{}]}`, "items"},
 	} {
-		if _, err := Parse([]byte(c[0])); err == nil || !strings.Contains(err.Error(), c[1]) {
-			t.Errorf("%.80q: got %v, want %q", c[0], err, c[1])
+		if _, err := Parse([]byte(c.text)); err == nil || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("%.80q: got %v, want %q", c.text, err, c.want)
 		}
 	}
 }
 
 func TestNullIsUnknown(t *testing.T) {
-	h := parse(t, start+`"all": {"arp_ignore": null}, "ports": [{"name": "a", "settings": {"rp_filter": null, "arp_filter": 0}}]}`)
+	h := parse(t, start+`"all": {"arp_ignore": null},
+		"ports": [{"name": "a", "settings": {"rp_filter": null, "arp_filter": 0}}]}`)
 	if len(h.All) != 0 || len(h.Ports[0].Settings) != 1 {
 		t.Errorf("got %v and %v", h.All, h.Ports[0].Settings)
 	}
@@ -100,8 +101,11 @@ func TestNullIsUnknown(t *testing.T) {
 
 func TestOddNamesStayApartAndHarmless(t *testing.T) {
 	text := written(t, evidence.Host{Ports: []evidence.Port{{Name: "a\xff"}, {Name: "a\xfe"}, {Name: "\u009b\u202eé"}}})
-	if strings.ContainsAny(text, "\u009b\u202e") || strings.Contains(text, "null") || parse(t, text).Ports[2].Name != "\u009b\u202eé" {
+	if strings.ContainsAny(text, "\u009b\u202e") || strings.Contains(text, "null") {
 		t.Error(text)
+	}
+	if got := parse(t, text).Ports[2].Name; got != "\u009b\u202eé" {
+		t.Errorf("the name came back as %q", got)
 	}
 }
 

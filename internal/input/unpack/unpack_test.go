@@ -15,7 +15,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 )
 
-func gz(b []byte) []byte {
+func inGzip(b []byte) []byte {
 	var out bytes.Buffer
 	w := gzip.NewWriter(&out)
 	_, _ = w.Write(b)
@@ -23,11 +23,12 @@ func gz(b []byte) []byte {
 	return out.Bytes()
 }
 
-func zs(b []byte) []byte {
+func inZstd(b []byte) []byte {
 	w, _ := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1))
 	return w.EncodeAll(b, nil)
 }
 
+// plain opens r and reads it, far enough to meet the limit on expansion.
 func plain(r io.Reader) (head, all []byte, err error) {
 	s, err := Open(context.Background(), r)
 	if err != nil {
@@ -41,9 +42,12 @@ func plain(r io.Reader) (head, all []byte, err error) {
 func TestLayers(t *testing.T) {
 	for _, text := range [][]byte{[]byte("ab"), bytes.Repeat([]byte("some text "), 100)} {
 		for name, input := range map[string][]byte{
-			"plain": text, "gzip": gz(text), "zstd": zs(text), "three layers": gz(zs(gz(text))),
-			"two members": append(gz(text[:1]), gz(text[1:])...),
-			"pzstd":       append([]byte("\x50\x2a\x4d\x18\x01\x00\x00\x00x"), zs(text)...),
+			"plain":        text,
+			"gzip":         inGzip(text),
+			"zstd":         inZstd(text),
+			"three layers": inGzip(inZstd(inGzip(text))),
+			"two members":  append(inGzip(text[:1]), inGzip(text[1:])...),
+			"pzstd":        append([]byte("\x50\x2a\x4d\x18\x01\x00\x00\x00x"), inZstd(text)...),
 		} {
 			for _, r := range []io.Reader{bytes.NewReader(input), iotest.OneByteReader(bytes.NewReader(input))} {
 				head, all, err := plain(r)
@@ -56,24 +60,26 @@ func TestLayers(t *testing.T) {
 }
 
 func TestRefusals(t *testing.T) {
-	text, zeros := []byte("some text"), make([]byte, 16<<20)
-	flipped := gz(text)
+	text := []byte("some text")
+	zeros := make([]byte, 16<<20)
+	const endlessSkip = "\x50\x2a\x4d\x18\xff\xff\xff\x7f" // starts a skippable frame of 2 GiB
+	flipped := inGzip(text)
 	flipped[len(flipped)-5] ^= 1
 	for _, c := range []struct {
 		want  string
 		input []byte
 	}{
-		{"more than 3 times", gz(gz(gz(gz(text))))},
+		{"more than 3 times", inGzip(inGzip(inGzip(inGzip(text))))},
 		{"xz -dc", []byte("\xfd7zXZ\x00")},
-		{"gzip data is cut short", gz(text)[:5]},
-		{"gzip data is cut short", gz(text)[:20]},
-		{"zstd data is cut short", zs(text)[:12]},
+		{"gzip data is cut short", inGzip(text)[:5]},
+		{"gzip data is cut short", inGzip(text)[:20]},
+		{"zstd data is cut short", inZstd(text)[:12]},
 		{"gzip data is damaged", flipped},
 		{"window above 128 MiB", []byte("\x28\xb5\x2f\xfd\x00\xa8\x09\x00\x00x")},
-		{"expands more than", bytes.Repeat(gz(zeros), 8)},
-		{"expands more than", bytes.Repeat(zs(zeros), 8)},
+		{"expands more than", bytes.Repeat(inGzip(zeros), 8)},
+		{"expands more than", bytes.Repeat(inZstd(zeros), 8)},
 		// The inner layer skips all that the outer one yields.
-		{"expands more than", append(zs([]byte("\x50\x2a\x4d\x18\xff\xff\xff\x7f")), bytes.Repeat(zs(zeros), 8)...)},
+		{"expands more than", append(inZstd([]byte(endlessSkip)), bytes.Repeat(inZstd(zeros), 8)...)},
 	} {
 		if _, _, err := plain(bytes.NewReader(c.input)); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("got %v, want %q", err, c.want)
@@ -112,7 +118,7 @@ func TestPipeIsDrainedBrieflyAfterTheContextEnds(t *testing.T) {
 
 func FuzzOpen(f *testing.F) {
 	text := []byte("some text")
-	for _, seed := range [][]byte{text, gz(text), zs(text), gz(zs(text))} {
+	for _, seed := range [][]byte{text, inGzip(text), inZstd(text), inGzip(inZstd(text))} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, input []byte) {
