@@ -1,27 +1,39 @@
 package input
 
 import (
-	"bytes"
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"runtime"
 
-	"github.com/arpflux/arpflux/diagnose"
-	"github.com/arpflux/arpflux/evidence"
-	"github.com/arpflux/arpflux/internal/input/snapshot"
 	"github.com/arpflux/arpflux/internal/input/stream"
+	"github.com/arpflux/arpflux/internal/list"
 )
 
 // documentsPerProcessor is how many documents may be in decoding for each processor. It keeps them
 // all busy, and bounds the memory that waits.
 const documentsPerProcessor = 4
 
-// document is a snapshot or a saved report. Exactly one field is set.
-type document struct {
-	host   *evidence.Host
-	report *diagnose.Report
+// document is one of the JSON documents that arpflux saves, once it is decoded.
+type document interface {
+	// addTo takes the document that nodes printed into src. The nodes are empty if they are unknown.
+	addTo(g *gathering, src *source, nodes []string)
 }
+
+// documentKind is one of our JSON formats.
+type documentKind struct {
+	format string // as its schema has it: "report" for arpflux.report/1
+	// decode runs beside others, so it changes nothing. Its errors say where the document is.
+	decode func(where string, data []byte) (document, error)
+}
+
+// documentKinds are the formats that are read. A new one is a file with its decode and addTo, and a
+// row here.
+var documentKinds = []documentKind{
+	{reportFormat, decodeReport},
+	{snapshotFormat, decodeSnapshot},
+}
+
+var schemas stream.Schemas = list.Map(documentKinds, func(k documentKind) string { return k.format })
 
 // decoded is what came of some JSON text: documents, or else an error.
 type decoded struct {
@@ -69,11 +81,7 @@ func (g *gathering) awaitOldest() {
 		}
 	}
 	for _, doc := range result.documents {
-		if doc.host != nil {
-			g.addSnapshot(result.src, result.nodes, *doc.host)
-		} else {
-			g.addReport(result.src, result.nodes, *doc.report)
-		}
+		doc.addTo(g, result.src, result.nodes)
 	}
 }
 
@@ -89,7 +97,7 @@ func decodeAll(where string, data []byte) ([]document, error) {
 	}
 
 	var documents []document
-	for _, part := range stream.Documents(data) {
+	for _, part := range stream.Documents(data, schemas) {
 		doc, err := decode(where, part)
 		if err != nil {
 			return nil, firstErr
@@ -102,68 +110,15 @@ func decodeAll(where string, data []byte) ([]document, error) {
 	return documents, nil
 }
 
+// decode goes by the schema, which comes first unless a tool has sorted the keys.
 func decode(where string, data []byte) (document, error) {
-	if isReport(data) {
-		r, err := parseReport(data)
-		if err != nil {
-			return document{}, fmt.Errorf("cannot read the report in %q: %w", where, err)
-		}
-		return document{report: &r}, nil
-	}
-	h, err := snapshot.Parse(data)
-	if err != nil {
-		return document{}, fmt.Errorf("cannot read %q: %w", where, err)
-	}
-	return document{host: &h}, nil
-}
-
-// isReport goes by the schema, which comes first unless a tool has sorted the keys.
-func isReport(data []byte) bool {
-	schema := []byte(`"arpflux.report/`)
 	start := data[:min(len(data), 256)]
-	if bytes.Contains(start, schema) {
-		return true
-	}
-	return !snapshot.Is(start) && bytes.Contains(data, schema)
-}
-
-// addSnapshot takes a host under the name that the fleet's own tool gave, or else under its own.
-func (g *gathering) addSnapshot(src *source, nodes []string, h evidence.Host) {
-	g.inputsRead++
-	g.roll.noteDocument(src, nodes, h.Name, snapshotKind)
-
-	prefix := g.prefixesOf(src, nodes, h.Name)[0]
-	label := labelOf(src.path, prefix)
-	if label == "" {
-		h.Name = cmp.Or(prefix, h.Name)
-	} else {
-		h.Name = cmp.Or(h.Name, label)
-	}
-	h.Source = src.path
-
-	g.pool.Share(&h)
-	g.hosts = append(g.hosts, h)
-	g.labels = append(g.labels, label)
-}
-
-// addReport takes a report under the name that the fleet's own tool gave, or else under its own. If
-// its own name may be another node's too, the report is held until that is known.
-func (g *gathering) addReport(src *source, nodes []string, r diagnose.Report) {
-	g.inputsRead++
-	g.reportsRead++
-	g.roll.noteDocument(src, nodes, r.Node, reportKind)
-
-	for _, prefix := range g.prefixesOf(src, nodes, r.Node) {
-		label := labelOf(src.path, prefix)
-		switch {
-		case label == "":
-			g.fleet.Add(prefix, r)
-		case r.Node == "":
-			g.fleet.Add(label, r)
-		case labelConfirmsName(label, r):
-			g.fleet.Add(r.Node, r)
-		default:
-			g.hold(r, label)
+	for _, text := range [][]byte{start, data} {
+		for _, kind := range documentKinds {
+			if stream.Mentions(text, kind.format) {
+				return kind.decode(where, data)
+			}
 		}
 	}
+	return decodeSnapshot(where, data) // It says best what is wrong with any other JSON.
 }

@@ -5,7 +5,7 @@
 //
 //	files.go     paths and folders become a list of files
 //	kind.go      each is decompressed, and read as an archive, a capture or text
-//	document.go  JSON documents are decoded side by side, as snapshots or reports (report.go)
+//	document.go  JSON documents are decoded side by side, each by its kind (snapshot.go, report.go)
 //	nodes.go     the output of many nodes is parted by package stream
 //	names.go     nodes that share a name are told apart
 //	rollcall.go  nodes whose files gave nothing are listed as missing

@@ -111,7 +111,7 @@ func (g *gathering) readText(ctx context.Context, src *source, r io.Reader, size
 			return cannotRead(src.path, err)
 		}
 		return g.readDocument(ctx, src, data, all)
-	case stream.Is(head):
+	case stream.Is(head, schemas):
 		return g.readNodes(ctx, src, all)
 	default:
 		return g.readPaste(ctx, src, all, size)
@@ -125,7 +125,7 @@ func startsWithDocument(head []byte) bool {
 		return true
 	}
 	startsWithBrace := bytes.HasPrefix(bytes.TrimLeft(start, " \t\r\n"), []byte("{"))
-	return startsWithBrace && stream.Is(head)
+	return startsWithBrace && stream.Is(head, schemas)
 }
 
 // readDocument takes text that starts with a document: data, and then whatever rest still holds. If

@@ -11,7 +11,7 @@ import (
 
 // readNodes reads the output of many nodes, as clush, pdsh, srun or a shell's loop prints it.
 func (g *gathering) readNodes(ctx context.Context, src *source, r io.Reader) error {
-	summary := stream.Split(ctx, r, func(nodes []string, document []byte) {
+	summary := stream.Split(ctx, r, schemas, func(nodes []string, document []byte) {
 		g.startDecoding(src, nodes, document)
 	})
 	g.awaitDocuments()
@@ -37,7 +37,7 @@ func (g *gathering) addOutput(src *source, out stream.Output) {
 		g.addFailedTask(src, out)
 	}
 	for _, line := range out.Briefs {
-		g.addReport(src, out.Nodes, parseBrief(line))
+		savedReport(parseBrief(line)).addTo(g, src, out.Nodes)
 	}
 	for _, node := range out.Nodes {
 		if !stream.IsTask(node) {

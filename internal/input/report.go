@@ -9,7 +9,44 @@ import (
 	"github.com/arpflux/arpflux/internal/input/jsondoc"
 )
 
-const saveAgain = "save it again with --json"
+const (
+	reportFormat = "report"
+	saveAgain    = "save it again with --json"
+)
+
+// savedReport is the document that --json prints, or what a line of --brief tells of it.
+type savedReport diagnose.Report
+
+func decodeReport(where string, data []byte) (document, error) {
+	r, err := parseReport(data)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the report in %q: %w", where, err)
+	}
+	return savedReport(r), nil
+}
+
+// addTo takes the report under the name that the fleet's own tool gave, or else under its own. If
+// its own name may be another node's too, the report is held until that is known.
+func (s savedReport) addTo(g *gathering, src *source, nodes []string) {
+	r := diagnose.Report(s)
+	g.inputsRead++
+	g.reportsRead++
+	g.roll.noteDocument(src, nodes, r.Node, reportFormat)
+
+	for _, prefix := range g.prefixesOf(src, nodes, r.Node) {
+		label := labelOf(src.path, prefix)
+		switch {
+		case label == "":
+			g.fleet.Add(prefix, r)
+		case r.Node == "":
+			g.fleet.Add(label, r)
+		case labelConfirmsName(label, r):
+			g.fleet.Add(r.Node, r)
+		default:
+			g.hold(r, label)
+		}
+	}
+}
 
 // emptyReport has every list, so that none is printed as null when a saved report lacks it.
 func emptyReport() diagnose.Report {

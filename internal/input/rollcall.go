@@ -26,18 +26,10 @@ type source struct {
 	reason     string // why its node is missing, should it give no result; empty if it says nothing
 }
 
-// documentKind is what a JSON document holds.
-type documentKind int
-
-const (
-	snapshotKind documentKind = iota
-	reportKind
-)
-
 // series describes files whose paths differ only in their numbers, such as s-gpu01.json and
 // s-gpu02.json. If one of them holds a node's document, each of the others should.
 type series struct {
-	kind          documentKind
+	format        string // of their documents
 	before, after string // what stands around the node's name in theirs; empty if nothing does
 }
 
@@ -65,12 +57,12 @@ func (r *roll) add(path string, ofNode bool) *source {
 
 // noteDocument records that a source held a document of the node that calls itself ownName. Only a
 // file without the prefixes of nodes starts a series.
-func (r *roll) noteDocument(src *source, nodes []string, ownName string, kind documentKind) {
+func (r *roll) noteDocument(src *source, nodes []string, ownName, format string) {
 	src.gaveResult = true
 	if len(nodes) > 0 {
 		return
 	}
-	s := series{kind: kind}
+	s := series{format: format}
 	for _, name := range []string{ownName, nodeset.Short(ownName)} {
 		before, after, found := strings.Cut(nodeInPath(src.path), name)
 		if found && !stream.IsWord(name) {
@@ -98,7 +90,7 @@ func (g *gathering) callRoll() {
 		label := nodeInPath(src.path)
 		node := strings.TrimSuffix(strings.TrimPrefix(label, s.before), s.after)
 		reason := withoutNode(src.reason, node)
-		if s.kind == reportKind { // With a reason, the node's snapshot does not make up for its report.
+		if s.format == reportFormat { // With a reason, the node's snapshot does not make up for its report.
 			reason = cmp.Or(reason, "its file is empty")
 		}
 		g.fleet.Expect(cmp.Or(node, label), reason)
@@ -107,7 +99,7 @@ func (g *gathering) callRoll() {
 
 // isLeftByFailure reports whether a node's file has nothing, or an error, in place of its output.
 func isLeftByFailure(path string, head []byte) bool {
-	if len(head) >= shortFile || mayBeData(head) || stream.Is(head) {
+	if len(head) >= shortFile || mayBeData(head) || stream.Is(head, schemas) {
 		return false
 	}
 	return filepath.Ext(path) == ".json" || stream.OnlyErrors(head)

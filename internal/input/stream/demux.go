@@ -2,14 +2,10 @@ package stream
 
 import (
 	"bytes"
-	"regexp"
 	"strings"
-	"unicode"
 
 	"github.com/arpflux/arpflux/internal/words/nodeset"
 )
-
-var colour = regexp.MustCompile("\x1b\\[[0-9;]*m")
 
 // channel collects the lines of one node, or of a set of nodes whose output clush has folded.
 type channel struct {
@@ -27,14 +23,14 @@ func (c *channel) hasResult() bool { return c.hasDocument || len(c.briefs) > 0 }
 
 // demux gives each line of a stream to its channel.
 type demux struct {
+	schemas  Schemas
 	found    func(nodes []string, document []byte)
+	steps    []step              // one for each of layouts
 	channels map[string]*channel // by name
 	order    []*channel          // as they first appeared
 	pending  int                 // bytes that the channels hold
 
-	headings headings
-	current  *channel // takes the lines without a prefix
-	runner   string   // set under a heading for which dshbak has taken the runner for a node
+	current *channel // takes the lines that name no node
 
 	// failedTasks has the node of each task that srun says failed. The node is empty if srun named
 	// several at once.
@@ -46,15 +42,31 @@ type demux struct {
 	sawBare     bool            // some document came without
 }
 
-func newDemux(found func(nodes []string, document []byte)) *demux {
+func newDemux(schemas Schemas, found func(nodes []string, document []byte)) *demux {
 	d := &demux{
+		schemas:     schemas,
 		found:       found,
 		channels:    map[string]*channel{},
 		failedTasks: map[string]string{},
 		patterns:    map[string]bool{},
 	}
 	d.current = d.channel("")
+	for _, l := range layouts {
+		d.steps = append(d.steps, l.newStep(d))
+	}
 	return d
+}
+
+// line takes the next line of the stream. If no step takes it, it belongs to the current channel.
+func (d *demux) line(line []byte) {
+	for _, step := range d.steps {
+		var taken bool
+		line, taken = step(line)
+		if taken {
+			return
+		}
+	}
+	d.give(d.current, line)
 }
 
 // channel finds or makes the channel of a node or a set, which may have "user@" before it.
@@ -65,69 +77,16 @@ func (d *demux) channel(name string) *channel {
 	c := d.channels[name]
 	if c == nil {
 		nodes, _ := nodeset.Expand(name) // A name that is no set stands for no node.
-		c = &channel{name: name, nodes: nodes}
+		c = &channel{name: name, nodes: nodes, splitter: splitter{schemas: d.schemas}}
 		d.channels[name] = c
 		d.order = append(d.order, c)
 	}
 	return c
 }
 
-// line takes the next line of the stream.
-func (d *demux) line(line []byte) {
-	line = visible(line)
-	title, isRule := d.headings.next(line)
-	if title != "" {
-		d.startBlock(title)
-	}
-	if isRule {
-		return
-	}
-	if d.runner != "" {
-		line = append([]byte(d.runner+": "), line...)
-	}
-
-	name, rest, hasPrefix := cutPrefix(line)
-	switch {
-	case !hasPrefix:
-		d.give(d.current, line)
-	case bytes.ContainsAny(name, "[,"):
-		d.giveToSet(string(name), rest, line)
-	case d.channels[string(name)] != nil:
-		d.giveToNode(d.channels[string(name)], rest)
-	case isRunner(string(name)):
-		d.runnerMessage(line)
-	case isProgram(string(name)):
-		d.programMessage(line)
-	default:
-		d.giveToNode(d.channel(string(name)), rest)
-	}
-}
-
-// visible gives a line as a terminal shows it.
-func visible(line []byte) []byte {
-	line = bytes.TrimLeftFunc(line, isInvisible)
-	line = bytes.TrimRight(line, "\r")
-	if bytes.IndexByte(line, 0x1b) >= 0 {
-		line = colour.ReplaceAll(line, nil)
-	}
-	if bytes.HasPrefix(line, []byte("clush: ")) { // Its progress meter overwrites itself, and ends no line.
-		line = line[bytes.LastIndexByte(line, '\r')+1:]
-	}
-	return line
-}
-
-// isInvisible reports whether r has no width. Such characters start a line that was copied from a
-// web page, or at which two files were joined.
-func isInvisible(r rune) bool { return r > unicode.MaxASCII && unicode.Is(unicode.Cf, r) }
-
-// startBlock makes the lines that follow a heading those of its nodes.
-func (d *demux) startBlock(title string) {
-	d.runner = ""
-	if isRunner(title) {
-		d.runner = title
-		title = ""
-	}
-	d.current = d.channel(title)
+// startBlock makes the lines that name no node those of a node or a set.
+func (d *demux) startBlock(name string) {
+	d.current = d.channel(name)
 	d.current.certain = true
 }
 
@@ -162,102 +121,4 @@ func (d *demux) deliver(c *channel, document []byte) {
 	}
 	d.patterns[Pattern(c.name)] = true
 	d.found(c.nodes, document)
-}
-
-// giveToNode is give for a line that had one node's name before it.
-func (d *demux) giveToNode(c *channel, line []byte) {
-	ours := d.give(c, line)
-	if !ours && !IsTask(c.name) {
-		d.recoverJoinedLine(line)
-	}
-}
-
-// giveToSet hands the rest of a line to each node of the set in its prefix. clush -bL folds line by
-// line, so the lines of one document come under many sets.
-func (d *demux) giveToSet(set string, rest, line []byte) {
-	nodes, _ := nodeset.Expand(set)
-	if len(nodes) < 2 { // The prefix only looks like a set, as in "sshd[412]: ".
-		d.give(d.current, line)
-		return
-	}
-	for _, node := range nodes {
-		if d.pending < maxPending {
-			d.give(d.channel(node), rest)
-		}
-	}
-}
-
-// recoverJoinedLine finds another node's line at the end of this one. pdsh does not end the last
-// line of a node that was cut off.
-func (d *demux) recoverJoinedLine(line []byte) {
-	const maxTries = 8
-	end := len(line)
-	for range maxTries {
-		colon := bytes.LastIndex(line[:end], []byte(": "))
-		if colon <= 0 {
-			return
-		}
-		rest := line[colon+1:]
-		if c := d.continuedBy(line[:colon], rest); c != nil {
-			d.give(c, rest)
-			return
-		}
-		end = colon
-	}
-}
-
-// continuedBy finds the channel whose name ends before, and whose unfinished document can go on with
-// rest. It gives nil if there is none.
-func (d *demux) continuedBy(before, rest []byte) *channel {
-	const maxName = 64
-	before = before[max(0, len(before)-maxName):]
-	start := len(before)
-	for start > 0 && isNameByte(before[start-1]) {
-		start--
-	}
-	for name := before[start:]; len(name) > 0; name = name[1:] {
-		c := d.channels[string(name)]
-		if c != nil && c.splitter.continuesWith(rest) {
-			return c
-		}
-	}
-	return nil
-}
-
-// runnerMessage notes what clush, pdsh or srun says of nodes that failed.
-func (d *demux) runnerMessage(line []byte) {
-	match := runnerFailure.FindSubmatch(line)
-	if match == nil {
-		return
-	}
-	nodes, _ := nodeset.Expand(string(match[1]))
-	reason := match[2]
-
-	if match := taskFailure.FindSubmatch(reason); match != nil {
-		tasks, _ := nodeset.Expand("[" + string(match[1]) + "]")
-		reason = match[2]
-		node := ""
-		if len(nodes) == 1 {
-			node = nodes[0]
-		}
-		for _, task := range tasks {
-			d.failedTasks[task] = node
-		}
-	}
-
-	for _, node := range nodes {
-		c := d.channel(node)
-		c.certain = true
-		c.remark.consider(reason, runner)
-	}
-}
-
-// programMessage takes a line such as "bash: ...", which has no node before it. Where no heading
-// names the node either, ssh's own message may.
-func (d *demux) programMessage(line []byte) {
-	c := d.current
-	if match := unreachable.FindSubmatch(line); match != nil && c.name == "" {
-		c = d.channel(string(match[1]))
-	}
-	d.give(c, line)
 }

@@ -3,7 +3,6 @@ package stream
 import (
 	"bytes"
 	"regexp"
-	"strings"
 )
 
 var (
@@ -18,22 +17,16 @@ var (
 
 // Is reports whether text that starts with head has the output of arpflux, with or without the names
 // of nodes, or else the errors of nodes on which arpflux should have run.
-func Is(head []byte) bool {
-	return mentionsSchema(head) || everyNodeFailed(head) || hasBriefLines(head) || hasTextReports(head)
-}
-
-// mentionsSchema reports whether text names the format of a snapshot or a report.
-func mentionsSchema(text []byte) bool {
-	for {
-		_, rest, found := bytes.Cut(text, []byte(schemaStart))
-		if !found {
-			return false
-		}
-		if bytes.HasPrefix(rest, []byte("snapshot/")) || bytes.HasPrefix(rest, []byte("report/")) {
+func Is(head []byte, schemas Schemas) bool {
+	if schemas.MentionedIn(head) {
+		return true
+	}
+	for _, l := range layouts {
+		if l.showsFailures != nil && l.showsFailures(head) {
 			return true
 		}
-		text = rest
 	}
+	return hasBriefLines(head) || hasTextReports(head)
 }
 
 // hasBriefLines wants two lines of --brief, or one in a short text. One in a long text is more likely
@@ -55,39 +48,6 @@ func hasBriefLines(head []byte) bool {
 // hasTextReports reports whether nodes were asked without --json.
 func hasTextReports(head []byte) bool {
 	return bytes.Contains(head, []byte("Not tested:")) && namedTextReport.Match(head)
-}
-
-// OnlyErrors reports whether text has nothing but the errors of ssh, shells and runners.
-func OnlyErrors(text []byte) bool {
-	for line := range bytes.Lines(text) {
-		line = bytes.TrimSpace(line)
-		if len(line) > 0 && !errorMessage.Match(line) && !runnerFailure.Match(line) {
-			return false
-		}
-	}
-	return true
-}
-
-// everyNodeFailed reports whether head has only errors, of which one at least names a node.
-func everyNodeFailed(head []byte) bool {
-	if !OnlyErrors(head) {
-		return false
-	}
-	for line := range bytes.Lines(head) {
-		line = bytes.TrimSpace(line)
-		if len(line) == 0 {
-			continue
-		}
-		match := errorMessage.FindSubmatch(line)
-		if match == nil { // It is the runner's, which always names a node.
-			return true
-		}
-		prefix := strings.TrimRight(string(match[1]), ": ")
-		if !IsWord(prefix) {
-			return true
-		}
-	}
-	return false
 }
 
 // MoreFollows reports whether data, which starts with a document, goes on with another one or with

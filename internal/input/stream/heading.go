@@ -15,6 +15,28 @@ const (
 // titleLine is a set of nodes, perhaps with their number: "gpu[01-04] (4)".
 var titleLine = regexp.MustCompile(`^(\w[\w.,:@\[\]-]*)(?: \(\d+\))?$`)
 
+// newHeadingStep makes the nodes in each heading the current channel, and takes the heading's rules.
+func newHeadingStep(d *demux) step {
+	var finder headings
+	// dshbak takes the runner for a node, and puts its messages under a heading too. They get their
+	// prefix back, which is empty under any other heading.
+	runnerPrefix := ""
+	return func(line []byte) ([]byte, bool) {
+		title, isRule := finder.next(line)
+		switch {
+		case isRunner(title):
+			runnerPrefix = title + ": "
+			d.startBlock("")
+		case title != "":
+			runnerPrefix = ""
+			d.startBlock(title)
+		case runnerPrefix != "":
+			line = append([]byte(runnerPrefix), line...)
+		}
+		return line, isRule
+	}
+}
+
 // headings finds the three lines that clush -b and dshbak put above each output:
 //
 //	---------------

@@ -3,9 +3,31 @@ package stream
 import (
 	"bytes"
 	"net/netip"
-	"regexp"
-	"strings"
+
+	"github.com/arpflux/arpflux/internal/words/nodeset"
 )
+
+// newPrefixStep takes the lines that start with a node's name, as clush, pdsh and srun --label print
+// them, and the messages of those tools.
+func newPrefixStep(d *demux) step {
+	return func(line []byte) ([]byte, bool) {
+		name, rest, hasPrefix := cutPrefix(line)
+		switch {
+		case !hasPrefix:
+		case bytes.ContainsAny(name, "[,"):
+			d.giveToSet(string(name), rest, line)
+		case d.channels[string(name)] != nil:
+			d.giveToNode(d.channels[string(name)], rest)
+		case isRunner(string(name)):
+			d.runnerMessage(line)
+		case isProgram(string(name)):
+			d.programMessage(line)
+		default:
+			d.giveToNode(d.channel(string(name)), rest)
+		}
+		return line, hasPrefix
+	}
+}
 
 // cutPrefix splits "gpu07: text" into the name and what follows the colon. The name may also be a
 // set, an IPv6 address or a task number, which srun pads with spaces.
@@ -42,34 +64,62 @@ func isNameByte(b byte) bool {
 	return b == '.' || b == '-' || b == '_' || b == '@'
 }
 
-// isRunner reports whether a prefix is that of the tool which ran the command on the nodes.
-func isRunner(name string) bool {
-	switch name {
-	case "clush", "srun", "salloc":
-		return true
+// giveToNode is give for a line that had one node's name before it.
+func (d *demux) giveToNode(c *channel, line []byte) {
+	ours := d.give(c, line)
+	if !ours && !IsTask(c.name) {
+		d.recoverJoinedLine(line)
 	}
-	return strings.HasPrefix(name, "slurmstepd") || strings.HasPrefix(name, "pdsh@")
 }
 
-// isProgram reports whether a prefix starts a program's message, which has no node before it.
-func isProgram(name string) bool {
-	switch strings.ToLower(name) {
-	case "arpflux", "bash", "-bash", "sh", "zsh", "sudo",
-		"ssh", "kex_exchange_identification", "debug1", "debug2", "debug3",
-		"error", "warning", "note", "info", "usage":
-		return true
+// giveToSet hands the rest of a line to each node of the set in its prefix. clush -bL folds line by
+// line, so the lines of one document come under many sets.
+func (d *demux) giveToSet(set string, rest, line []byte) {
+	nodes, _ := nodeset.Expand(set)
+	if len(nodes) < 2 { // The prefix only looks like a set, as in "sshd[412]: ".
+		d.give(d.current, line)
+		return
 	}
-	return false
+	for _, node := range nodes {
+		if d.pending < maxPending {
+			d.give(d.channel(node), rest)
+		}
+	}
 }
 
-// IsTask reports whether a prefix is srun's task number, which names no host.
-func IsTask(name string) bool { return strings.Trim(name, "0123456789") == "" }
+// recoverJoinedLine finds another node's line at the end of this one. pdsh does not end the last
+// line of a node that was cut off.
+func (d *demux) recoverJoinedLine(line []byte) {
+	const maxTries = 8
+	end := len(line)
+	for range maxTries {
+		colon := bytes.LastIndex(line[:end], []byte(": "))
+		if colon <= 0 {
+			return
+		}
+		rest := line[colon+1:]
+		if c := d.continuedBy(line[:colon], rest); c != nil {
+			d.give(c, rest)
+			return
+		}
+		end = colon
+	}
+}
 
-// IsWord reports whether a name may as well be an ordinary word, as in "NOTICE: ". The names of a
-// cluster's nodes have a number or a domain.
-func IsWord(name string) bool { return !strings.ContainsAny(name, "0123456789.:") }
-
-var digits = regexp.MustCompile(`\d+`)
-
-// Pattern is the same for names that differ only in their numbers, such as gpu07 and gpu112.
-func Pattern(name string) string { return digits.ReplaceAllLiteralString(name, "0") }
+// continuedBy finds the channel whose name ends before, and whose unfinished document can go on with
+// rest. It gives nil if there is none.
+func (d *demux) continuedBy(before, rest []byte) *channel {
+	const maxName = 64
+	before = before[max(0, len(before)-maxName):]
+	start := len(before)
+	for start > 0 && isNameByte(before[start-1]) {
+		start--
+	}
+	for name := before[start:]; len(name) > 0; name = name[1:] {
+		c := d.channels[string(name)]
+		if c != nil && c.splitter.continuesWith(rest) {
+			return c
+		}
+	}
+	return nil
+}

@@ -8,26 +8,8 @@ import (
 // maxRemark is how many bytes of a line are quoted as a reason.
 const maxRemark = 200
 
-var (
-	// runnerFailure is what clush, pdsh and srun say of nodes that failed: the nodes, then why.
-	runnerFailure = regexp.MustCompile(`^(?:clush|pdsh@\S+|srun: error): (\S+?)(?: \(\d+\))?: (.+)`)
-
-	// taskFailure is how srun goes on from there: the tasks, then why.
-	taskFailure = regexp.MustCompile(`^tasks? ([\d,-]+): (.+)`)
-
-	// errorMessage is what ssh, a shell, sudo or arpflux prints in place of a result. The group is
-	// the node's prefix, if there is one.
-	errorMessage = regexp.MustCompile(`^(\S+: +)?(?:` +
-		`(?:ssh|-?(?:ba|z|da)?sh|sudo|arpflux|slurmstepd|kex_exchange_identification): |` +
-		`Permission denied \(|Host key verification failed|` +
-		`Connection (?:to \S+ closed|closed by|reset by|timed out))`)
-
-	// unreachable is ssh's message about a host, which it names.
-	unreachable = regexp.MustCompile(`^ssh: (?:connect to host|Could not resolve hostname) ([\w.-]+)`)
-
-	// textReport is the first line of a report for people.
-	textReport = regexp.MustCompile(`^(?:FAULT|OK|INCONCLUSIVE)  \S`)
-)
+// textReport is the first line of a report for people.
+var textReport = regexp.MustCompile(`^(?:FAULT|OK|INCONCLUSIVE)  \S`)
 
 // speaker is where a line comes from. A later one explains better why a node gave no result.
 type speaker uint8

@@ -3,18 +3,12 @@ package stream
 import (
 	"bytes"
 	"encoding/json"
-	"regexp"
 )
-
-// schemaStart is how the name of each of our JSON formats starts.
-const schemaStart = `"arpflux.`
-
-var schemaField = regexp.MustCompile(`"schema": ?"arpflux\.(?:snapshot|report)/`)
 
 // Documents finds our documents in one node's output, which has other text too. It finds none if one
 // is cut short.
-func Documents(output []byte) [][]byte {
-	var s splitter
+func Documents(output []byte, schemas Schemas) [][]byte {
+	s := splitter{schemas: schemas}
 	var all [][]byte
 	for line := range bytes.Lines(output) {
 		documents, _ := s.take(line)
@@ -28,8 +22,8 @@ func Documents(output []byte) [][]byte {
 }
 
 // splitter picks our JSON documents out of one node's lines, among which may be banners and errors.
-// The zero value is ready to use.
 type splitter struct {
+	schemas  Schemas
 	document []byte // the unfinished one; empty between documents
 	depth    int    // its objects that are open
 	ours     bool   // it has shown our schema
@@ -39,7 +33,7 @@ type splitter struct {
 // take gives the documents that a line completes, and reports whether the line is part of any.
 func (s *splitter) take(line []byte) ([][]byte, bool) {
 	line = bytes.TrimSpace(line)
-	if bytes.Contains(line, []byte(`"schema"`)) && schemaField.Match(line) {
+	if s.schemas.declaredIn(line) {
 		line = s.startAtSchema(line)
 	}
 	if len(line) == 0 || (s.depth == 0 && line[0] != '{') {
@@ -116,7 +110,7 @@ func (s *splitter) continuesWith(line []byte) bool {
 
 // abandon drops the unfinished document.
 func (s *splitter) abandon() {
-	*s = splitter{cut: s.cut || s.ours}
+	*s = splitter{schemas: s.schemas, cut: s.cut || s.ours}
 }
 
 // scanTokens reads JSON tokens, starting inside depth objects, until the line ends or the outermost

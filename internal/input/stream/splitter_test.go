@@ -27,7 +27,7 @@ func FuzzSplitter(f *testing.F) {
 		f.Add(before)
 	}
 	f.Fuzz(func(t *testing.T, before string) {
-		var s splitter
+		s := splitter{schemas: Schemas{"report"}}
 		var found []string
 		for line := range bytes.Lines([]byte(before + "\n" + document)) {
 			documents, _ := s.take(line)

@@ -1,8 +1,9 @@
 // Package stream parts the output of many nodes, as clush, pdsh, dshbak and srun print it.
 //
-// A line belongs to the node in its prefix (prefix.go), or else to the node in the heading above it
-// (heading.go). Each node's lines give JSON documents (splitter.go), lines of --brief, or a reason
-// why there is neither (remark.go). Banners and errors may come anywhere between them.
+// Each line passes through the layouts (layout.go), which find out whose it is: that of the node in
+// its prefix, or else of the node in the heading above it. Each node's lines give JSON documents
+// (splitter.go), lines of --brief, or a reason why there is neither (remark.go). Banners and errors
+// may come anywhere between them.
 package stream
 
 import (
@@ -46,8 +47,8 @@ type Output struct {
 
 // Split reads r to its end. It calls found with each of our JSON documents as soon as that is
 // whole, and with the nodes that printed it, which are none if they are unknown.
-func Split(ctx context.Context, r io.Reader, found func(nodes []string, document []byte)) Summary {
-	d := newDemux(found)
+func Split(ctx context.Context, r io.Reader, schemas Schemas, found func(nodes []string, document []byte)) Summary {
+	d := newDemux(schemas, found)
 	lines := bufio.NewScanner(r)
 	lines.Buffer(make([]byte, 64<<10), snapshot.MaxSize)
 	lines.Split(new(lineFinder).split)

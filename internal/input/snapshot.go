@@ -1,0 +1,42 @@
+package input
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/arpflux/arpflux/evidence"
+	"github.com/arpflux/arpflux/internal/input/snapshot"
+)
+
+const snapshotFormat = "snapshot"
+
+// savedSnapshot is the document that 'arpflux snapshot' prints.
+type savedSnapshot evidence.Host
+
+func decodeSnapshot(where string, data []byte) (document, error) {
+	h, err := snapshot.Parse(data)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read %q: %w", where, err)
+	}
+	return savedSnapshot(h), nil
+}
+
+// addTo takes the host under the name that the fleet's own tool gave, or else under its own.
+func (s savedSnapshot) addTo(g *gathering, src *source, nodes []string) {
+	h := evidence.Host(s)
+	g.inputsRead++
+	g.roll.noteDocument(src, nodes, h.Name, snapshotFormat)
+
+	prefix := g.prefixesOf(src, nodes, h.Name)[0]
+	label := labelOf(src.path, prefix)
+	if label == "" {
+		h.Name = cmp.Or(prefix, h.Name)
+	} else {
+		h.Name = cmp.Or(h.Name, label)
+	}
+	h.Source = src.path
+
+	g.pool.Share(&h)
+	g.hosts = append(g.hosts, h)
+	g.labels = append(g.labels, label)
+}
