@@ -9,6 +9,7 @@ import (
 
 	"github.com/arpflux/arpflux/internal/explain/thread"
 	"github.com/arpflux/arpflux/internal/input"
+	"github.com/arpflux/arpflux/internal/report/progress"
 	"github.com/arpflux/arpflux/internal/words/nodeset"
 )
 
@@ -61,10 +62,10 @@ func (f *analyzeFlags) run(cmd *cobra.Command, paths []string) error {
 		debug.SetGCPercent(analyzeGCPercent)
 	}
 
-	meter := newProgress(cmd.ErrOrStderr())
-	reader := input.Reader{Stdin: cmd.InOrStdin(), Progress: meter.show, ChooseState: thread.ChooseState}
+	meter := progress.New(cmd.ErrOrStderr())
+	reader := input.Reader{Stdin: cmd.InOrStdin(), Progress: meter.Reading, ChooseState: thread.ChooseState}
 	gathered, err := reader.Gather(cmd.Context(), paths, nodes)
-	meter.clear()
+	meter.Clear()
 	if err != nil {
 		return err
 	}
