@@ -15,12 +15,16 @@ import (
 
 const redactKeyVariable = "ARPFLUX_REDACT_KEY"
 
+// snapshotFlags are the flags of snapshot.
+type snapshotFlags struct {
+	netns  netnsFlag
+	name   string // empty for the host's own
+	redact bool
+	key    string
+}
+
 func newSnapshotCommand() *cobra.Command {
-	var (
-		netns     netnsFlag
-		name, key string
-		redact    bool
-	)
+	var flags snapshotFlags
 	cmd := &cobra.Command{
 		Use:   "snapshot",
 		Short: "Print this host's network configuration as JSON",
@@ -31,50 +35,68 @@ for 'arpflux analyze' and 'arpflux probe --inventory'. It needs no privilege and
 only a casual reader. To publish snapshots, give every host one secret key.`,
 		Example: `  arpflux snapshot > gpu07.json
   ` + redactKeyVariable + `=$(cat key) arpflux snapshot --redact > for-the-ticket.json`,
-		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) > 0 {
-				return fmt.Errorf("snapshot takes no argument; to save it, run: arpflux snapshot > %s", safe.Shell(args[0]))
-			}
-			return nil
-		},
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			keyed := cmd.Flags().Changed("redact-key")
-			if !keyed && redact {
-				key, keyed = os.LookupEnv(redactKeyVariable)
-			}
-			if keyed && key == "" { // a script failed to find its secret
-				return errors.New("the redaction key is empty; make one with: openssl rand -hex 16")
-			}
-			h, err := netns.readHost(name)
-			if err != nil {
-				return err
-			}
-			for _, why := range h.Unknown {
-				cmd.PrintErrln("arpflux: recorded as unknown: " + safe.Text(why))
-			}
-			if redact || keyed {
-				h = snapshot.RedactWith(h, key)
-			}
-			if err := snapshot.Write(cmd.OutOrStdout(), h); err != nil {
-				return fmt.Errorf("cannot write the snapshot: %w", err)
-			}
-			return nil
-		},
+		Args: refuseSnapshotArguments,
+		RunE: flags.run,
 	}
-	netns.register(cmd)
-	cmd.Flags().StringVar(&name, "name", "", "call the host `NAME` (default: its host name)")
-	cmd.Flags().BoolVar(&redact, "redact", false, "replace names and addresses, keeping subnets and the verdict")
-	cmd.Flags().StringVar(&key, "redact-key", "", "redact with this secret `KEY`; --redact also takes it from $"+redactKeyVariable)
+	flags.netns.register(cmd)
+	cmd.Flags().StringVar(&flags.name, "name", "", "call the host `NAME` (default: its host name)")
+	cmd.Flags().BoolVar(&flags.redact, "redact", false, "replace names and addresses, keeping subnets and the verdict")
+	cmd.Flags().StringVar(&flags.key, "redact-key", "",
+		"redact with this secret `KEY`; --redact also takes it from $"+redactKeyVariable)
 	cmd.Flags().Bool("json", false, "no effect: a snapshot is always JSON")
 	return cmd
 }
 
+// refuseSnapshotArguments takes an argument for the file that the user meant to write.
+func refuseSnapshotArguments(_ *cobra.Command, args []string) error {
+	if len(args) > 0 {
+		return fmt.Errorf("snapshot takes no argument; to save it, run: arpflux snapshot > %s", safe.Shell(args[0]))
+	}
+	return nil
+}
+
+func (f *snapshotFlags) run(cmd *cobra.Command, _ []string) error {
+	key, hasKey := f.redactionKey(cmd)
+	if hasKey && key == "" { // A script has failed to find its secret.
+		return errors.New("the redaction key is empty; make one with: openssl rand -hex 16")
+	}
+	h, err := f.netns.readHost(f.name)
+	if err != nil {
+		return err
+	}
+	for _, why := range h.Unknown {
+		cmd.PrintErrln("arpflux: recorded as unknown: " + safe.Text(why))
+	}
+	if f.redact || hasKey {
+		h = snapshot.RedactWith(h, key)
+	}
+	if err := snapshot.Write(cmd.OutOrStdout(), h); err != nil {
+		return fmt.Errorf("cannot write the snapshot: %w", err)
+	}
+	return nil
+}
+
+// redactionKey gives the user's key, and reports whether there is one. The environment counts only
+// with --redact.
+func (f *snapshotFlags) redactionKey(cmd *cobra.Command) (string, bool) {
+	switch {
+	case cmd.Flags().Changed("redact-key"):
+		return f.key, true
+	case f.redact:
+		return os.LookupEnv(redactKeyVariable)
+	default:
+		return "", false
+	}
+}
+
 // readHost reads the chosen namespace. Another one is named HOST/NAMESPACE unless name is given,
 // and has no boot settings: sysctl.d does not reach it.
-func (f *netnsFlag) readHost(name string) (h evidence.Host, err error) {
-	other := f.cmd.Flags().Changed("netns")
-	err = f.do(func() (err error) {
-		h, err = host.Read(host.Options{Name: name, Boot: !other})
+func (f *netnsFlag) readHost(name string) (evidence.Host, error) {
+	isOwnNamespace := !f.cmd.Flags().Changed("netns")
+	var h evidence.Host
+	err := f.do(func() error {
+		var err error
+		h, err = host.Read(host.Options{Name: name, Boot: isOwnNamespace})
 		return err
 	})
 	if name == "" {
