@@ -7,121 +7,166 @@ import (
 	"time"
 )
 
-// ABI 4 of /dev/infiniband/rdma_cm (rdma/rdma_user_cm.h). Its 64-bit fields are aligned alike on
-// every architecture, so only the byte order varies.
-const (
-	cmdCreateID     = 0
-	cmdDestroyID    = 1
-	cmdResolveIP    = 3
-	cmdResolveRoute = 4
-	cmdQueryRoute   = 5
-	cmdConnect      = 6
-	cmdGetEvent     = 12
+// This file encodes ABI 4 of /dev/infiniband/rdma_cm, which rdma/rdma_user_cm.h defines. Its 64-bit fields are aligned
+// alike on every architecture, so only the byte order varies. A test holds every offset against that header.
+//
+// A command is written to the device as a header and a request. The kernel writes the response, if there is one, to an
+// address that the request gives.
 
-	// The UDP port space sends a SIDR_REQ. The TCP one would send a REQ, which can tear down a
-	// live connection.
+var native = binary.NativeEndian
+
+// commandKind is one of the device's commands.
+type commandKind struct {
+	number       uint32
+	requestSize  uint16
+	responseSize uint16
+}
+
+var (
+	cmdCreateID     = commandKind{number: 0, requestSize: 24, responseSize: 4}
+	cmdDestroyID    = commandKind{number: 1, requestSize: 16, responseSize: 4}
+	cmdResolveIP    = commandKind{number: 3, requestSize: 64}
+	cmdResolveRoute = commandKind{number: 4, requestSize: 8}
+	cmdQueryRoute   = commandKind{number: 5, requestSize: 16, responseSize: routeSize}
+	cmdConnect      = commandKind{number: 6, requestSize: 288}
+	cmdGetEvent     = commandKind{number: 12, requestSize: 8, responseSize: eventSize}
+)
+
+const (
+	headerSize   = 8   // struct rdma_ucm_cmd_hdr
+	routeSize    = 208 // struct rdma_ucm_query_route_resp
+	eventSize    = 336 // struct rdma_ucm_event_resp
+	sockaddrSize = 28  // struct sockaddr_in6, which also holds IPv4 addresses
+
+	// The UDP port space sends a SIDR_REQ. The TCP one would send a REQ, which can tear down a live connection.
 	portSpaceUDP = 0x0111
 
-	headerSize = 8
-	routeSize  = 208
-	eventSize  = 336
-
+	// These are AF_INET and AF_INET6 on Linux, whatever system this is built for.
 	linuxInet  = 2
 	linuxInet6 = 10
 )
 
-var native = binary.NativeEndian
+// cmID names one of the kernel's rdma_cm_ids. The kernel reuses these numbers, so events are matched by a uid, which
+// we choose for each ID and never reuse.
+type cmID uint32
 
-// id names one of the kernel's rdma_cm_ids. Numbers are reused, so events are matched by our uid.
-type id uint32
-
+// event is what the kernel reports about the ID that was created with uid.
 type event struct {
 	uid    uint64
 	kind   Event
-	status int32
+	status int32 // see Explain
 }
 
-func command(number uint32, in, out uint16) (whole, payload []byte) {
-	whole = make([]byte, headerSize+in)
-	native.PutUint32(whole, number)
-	native.PutUint16(whole[4:], in)
-	native.PutUint16(whole[6:], out)
-	return whole, whole[headerSize:]
+// encode returns a command whose request is all zeros, and the part of it that is the request.
+func (c commandKind) encode() (command, request []byte) {
+	command = make([]byte, headerSize+c.requestSize)
+	native.PutUint32(command, c.number)
+	native.PutUint16(command[4:], c.requestSize)
+	native.PutUint16(command[6:], c.responseSize)
+	return command, command[headerSize:]
 }
 
-func encodeCreate(response, uid uint64) []byte {
-	b, p := command(cmdCreateID, 24, 4)
-	native.PutUint64(p, uid)
-	native.PutUint64(p[8:], response)
-	native.PutUint16(p[16:], portSpaceUDP)
-	return b
+func encodeCreate(responseAt, uid uint64) []byte {
+	command, request := cmdCreateID.encode()
+	native.PutUint64(request, uid)
+	native.PutUint64(request[8:], responseAt)
+	native.PutUint16(request[16:], portSpaceUDP)
+	return command
 }
 
-func encodeDestroy(response uint64, i id) []byte {
-	b, p := command(cmdDestroyID, 16, 4)
-	native.PutUint64(p, response)
-	native.PutUint32(p[8:], uint32(i))
-	return b
+func encodeDestroy(responseAt uint64, id cmID) []byte {
+	command, request := cmdDestroyID.encode()
+	native.PutUint64(request, responseAt)
+	native.PutUint32(request[8:], uint32(id))
+	return command
 }
 
-// encodeResolve leaves both ports 0. The kernel then picks the source's, and the destination's
-// names a service that cannot exist, since binding to port 0 gives some other port.
-func encodeResolve(i id, q Question, limit time.Duration) []byte {
-	b, p := command(cmdResolveIP, 64, 0)
-	putSockaddr(p, q.Source, q.Index)
-	putSockaddr(p[28:], q.Target, q.Index)
-	native.PutUint32(p[56:], uint32(i))
-	native.PutUint32(p[60:], milliseconds(limit))
-	return b
+// encodeResolve leaves both ports 0. The kernel then picks the source's. The destination's names a service that cannot
+// exist, since binding to port 0 gives some other port.
+func encodeResolve(id cmID, q Question, limit time.Duration) []byte {
+	const (
+		idAt      = 2 * sockaddrSize
+		timeoutAt = idAt + 4
+	)
+	command, request := cmdResolveIP.encode()
+	putSockaddr(request, q.Source, q.Index)
+	putSockaddr(request[sockaddrSize:], q.Target, q.Index)
+	native.PutUint32(request[idAt:], uint32(id))
+	native.PutUint32(request[timeoutAt:], milliseconds(limit))
+	return command
 }
 
-func putSockaddr(p []byte, a netip.Addr, index int) {
-	switch a = a.Unmap(); {
-	case a.Is4():
-		native.PutUint16(p, linuxInet)
-		copy(p[4:], a.AsSlice())
-	case a.Is6():
-		native.PutUint16(p, linuxInet6)
-		copy(p[8:], a.AsSlice())
-		if a.IsLinkLocalUnicast() {
-			native.PutUint32(p[24:], uint32(index))
+// putSockaddr writes nothing for the zero address, which the kernel takes as "any".
+func putSockaddr(sockaddr []byte, address netip.Addr, index int) {
+	const (
+		ipv4At    = 4
+		ipv6At    = 8
+		scopeIDAt = 24
+	)
+	address = address.Unmap()
+	switch {
+	case address.Is4():
+		native.PutUint16(sockaddr, linuxInet)
+		copy(sockaddr[ipv4At:], address.AsSlice())
+	case address.Is6():
+		native.PutUint16(sockaddr, linuxInet6)
+		copy(sockaddr[ipv6At:], address.AsSlice())
+		if address.IsLinkLocalUnicast() {
+			native.PutUint32(sockaddr[scopeIDAt:], uint32(index))
 		}
 	}
 }
 
+// milliseconds fits d into the kernel's timeouts, which are positive ints.
 func milliseconds(d time.Duration) uint32 {
 	return uint32(min(max(d.Milliseconds(), 1), math.MaxInt32))
 }
 
-func encodeRoute(i id, limit time.Duration) []byte {
-	b, p := command(cmdResolveRoute, 8, 0)
-	native.PutUint32(p, uint32(i))
-	native.PutUint32(p[4:], milliseconds(limit))
-	return b
+func encodeRoute(id cmID, limit time.Duration) []byte {
+	command, request := cmdResolveRoute.encode()
+	native.PutUint32(request, uint32(id))
+	native.PutUint32(request[4:], milliseconds(limit))
+	return command
 }
 
-func encodeQuery(response uint64, i id) []byte {
-	b, p := command(cmdQueryRoute, 16, routeSize)
-	native.PutUint64(p, response)
-	native.PutUint32(p[8:], uint32(i))
-	return b
+func encodeQuery(responseAt uint64, id cmID) []byte {
+	command, request := cmdQueryRoute.encode()
+	native.PutUint64(request, responseAt)
+	native.PutUint32(request[8:], uint32(id))
+	return command
 }
 
-func encodeConnect(i id) []byte {
-	b, p := command(cmdConnect, 288, 0)
-	p[271] = 1 // conn_param.valid
-	native.PutUint32(p[272:], uint32(i))
-	return b
+func encodeConnect(id cmID) []byte {
+	const (
+		validAt = 271 // conn_param.valid
+		idAt    = 272
+	)
+	command, request := cmdConnect.encode()
+	request[validAt] = 1
+	native.PutUint32(request[idAt:], uint32(id))
+	return command
 }
 
-func encodeGetEvent(response uint64) []byte {
-	b, p := command(cmdGetEvent, 8, eventSize)
-	native.PutUint64(p, response)
-	return b
+func encodeGetEvent(responseAt uint64) []byte {
+	command, request := cmdGetEvent.encode()
+	native.PutUint64(request, responseAt)
+	return command
 }
 
-func decodeEvent(b *[eventSize]byte) event {
-	return event{native.Uint64(b[:]), Event(native.Uint32(b[12:])), int32(native.Uint32(b[16:]))}
+func decodeEvent(response *[eventSize]byte) event {
+	const (
+		kindAt   = 12
+		statusAt = 16
+	)
+	return event{
+		uid:    native.Uint64(response[:]),
+		kind:   Event(native.Uint32(response[kindAt:])),
+		status: int32(native.Uint32(response[statusAt:])),
+	}
 }
 
-func decodeRemote(b *[routeSize]byte) [16]byte { return [16]byte(b[8:]) }
+// decodeRemote returns the destination GID of the first path.
+func decodeRemote(response *[routeSize]byte) [16]byte {
+	const dgidAt = 8
+	return [16]byte(response[dgidAt:])
+}

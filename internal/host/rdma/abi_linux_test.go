@@ -33,23 +33,30 @@ func TestEncodingEqualsTheKernelsHeader(t *testing.T) {
 		want[name], _ = hex.DecodeString(digits)
 	}
 
-	const response, uid, i, limit = 0x1122334455667788, 0x0102030405060708, 0x0a0b0c0d, 1500 * time.Millisecond
+	// The C program uses the same values.
+	const (
+		response = 0x1122334455667788
+		uid      = 0x0102030405060708
+		id       = 0x0a0b0c0d
+		limit    = 1500 * time.Millisecond
+	)
 	resolve := func(source, target string) []byte {
 		q := question(source, target)
 		q.Index = 5
-		return encodeResolve(i, q, limit)
+		return encodeResolve(id, q, limit)
 	}
-	netlink, _ := binary.Append(nil, native, []uint32{nldevGet, nldevPortGet, attrDevIndex, attrDevName, attrPortIndex, attrNetdevIndex})
+	numbers := []uint32{nldevGet, nldevPortGet, attrDevIndex, attrDevName, attrPortIndex, attrNetdevIndex}
+	netlink, _ := binary.Append(nil, native, numbers)
 	for name, got := range map[string][]byte{
 		"create":     encodeCreate(response, uid),
-		"destroy":    encodeDestroy(response, i),
+		"destroy":    encodeDestroy(response, id),
 		"ipv4":       resolve("192.0.2.1", "::ffff:192.0.2.11"),
 		"unbound":    resolve("", "192.0.2.11"),
 		"ipv6":       resolve("2001:db8::1", "2001:db8::11"),
 		"link-local": resolve("fe80::1", "fe80::11"),
-		"route":      encodeRoute(i, limit),
-		"query":      encodeQuery(response, i),
-		"connect":    encodeConnect(i),
+		"route":      encodeRoute(id, limit),
+		"query":      encodeQuery(response, id),
+		"connect":    encodeConnect(id),
 		"get":        encodeGetEvent(response),
 		"netlink":    netlink,
 	} {

@@ -9,148 +9,164 @@ import (
 )
 
 const (
-	// maxInFlight bounds the questions open at once, below the CM's 512 receive buffers.
+	// maxInFlight keeps the questions that are open at once below the CM's 512 receive buffers.
 	maxInFlight = 256
-	// tick is how soon the end of the context is noticed.
-	tick = 20 * time.Millisecond
-	// grace is how long the kernel may be late in reporting the end of a resolution.
-	grace = 2 * time.Second
+	// maxPause is how soon the end of the context is noticed.
+	maxPause = 20 * time.Millisecond
+	// resolveSlack is how long the kernel may be late in reporting the end of a resolution.
+	resolveSlack = 2 * time.Second
 )
 
-// kernel is the commands of /dev/infiniband/rdma_cm. Only wait blocks.
-type kernel interface {
-	create(uid uint64) (id, error)
-	destroy(i id) error
-	resolve(i id, q Question, limit time.Duration) error
-	route(i id, limit time.Duration) error
-	remote(i id) ([16]byte, error)
-	connect(i id) error
+// device is the commands of /dev/infiniband/rdma_cm. Only wait blocks.
+type device interface {
+	create(uid uint64) (cmID, error)
+	destroy(id cmID) error
+	resolve(id cmID, q Question, limit time.Duration) error
+	route(id cmID, limit time.Duration) error
+	// remote returns the destination GID of an ID whose address has resolved.
+	remote(id cmID) ([16]byte, error)
+	connect(id cmID) error
+	// next returns the oldest unread event, or false if there is none.
 	next() (e event, ok bool, err error)
+	// wait returns when there is an event, or after limit.
 	wait(limit time.Duration) error
 }
 
-// source paces the questions that leave by one address.
-type source struct {
-	waiting []*inquiry
-	free    time.Time
+// queue paces the questions that leave by one source address.
+type queue struct {
+	waiting   []*inquiry // those that have not started
+	nextStart time.Time  // no attempt starts before it
 }
 
-// inquiry is a Question in progress. Earlier attempts stay open, so that a late answer counts.
+// inquiry is a Question in progress. Its earlier attempts stay open, so that a late answer counts.
 type inquiry struct {
 	Question
 	*Result
-	source    *source
+	queue     *queue
 	attempts  []*attempt
-	resolving *attempt  // the attempt that has yet to send, if any
-	first     time.Time // of the first request
-	due       time.Time // of the next step: give up resolving, repeat, or call it silent
+	resolving *attempt  // the attempt that has yet to send; nil if there is none
+	firstSent time.Time // zero until a request has gone out
+	due       time.Time // of the next step: to give up resolving, to repeat, or to call it silent
 }
 
+func (q *inquiry) settled() bool {
+	return q.Outcome != Unfinished
+}
+
+// asker is the state of one call of Ask. It belongs to one goroutine.
 type asker struct {
-	kernel   kernel
+	device   device
 	timing   Timing
-	sources  []*source
-	open     []*inquiry
-	attempts map[uint64]*attempt
+	queues   []*queue            // those that have questions waiting
+	open     []*inquiry          // started, and not known to be settled
+	attempts map[uint64]*attempt // those that hold an ID, by uid
 	lastUID  uint64
-	err      error
+	err      error // the device failed, which ends the run
 }
 
-func ask(ctx context.Context, k kernel, qs []Question, t Timing) ([]Result, error) {
-	results := make([]Result, len(qs))
-	a := &asker{kernel: k, timing: t.withDefaults(), attempts: map[uint64]*attempt{}}
-	a.enqueue(qs, results)
-	for a.drain(); a.err == nil && ctx.Err() == nil; a.drain() {
-		pause, more := a.advance()
-		if !more {
+// ask is Ask on any device.
+func ask(ctx context.Context, d device, questions []Question, timing Timing) ([]Result, error) {
+	results := make([]Result, len(questions))
+	a := &asker{device: d, timing: timing.withDefaults(), attempts: map[uint64]*attempt{}}
+	a.enqueue(questions, results)
+	for {
+		a.handleEvents()
+		if a.err != nil || ctx.Err() != nil {
 			break
 		}
-		a.err = errors.Join(a.err, k.wait(pause))
+		wake := a.advance()
+		if len(a.queues) == 0 && len(a.open) == 0 {
+			break
+		}
+		a.err = errors.Join(a.err, d.wait(max(time.Until(wake), 0)))
 	}
 	for _, q := range a.open {
-		if q.Outcome == Unfinished {
+		if !q.settled() {
 			a.settle(q, Unfinished, "")
 		}
 	}
 	return results, a.err
 }
 
-func (a *asker) enqueue(qs []Question, results []Result) {
-	type key struct {
-		addr  netip.Addr
-		index int
+// enqueue sorts the questions by their source.
+func (a *asker) enqueue(questions []Question, results []Result) {
+	type source struct {
+		address netip.Addr
+		index   int // 0 if the address says enough
 	}
-	sources := map[key]*source{}
-	for i, q := range qs {
-		k := key{addr: q.Source}
+	queues := map[source]*queue{}
+	for i, q := range questions {
+		from := source{address: q.Source}
 		if !q.Source.IsValid() || q.Source.IsLinkLocalUnicast() {
-			k.index = q.Index
+			from.index = q.Index
 		}
-		if sources[k] == nil {
-			sources[k] = &source{}
-			a.sources = append(a.sources, sources[k])
+		if queues[from] == nil {
+			queues[from] = &queue{}
+			a.queues = append(a.queues, queues[from])
 		}
-		s := sources[k]
-		s.waiting = append(s.waiting, &inquiry{Question: q, Result: &results[i], source: s})
+		own := queues[from]
+		own.waiting = append(own.waiting, &inquiry{Question: q, Result: &results[i], queue: own})
 	}
 }
 
-func (a *asker) drain() {
+// handleEvents handles every event that is ready.
+func (a *asker) handleEvents() {
 	for a.err == nil {
-		e, ok, err := a.kernel.next()
-		if a.err = err; !ok {
+		e, ok, err := a.device.next()
+		a.err = err
+		if !ok {
 			return
 		}
-		if at := a.attempts[e.uid]; at != nil {
+		if at, held := a.attempts[e.uid]; held {
 			a.handle(at, e)
 		}
 	}
 }
 
-// advance does what is due, repeats before new questions, and says how long nothing else will be.
-func (a *asker) advance() (pause time.Duration, more bool) {
-	// One reading of the clock, just after the events were drained: if a command below is slow,
-	// no deadline passes while its answer lies unread.
+// advance does what is due, repeats before new questions, and returns when something will next be due.
+func (a *asker) advance() time.Time {
+	// The clock is read once, just after the events were handled. If a command below is slow, no deadline then passes
+	// while its answer lies unread.
 	now := time.Now()
-	wake := now.Add(tick)
-	wakeAt := func(t time.Time) {
-		if t.Before(wake) {
-			wake = t
-		}
-	}
+	wake := now.Add(maxPause)
 	for _, q := range a.open {
 		switch {
-		case q.Outcome != Unfinished:
+		case q.settled():
 		case now.Before(q.due):
-			wakeAt(q.due)
+			wake = earlier(wake, q.due)
 		case q.resolving != nil:
 			a.fail(q.resolving, Failed, "the kernel did not finish resolving the address and route in time")
 		case len(q.attempts) == a.timing.Tries:
 			a.settle(q, Silent, "no reply to SIDR_REQ")
-		case now.Before(q.source.free):
-			wakeAt(q.source.free)
+		case now.Before(q.queue.nextStart):
+			wake = earlier(wake, q.queue.nextStart)
 		default:
 			a.start(q)
 		}
 	}
-	a.open = slices.DeleteFunc(a.open, func(q *inquiry) bool { return q.Outcome != Unfinished })
+	a.open = slices.DeleteFunc(a.open, (*inquiry).settled)
 
-	// The source that has waited longest goes first, so that all share the room.
-	a.sources = slices.DeleteFunc(a.sources, func(s *source) bool { return len(s.waiting) == 0 })
-	slices.SortStableFunc(a.sources, func(x, y *source) int { return x.free.Compare(y.free) })
-	for _, s := range a.sources {
+	// The queue that has waited longest goes first, so that all get a share of maxInFlight.
+	a.queues = slices.DeleteFunc(a.queues, func(s *queue) bool { return len(s.waiting) == 0 })
+	slices.SortStableFunc(a.queues, func(x, y *queue) int { return x.nextStart.Compare(y.nextStart) })
+	for _, s := range a.queues {
 		if len(a.open) == maxInFlight {
 			break
 		}
-		if !now.Before(s.free) {
+		if !now.Before(s.nextStart) {
 			q := s.waiting[0]
-			s.waiting, a.open = s.waiting[1:], append(a.open, q)
+			s.waiting = s.waiting[1:]
+			a.open = append(a.open, q)
 			a.start(q)
 		}
-		wakeAt(s.free)
+		wake = earlier(wake, s.nextStart)
 	}
-	if len(a.sources) == 0 && len(a.open) == 0 {
-		return 0, false
+	return wake
+}
+
+func earlier(a, b time.Time) time.Time {
+	if b.Before(a) {
+		return b
 	}
-	return max(time.Until(wake), 0), true
+	return a
 }

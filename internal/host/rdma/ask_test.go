@@ -20,103 +20,107 @@ type peer struct {
 	after       time.Duration
 }
 
+// fakeID is an ID of a fakeDevice.
 type fakeID struct {
 	peer
 	uid uint64
 }
 
+// timedEvent is an event that can be read from a time on.
 type timedEvent struct {
 	event
 	at time.Time
 }
 
-// fakeKernel covers the timings and faults that the VM tests cannot arrange.
-type fakeKernel struct {
+// fakeDevice covers the timings and faults that the VM tests cannot arrange.
+type fakeDevice struct {
 	script func(try int) peer
-	ids    map[id]*fakeID
+	ids    map[cmID]*fakeID
 	events []timedEvent
 	starts []time.Time
-	most   int
-	broken error
+	most   int   // IDs held at once
+	broken error // what wait returns
 }
 
-func (k *fakeKernel) post(i id, kind Event, status int32, after time.Duration) {
-	k.events = append(k.events, timedEvent{event{k.ids[i].uid, kind, status}, time.Now().Add(after)})
+func (d *fakeDevice) post(id cmID, kind Event, status int32, after time.Duration) {
+	d.events = append(d.events, timedEvent{event{d.ids[id].uid, kind, status}, time.Now().Add(after)})
 }
 
-func (k *fakeKernel) create(uid uint64) (i id, _ error) {
-	for k.ids[i] != nil {
-		i++
+func (d *fakeDevice) create(uid uint64) (id cmID, _ error) {
+	for d.ids[id] != nil {
+		id++
 	}
-	k.ids[i] = &fakeID{k.script(len(k.starts)), uid}
-	k.starts, k.most = append(k.starts, time.Now()), max(k.most, len(k.ids))
-	return i, nil
+	d.ids[id] = &fakeID{d.script(len(d.starts)), uid}
+	d.starts = append(d.starts, time.Now())
+	d.most = max(d.most, len(d.ids))
+	return id, nil
 }
 
-func (k *fakeKernel) destroy(i id) error {
-	if k.ids[i] == nil {
+func (d *fakeDevice) destroy(id cmID) error {
+	if d.ids[id] == nil {
 		return syscall.ENOENT
 	}
-	delete(k.ids, i)
+	delete(d.ids, id)
 	return nil
 }
 
-func (k *fakeKernel) resolve(i id, _ Question, _ time.Duration) error {
-	switch p := k.ids[i]; {
+func (d *fakeDevice) resolve(id cmID, _ Question, _ time.Duration) error {
+	p := d.ids[id]
+	switch {
 	case p.refuse != nil || p.mute:
 		return p.refuse
 	case p.addr != 0:
-		k.post(i, EventAddrError, p.addr, 0)
+		d.post(id, EventAddrError, p.addr, 0)
 	default:
-		k.post(i, EventAddrResolved, 0, 0)
+		d.post(id, EventAddrResolved, 0, 0)
 	}
 	return nil
 }
 
-func (k *fakeKernel) route(i id, _ time.Duration) error {
-	if status := k.ids[i].route; status != 0 {
-		k.post(i, EventRouteError, status, 0)
+func (d *fakeDevice) route(id cmID, _ time.Duration) error {
+	if status := d.ids[id].route; status != 0 {
+		d.post(id, EventRouteError, status, 0)
 	} else {
-		k.post(i, EventRouteResolved, 0, 0)
+		d.post(id, EventRouteResolved, 0, 0)
 	}
 	return nil
 }
 
-func (k *fakeKernel) remote(i id) ([16]byte, error) { return [16]byte{k.ids[i].gid}, nil }
+func (d *fakeDevice) remote(id cmID) ([16]byte, error) { return [16]byte{d.ids[id].gid}, nil }
 
-func (k *fakeKernel) connect(i id) error {
-	if p := k.ids[i]; p.reply != nil {
-		k.post(i, p.reply.kind, p.reply.status, p.after)
+func (d *fakeDevice) connect(id cmID) error {
+	if p := d.ids[id]; p.reply != nil {
+		d.post(id, p.reply.kind, p.reply.status, p.after)
 	}
 	return nil
 }
 
-func (k *fakeKernel) next() (event, bool, error) {
-	i := slices.IndexFunc(k.events, func(e timedEvent) bool { return !e.at.After(time.Now()) })
+func (d *fakeDevice) next() (event, bool, error) {
+	i := slices.IndexFunc(d.events, func(e timedEvent) bool { return !e.at.After(time.Now()) })
 	if i < 0 {
 		return event{}, false, nil
 	}
-	e := k.events[i].event
-	k.events = slices.Delete(k.events, i, i+1)
+	e := d.events[i].event
+	d.events = slices.Delete(d.events, i, i+1)
 	return e, true, nil
 }
 
-func (k *fakeKernel) wait(limit time.Duration) error {
-	for _, e := range k.events {
+func (d *fakeDevice) wait(limit time.Duration) error {
+	for _, e := range d.events {
 		limit = min(limit, time.Until(e.at))
 	}
 	time.Sleep(limit)
-	return k.broken
+	return d.broken
 }
 
-func askFake(t *testing.T, k *fakeKernel, qs []Question, timing Timing) ([]Result, time.Duration) {
+func askFake(t *testing.T, d *fakeDevice, qs []Question, timing Timing) ([]Result, time.Duration) {
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
-	k.ids = map[id]*fakeID{}
+	d.ids = map[cmID]*fakeID{}
 	began := time.Now()
-	results, err := ask(ctx, k, qs, timing)
-	if !errors.Is(err, k.broken) || len(k.ids) != 0 {
-		t.Errorf("error %v, and %d IDs left", err, len(k.ids))
+	results, err := ask(ctx, d, qs, timing)
+	if !errors.Is(err, d.broken) || len(d.ids) != 0 {
+		t.Errorf("error %v, and %d IDs left", err, len(d.ids))
 	}
 	return results, time.Since(began)
 }
@@ -143,11 +147,11 @@ func TestAskOne(t *testing.T) {
 		{"no device by event", [3]peer{{addr: -19}}, NoDevice, 0, 0},
 		{"no device by command", [3]peer{{refuse: syscall.Errno(19)}}, NoDevice, 0, 0},
 		{"no subnet manager", [3]peer{{route: -110}}, Failed, 0, 0},
-		{"no event", [3]peer{{mute: true}}, Failed, 0, time.Second + grace},
+		{"no event", [3]peer{{mute: true}}, Failed, 0, time.Second + resolveSlack},
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			k := &fakeKernel{script: func(try int) peer { return c.tries[try] }}
-			got, took := askFake(t, k, []Question{question("", "192.0.2.1")}, Timing{Wait: 600 * ms, Tries: 3})
+			d := &fakeDevice{script: func(try int) peer { return c.tries[try] }}
+			got, took := askFake(t, d, []Question{question("", "192.0.2.1")}, Timing{Wait: 600 * ms, Tries: 3})
 			if r := got[0]; r.Outcome != c.want || r.Sent != c.sent || r.Detail == "" || took != c.took {
 				t.Errorf("%s: got %+v after %v; want %v, %d sent, after %v", c.name, r, took, c.want, c.sent, c.took)
 			}
@@ -158,19 +162,19 @@ func TestAskOne(t *testing.T) {
 func TestAskIsPacedAndBounded(t *testing.T) {
 	for _, interval := range []time.Duration{0, 7 * time.Millisecond} {
 		synctest.Test(t, func(t *testing.T) {
-			k := &fakeKernel{script: func(int) peer { return peer{} }}
+			d := &fakeDevice{script: func(int) peer { return peer{} }}
 			qs := slices.Repeat([]Question{question("192.0.2.1", "192.0.2.2")}, 600)
-			got, _ := askFake(t, k, qs, Timing{Interval: interval, Tries: 2})
+			got, _ := askFake(t, d, qs, Timing{Interval: interval, Tries: 2})
 			if i := slices.IndexFunc(got, func(r Result) bool { return r.Outcome != Silent || r.Sent != 2 }); i >= 0 {
 				t.Errorf("question %d: %+v", i, got[i])
 			}
-			for i := 1; i < len(k.starts); i++ {
-				if gap := k.starts[i].Sub(k.starts[i-1]); gap < interval {
+			for i := 1; i < len(d.starts); i++ {
+				if gap := d.starts[i].Sub(d.starts[i-1]); gap < interval {
 					t.Fatalf("start %d came after %v", i, gap)
 				}
 			}
-			if k.most > 2*maxInFlight {
-				t.Errorf("%d IDs at once", k.most)
+			if d.most > 2*maxInFlight {
+				t.Errorf("%d IDs at once", d.most)
 			}
 		})
 	}
@@ -183,10 +187,11 @@ func TestAskKeepsResultsWhenItEndsEarly(t *testing.T) {
 	}
 	for broken, sent := range map[error]int{nil: 1, syscall.EIO: 0} {
 		synctest.Test(t, func(t *testing.T) {
-			k := &fakeKernel{script: func(int) peer { return peer{} }, broken: broken}
-			got, took := askFake(t, k, qs, Timing{Interval: time.Hour, Wait: time.Hour})
+			d := &fakeDevice{script: func(int) peer { return peer{} }, broken: broken}
+			got, took := askFake(t, d, qs, Timing{Interval: time.Hour, Wait: time.Hour})
 			want := []Result{{Sent: sent}, {}, {Sent: sent}, {Outcome: Failed}, {Outcome: Failed}, {Outcome: Failed}}
-			if !slices.EqualFunc(got, want, func(x, y Result) bool { return x.Outcome == y.Outcome && x.Sent == y.Sent }) || took > time.Minute+tick {
+			alike := func(x, y Result) bool { return x.Outcome == y.Outcome && x.Sent == y.Sent }
+			if !slices.EqualFunc(got, want, alike) || took > time.Minute+maxPause {
 				t.Errorf("got %+v after %v", got, took)
 			}
 		})

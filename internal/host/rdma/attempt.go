@@ -7,71 +7,71 @@ import (
 	"time"
 )
 
-// attempt is one ID on its way through address, route and request. An ID can send only once, and
-// the kernel's own repeat comes after 4 s or more.
+// attempt is one ID on its way through three steps: the address resolves, the route resolves, and the request is sent.
+// Each repeat is a new attempt, because an ID can send only once, and the kernel's own repeat comes after 4 s or more.
 type attempt struct {
-	of   *inquiry
-	uid  uint64
-	id   id
-	live bool
+	inquiry *inquiry
+	uid     uint64
+	id      cmID // means nothing unless the asker's attempts have uid
 }
 
+// start begins a new attempt at q.
 func (a *asker) start(q *inquiry) {
 	a.lastUID++
-	at := &attempt{of: q, uid: a.lastUID}
-	q.attempts, q.resolving = append(q.attempts, at), at
-	if why := q.invalid(); why != "" {
-		a.fail(at, Failed, why)
+	at := &attempt{inquiry: q, uid: a.lastUID}
+	q.attempts = append(q.attempts, at)
+	q.resolving = at
+	if err := q.validate(); err != nil {
+		a.fail(at, Failed, err.Error())
 		return
 	}
-	var err error
-	if at.id, err = a.kernel.create(at.uid); err != nil {
+	id, err := a.device.create(at.uid)
+	if err != nil {
 		a.refused(at, "create an ID", err)
 		return
 	}
-	at.live, a.attempts[at.uid] = true, at
-	err = a.kernel.resolve(at.id, q.Question, a.timing.Resolve)
+	at.id = id
+	a.attempts[at.uid] = at
+
+	err = a.device.resolve(at.id, q.Question, a.timing.Resolve)
 	now := time.Now()
-	q.source.free, q.due = now.Add(a.timing.Interval), now.Add(a.timing.Resolve+grace)
+	q.queue.nextStart = now.Add(a.timing.Interval)
+	q.due = now.Add(a.timing.Resolve + resolveSlack)
 	if err != nil {
 		a.refused(at, "resolve the address", err)
 	}
 }
 
-// invalid says what is wrong with q. The kernel would take an unspecified target as this host.
-func (q Question) invalid() string {
-	switch target := q.Target.Unmap(); {
-	case !target.IsValid() || target.IsUnspecified() || target.IsMulticast():
-		return "the target is not a unicast address"
-	case q.Source.IsValid() && q.Source.Unmap().Is4() != target.Is4():
-		return "the source and the target are of different IP versions"
-	case target.Is6() && target.IsLinkLocalUnicast() && q.Index == 0:
-		return "a link-local target needs an interface"
-	}
-	return ""
-}
-
+// handle takes an attempt to its next step, or ends it.
 func (a *asker) handle(at *attempt, e event) {
-	q, detail := at.of, e.kind.String()+": "+Explain(e.kind, e.status)
+	q := at.inquiry
+	// A positive status is the SIDR status of a reply: the service is unreachable, but its CM has answered.
+	answered := e.kind == EventEstablished || (e.kind == EventUnreachable && e.status > 0)
 	switch {
 	case e.kind == EventAddrResolved:
-		a.resolved(at)
+		a.resolveRoute(at)
 	case e.kind == EventRouteResolved:
 		a.send(at)
-	case e.kind == EventEstablished, e.kind == EventUnreachable && e.status > 0:
-		a.settle(q, Answered, detail)
+	case answered:
+		a.settle(q, Answered, e.String())
 	case e.kind == EventUnreachable && e.status == -errTimedOut:
-		a.release(at) // a Wait longer than the kernel's patience
+		a.release(at) // Timing.Wait is longer than the kernel's patience.
 	case e.kind == EventAddrError && at == q.resolving:
-		a.fail(at, addressOutcome(-e.status), detail)
+		a.fail(at, addressOutcome(-e.status), e.String())
 	case e.kind == EventRouteError:
-		a.fail(at, Failed, detail)
+		a.fail(at, Failed, e.String())
 	default:
 		// The device or its address went away, so silence would mean nothing.
-		a.settle(q, Failed, detail)
+		a.settle(q, Failed, e.String())
 	}
 }
 
+// String names the event and explains it.
+func (e event) String() string {
+	return e.kind.String() + ": " + Explain(e.kind, e.status)
+}
+
+// addressOutcome is the Outcome of an address that did not resolve.
 func addressOutcome(errno int32) Outcome {
 	switch errno {
 	case errNoDevice:
@@ -82,52 +82,57 @@ func addressOutcome(errno int32) Outcome {
 	return Failed
 }
 
-func (a *asker) resolved(at *attempt) {
-	q := at.of
-	remote, err := a.kernel.remote(at.id)
+// resolveRoute is the step after the address has resolved.
+func (a *asker) resolveRoute(at *attempt) {
+	q := at.inquiry
+	remote, err := a.device.remote(at.id)
 	if err != nil {
 		a.refused(at, "query the route", err)
 		return
 	}
 	if q.Sent > 0 && remote != q.Remote {
-		// The neighbour entry moved to another InfiniBand port, whose answer is not Remote's.
+		// The neighbour entry moved to another InfiniBand port, whose answer would be credited to Remote.
 		a.fail(at, Failed, "")
 		return
 	}
 	q.Remote = remote
 	if q.ResolveOnly {
-		a.settle(q, Resolved, EventAddrResolved.String()+": "+Explain(EventAddrResolved, 0))
+		a.settle(q, Resolved, event{kind: EventAddrResolved}.String())
 		return
 	}
-	q.due = time.Now().Add(a.timing.Resolve + grace)
-	if err := a.kernel.route(at.id, a.timing.Resolve); err != nil {
+	q.due = time.Now().Add(a.timing.Resolve + resolveSlack)
+	if err := a.device.route(at.id, a.timing.Resolve); err != nil {
 		a.refused(at, "resolve the route", err)
 	}
 }
 
+// send is the step after the route has resolved.
 func (a *asker) send(at *attempt) {
-	if err := a.kernel.connect(at.id); err != nil {
+	if err := a.device.connect(at.id); err != nil {
 		a.refused(at, "send the request", err)
 		return
 	}
-	q := at.of
-	if q.Sent++; q.Sent == 1 {
-		q.first = time.Now()
+	q := at.inquiry
+	if q.Sent == 0 {
+		q.firstSent = time.Now()
 	}
+	q.Sent++
 	a.schedule(q)
 }
 
-// schedule spreads the repeats over the first half of Wait. The last always gets the other half,
-// however long pacing held it up.
+// schedule spreads the repeats over the first half of Wait. The last always gets the other half, however long pacing
+// held it up.
 func (a *asker) schedule(q *inquiry) {
-	t := a.timing
 	q.resolving = nil
-	if made := len(q.attempts); made < t.Tries {
-		q.due = q.first.Add(t.Wait / 2 / time.Duration(t.Tries) * time.Duration(made))
+	half := a.timing.Wait / 2
+	made := len(q.attempts)
+	if made < a.timing.Tries {
+		gap := half / time.Duration(a.timing.Tries)
+		q.due = q.firstSent.Add(gap * time.Duration(made))
 		return
 	}
-	q.due = q.first.Add(t.Wait)
-	if least := time.Now().Add(t.Wait / 2); q.due.Before(least) {
+	q.due = q.firstSent.Add(a.timing.Wait)
+	if least := time.Now().Add(half); q.due.Before(least) {
 		q.due = least
 	}
 }
@@ -140,37 +145,40 @@ func (a *asker) refused(at *attempt, step string, err error) {
 		return
 	}
 	outcome := Failed
-	if errno == errNoDevice && at.of.Remote == [16]byte{} {
+	neverResolved := at.inquiry.Remote == [16]byte{}
+	if errno == errNoDevice && neverResolved {
 		outcome = NoDevice
 	}
 	a.fail(at, outcome, step+": "+explainErrno(EventAddrError, int64(errno)))
 }
 
-// fail ends an attempt that sent nothing. That settles the question unless an earlier one did send.
+// fail ends an attempt that sent nothing. That settles the question, unless an earlier attempt did send.
 func (a *asker) fail(at *attempt, outcome Outcome, detail string) {
-	if at.of.Sent == 0 {
-		a.settle(at.of, outcome, detail)
+	if at.inquiry.Sent == 0 {
+		a.settle(at.inquiry, outcome, detail)
 		return
 	}
 	a.release(at)
-	a.schedule(at.of)
+	a.schedule(at.inquiry)
 }
 
+// settle ends a question and all its attempts.
 func (a *asker) settle(q *inquiry, outcome Outcome, detail string) {
-	q.Outcome, q.Detail = outcome, detail
+	q.Outcome = outcome
+	q.Detail = detail
 	for _, at := range q.attempts {
 		a.release(at)
 	}
 }
 
-// release also cancels the kernel's repeats and discards the ID's unread events.
+// release destroys the attempt's ID, if it holds one. That also cancels the kernel's repeats, and discards the ID's
+// unread events.
 func (a *asker) release(at *attempt) {
-	if !at.live {
+	if _, held := a.attempts[at.uid]; !held {
 		return
 	}
-	at.live = false
 	delete(a.attempts, at.uid)
-	if err := a.kernel.destroy(at.id); err != nil && a.err == nil {
+	if err := a.device.destroy(at.id); err != nil && a.err == nil {
 		a.err = fmt.Errorf("destroy an RDMA CM ID: %w", err)
 	}
 }

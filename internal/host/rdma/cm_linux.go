@@ -15,7 +15,7 @@ import (
 
 const cmPath = "/dev/infiniband/rdma_cm"
 
-// CM is the kernel's connection manager. Calls take turns.
+// CM is the kernel's connection manager. Any goroutine may use it, and calls take turns.
 type CM struct {
 	mu   sync.Mutex
 	file *cmFile // nil once closed
@@ -33,26 +33,32 @@ func OpenCM() (*CM, error) {
 		unix.Close(fd)
 		return nil, fmt.Errorf("map a buffer for %s: %w", cmPath, err)
 	}
-	return &CM{file: &cmFile{fd, response}}, nil
+	return &CM{file: &cmFile{fd: fd, response: response}}, nil
 }
 
 func openDevice() (int, error) {
 	fd, err := unix.Open(cmPath, unix.O_RDWR|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
 	if err != nil {
-		_, missing := os.Stat("/sys/class/misc/rdma_cm")
-		return -1, openError(err, missing == nil)
+		_, statErr := os.Stat("/sys/class/misc/rdma_cm")
+		return -1, openError(err, statErr == nil)
 	}
 	return fd, nil
 }
 
+// openError adds a remedy to an error of openDevice. loaded says whether the kernel has the device's module.
 func openError(err error, loaded bool) error {
-	remedy := "run `modprobe rdma_ucm` on the host; a container also needs the device (--device /dev/infiniband/rdma_cm)"
+	const flag = "--device " + cmPath
+	var remedy string
 	switch {
 	case errors.Is(err, os.ErrPermission):
-		remedy = "make it mode 0666, as it normally is; a container needs the device granted, not only mounted (--device /dev/infiniband/rdma_cm)"
+		remedy = "make it mode 0666, as it normally is; " +
+			"a container needs the device granted, not only mounted (" + flag + ")"
 	case errors.Is(err, unix.ENOENT) && loaded:
-		remedy = "rdma_ucm is loaded but its device is not here; give it to the container (--device /dev/infiniband/rdma_cm, or an RDMA device plugin)"
-	case !errors.Is(err, unix.ENOENT) && !errors.Is(err, unix.ENODEV) && !errors.Is(err, unix.ENXIO):
+		remedy = "rdma_ucm is loaded but its device is not here; " +
+			"give it to the container (" + flag + ", or an RDMA device plugin)"
+	case errors.Is(err, unix.ENOENT), errors.Is(err, unix.ENODEV), errors.Is(err, unix.ENXIO):
+		remedy = "run `modprobe rdma_ucm` on the host; a container also needs the device (" + flag + ")"
+	default:
 		return fmt.Errorf("open %s: %w", cmPath, err)
 	}
 	return fmt.Errorf("open %s: %w: %s", cmPath, err, remedy)
@@ -84,25 +90,26 @@ func (c *CM) Ask(ctx context.Context, qs []Question, t Timing) ([]Result, error)
 	if c.file == nil {
 		return make([]Result, len(qs)), fmt.Errorf("%s: %w", cmPath, os.ErrClosed)
 	}
+	// The device is tied to the credentials of one thread.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	if err := c.file.adopt(); err != nil {
+	if err := c.file.reopenIfRefused(); err != nil {
 		return make([]Result, len(qs)), err
 	}
 	return ask(ctx, c.file, qs, t)
 }
 
-// cmFile is the real kernel. It is no os.File, whose Write would wait for a writability that this
-// device never signals.
+// cmFile is the real device. It is no os.File, whose Write would wait for a writability that the device never signals.
 type cmFile struct {
 	fd       int
-	response []byte
+	response []byte // where the kernel writes the response to each command
 }
 
-// adopt reopens the device if need be: it takes commands only under the very credentials that
-// opened it, and after any setuid or capset each thread has its own copy.
-func (f *cmFile) adopt() error {
-	if _, _, err := f.next(); !errors.Is(err, unix.EACCES) {
+// reopenIfRefused opens the device again if it refuses the calling thread. It takes commands only under the very
+// credentials that opened it, and after any setuid or capset each thread has its own copy of those.
+func (f *cmFile) reopenIfRefused() error {
+	_, _, err := f.next()
+	if !errors.Is(err, unix.EACCES) {
 		return err
 	}
 	fd, err := openDevice()
@@ -114,43 +121,53 @@ func (f *cmFile) adopt() error {
 	return nil
 }
 
-func (f *cmFile) address() uint64 { return uint64(uintptr(unsafe.Pointer(&f.response[0]))) }
+func (f *cmFile) responseAt() uint64 {
+	return uint64(uintptr(unsafe.Pointer(&f.response[0])))
+}
 
 func (f *cmFile) write(command []byte) error {
 	for {
-		if _, err := unix.Write(f.fd, command); !errors.Is(err, unix.EINTR) {
+		_, err := unix.Write(f.fd, command)
+		if !errors.Is(err, unix.EINTR) {
 			return err
 		}
 	}
 }
 
-func (f *cmFile) create(uid uint64) (id, error) {
-	err := f.write(encodeCreate(f.address(), uid))
-	return id(native.Uint32(f.response)), err
+func (f *cmFile) create(uid uint64) (cmID, error) {
+	err := f.write(encodeCreate(f.responseAt(), uid))
+	return cmID(native.Uint32(f.response)), err
 }
 
-func (f *cmFile) destroy(i id) error { return f.write(encodeDestroy(f.address(), i)) }
-
-func (f *cmFile) resolve(i id, q Question, limit time.Duration) error {
-	return f.write(encodeResolve(i, q, limit))
+func (f *cmFile) destroy(id cmID) error {
+	return f.write(encodeDestroy(f.responseAt(), id))
 }
 
-func (f *cmFile) route(i id, limit time.Duration) error { return f.write(encodeRoute(i, limit)) }
+func (f *cmFile) resolve(id cmID, q Question, limit time.Duration) error {
+	return f.write(encodeResolve(id, q, limit))
+}
 
-func (f *cmFile) remote(i id) ([16]byte, error) {
-	if err := f.write(encodeQuery(f.address(), i)); err != nil {
+func (f *cmFile) route(id cmID, limit time.Duration) error {
+	return f.write(encodeRoute(id, limit))
+}
+
+func (f *cmFile) remote(id cmID) ([16]byte, error) {
+	if err := f.write(encodeQuery(f.responseAt(), id)); err != nil {
 		return [16]byte{}, err
 	}
 	return decodeRemote((*[routeSize]byte)(f.response)), nil
 }
 
-func (f *cmFile) connect(i id) error { return f.write(encodeConnect(i)) }
+func (f *cmFile) connect(id cmID) error {
+	return f.write(encodeConnect(id))
+}
 
 func (f *cmFile) next() (event, bool, error) {
-	switch err := f.write(encodeGetEvent(f.address())); {
-	case errors.Is(err, unix.EAGAIN):
+	err := f.write(encodeGetEvent(f.responseAt()))
+	if errors.Is(err, unix.EAGAIN) {
 		return event{}, false, nil
-	case err != nil:
+	}
+	if err != nil {
 		return event{}, false, fmt.Errorf("get an event from %s: %w", cmPath, err)
 	}
 	return decodeEvent((*[eventSize]byte)(f.response)), true, nil

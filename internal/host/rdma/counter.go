@@ -11,12 +11,17 @@ import (
 	"strings"
 )
 
-// Counter reads how many SIDR messages a port has received and sent, for all users together. It
-// holds the files open, so Read works from any thread.
-type Counter struct{ replies, requests *os.File }
+// Counter reads how many SIDR messages a port has received and sent, for all users together. It holds the files open,
+// so Read works from any thread.
+type Counter struct {
+	replies  *os.File
+	requests *os.File
+}
 
 // OpenCounter opens p's counters.
-func OpenCounter(p Port) (*Counter, error) { return openCounter("/sys", p) }
+func OpenCounter(p Port) (*Counter, error) {
+	return openCounter("/sys", p)
+}
 
 func openCounter(sys string, p Port) (*Counter, error) {
 	dir := filepath.Join(sys, classDir, p.Device, "ports", strconv.Itoa(p.Number))
@@ -34,8 +39,8 @@ func openCounter(sys string, p Port) (*Counter, error) {
 
 func counterError(p Port, err error) error {
 	if errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("%s port %d has no CM counters here; they need `modprobe ib_cm` and the host's own network namespace: %w",
-			p.Device, p.Number, err)
+		const remedy = "they need `modprobe ib_cm` and the host's own network namespace"
+		return fmt.Errorf("%s port %d has no CM counters here; %s: %w", p.Device, p.Number, remedy, err)
 	}
 	return fmt.Errorf("open the CM counters of %s port %d: %w", p.Device, p.Number, err)
 }
@@ -43,7 +48,8 @@ func counterError(p Port, err error) error {
 // Read returns the SIDR_REPs received, and the SIDR_REQs that the kernel's CM has sent. It reads
 // them in that order, and the kernel counts a request only once its send has completed.
 func (c *Counter) Read() (repliesIn, requestsOut uint64, err error) {
-	if repliesIn, err = readCount(c.replies); err != nil {
+	repliesIn, err = readCount(c.replies)
+	if err != nil {
 		return 0, 0, err
 	}
 	requestsOut, err = readCount(c.requests)
@@ -65,4 +71,6 @@ func readCount(f *os.File) (uint64, error) {
 }
 
 // Close closes the files.
-func (c *Counter) Close() error { return errors.Join(c.replies.Close(), c.requests.Close()) }
+func (c *Counter) Close() error {
+	return errors.Join(c.replies.Close(), c.requests.Close())
+}

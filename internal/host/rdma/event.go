@@ -5,12 +5,14 @@ import (
 	"math"
 	"slices"
 	"strings"
+
+	"github.com/arpflux/arpflux/capture/roce"
 )
 
 // Event is an rdma_cm event, numbered as the kernel and librdmacm do.
 type Event uint32
 
-// The events.
+// These are in the order of enum rdma_cm_event_type.
 const (
 	EventAddrResolved Event = iota
 	EventAddrError
@@ -30,9 +32,13 @@ const (
 	EventTimewaitExit
 )
 
-type eventText struct{ name, meaning string }
+// wording is the name of an event or an error, and what it means.
+type wording struct {
+	name    string
+	meaning string
+}
 
-var events = []eventText{
+var events = []wording{
 	EventAddrResolved:    {"ADDR_RESOLVED", "the address resolved to a neighbour and a local RDMA port"},
 	EventAddrError:       {"ADDR_ERROR", "the address did not resolve"},
 	EventRouteResolved:   {"ROUTE_RESOLVED", "a path to the remote port was found"},
@@ -62,12 +68,12 @@ func (e Event) String() string {
 // ParseEvent reads a name in any case, with or without RDMA_CM_EVENT_ before it.
 func ParseEvent(name string) (Event, bool) {
 	name = strings.TrimPrefix(strings.ToUpper(strings.TrimSpace(name)), "RDMA_CM_EVENT_")
-	i := slices.IndexFunc(events, func(e eventText) bool { return e.name == name })
+	i := slices.IndexFunc(events, func(e wording) bool { return e.name == name })
 	return Event(max(i, 0)), i >= 0
 }
 
-// Explain puts an event and its status into words. A negative status is a Linux errno; a positive
-// one is a reject reason for REJECTED and a SIDR status for UNREACHABLE.
+// Explain puts an event and its status into words. A negative status is a Linux errno. A positive one is a reject
+// reason for REJECTED, and a SIDR status for UNREACHABLE.
 func Explain(e Event, status int32) string {
 	meaning := "an unknown event"
 	if e < Event(len(events)) {
@@ -79,7 +85,7 @@ func Explain(e Event, status int32) string {
 	case status < 0:
 		return meaning + ": " + explainErrno(e, -int64(status))
 	case e == EventRejected && status <= math.MaxUint16:
-		return fmt.Sprintf("%s: %s (reason %d)", meaning, RejectReason(uint16(status)), status)
+		return fmt.Sprintf("%s: %s (reason %d)", meaning, roce.RejectReason(status), status)
 	case e == EventUnreachable && int(status) < len(sidrStatuses):
 		return fmt.Sprintf("the remote CM answered: %s (SIDR status %d)", sidrStatuses[status], status)
 	}

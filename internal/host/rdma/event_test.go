@@ -40,7 +40,9 @@ func FuzzParseEvent(f *testing.F) {
 			t.Errorf("%q read as %v", name, e)
 		}
 		e := Event(number)
-		if got, ok := ParseEvent("rdma_cm_event_" + e.String()); ok != (e <= EventTimewaitExit) || ok && got != e {
+		known := e <= EventTimewaitExit
+		got, ok := ParseEvent("rdma_cm_event_" + e.String())
+		if ok != known || (known && got != e) {
 			t.Errorf("%v read back as %v, %v", e, got, ok)
 		}
 		if Explain(e, status) == "" {

@@ -4,12 +4,9 @@ package rdma
 
 import (
 	"context"
-	"fmt"
 	"net"
 	"net/netip"
-	"os"
-	"os/exec"
-	"runtime"
+	"slices"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -18,85 +15,81 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/arpflux/arpflux/evidence"
-	"github.com/arpflux/arpflux/internal/host/ns"
+	"github.com/arpflux/arpflux/internal/testlab/lab"
 	"github.com/arpflux/arpflux/internal/wire"
 )
 
-// host is a network namespace of the VM: the initial one if net is nil.
-type host struct {
-	t   *testing.T
-	net *ns.Net
+func TestMain(m *testing.M) { lab.Main(m) }
+
+var vmTiming = Timing{Interval: time.Millisecond, Resolve: 2 * time.Second, Wait: 3 * time.Second, Tries: 3}
+
+// pair is a client and a server. The client has the RDMA port eth0 and the plain port eth1. Both ports of the server
+// share a segment with the client's eth0; its addresses end in 11 on eth0, and in 12 on eth1.
+type pair struct {
+	client, server *lab.Host
+	port           Port       // of the client's eth0
+	responder      *responder // on the server's eth0; nil unless the server is emulated
 }
 
-func newHost(t *testing.T, initial bool) host {
-	if _, err := os.Stat("/run/vm/kernel"); err != nil {
-		t.Fatal("these tests send from the initial namespace, so they run only inside test/vm/run")
-	}
-	h := host{t: t}
-	if !initial {
-		var err error
-		if h.net, err = ns.New(); err != nil {
-			t.Fatal(err)
-		}
-		t.Cleanup(func() { h.net.Close() })
-	}
-	h.sh("ip link set lo up; echo 0 >/proc/sys/net/ipv6/conf/default/accept_dad")
-	return h
-}
-
-// path names the namespace to ip(8).
-func (h host) path() string {
-	if h.net == nil {
-		return "1"
-	}
-	return fmt.Sprintf("/proc/%d/fd/%d", os.Getpid(), h.net.FD())
-}
-
-// do calls f on a thread of the host that ends afterwards.
-func (h host) do(f func() error) {
-	h.t.Helper()
-	done := make(chan error, 1)
-	if h.net != nil {
-		done <- h.net.DoWithSysfs(f)
+// newPair emulates the server when the client is in the initial namespace, because old kernels have rxe only there.
+func newPair(t *testing.T, initial bool) pair {
+	l := lab.New(t, lab.Options{IPv6: true})
+	p := pair{server: l.Host()}
+	if initial {
+		p.client = l.Initial()
+		t.Cleanup(func() { p.client.IP("link del blue") })
 	} else {
-		go func() {
-			runtime.LockOSThread()
-			done <- f()
-		}()
+		p.client = l.Host()
 	}
-	if err := <-done; err != nil {
-		h.t.Fatal(err)
+	first := p.server.Plug(lab.LAN, "192.0.2.11", "2001:db8::11")
+	second := p.server.Plug(lab.LAN, "192.0.2.12", "2001:db8::12")
+	rdmaPort := p.client.Plug(lab.LAN, "192.0.2.1", "2001:db8::1")
+	p.client.Plug("plain", "198.51.100.1")
+	p.client.IP(
+		"neigh add 198.51.100.11 dev eth1 lladdr 02:00:00:00:09:09",
+		"link add eth0.7 link eth0 up type vlan id 7",
+		"addr add 10.7.0.1/24 dev eth0.7",
+		"link add blue up type vrf table 8",
+		"link add eth0.8 link eth0 up master blue type vlan id 8",
+		"addr add 10.8.0.1/24 dev eth0.8",
+		"neigh add 192.0.2.11 dev eth0 lladdr "+first.MAC,
+		"neigh add 192.0.2.12 dev eth0 lladdr "+first.MAC,
+		"neigh add 2001:db8::12 dev eth0 lladdr "+first.MAC)
+	p.server.IP(
+		"link add eth0.7 link eth0 up type vlan id 7",
+		"addr add 10.7.0.11/24 dev eth0.7",
+		"link add eth0.8 link eth0 up type vlan id 8",
+		"addr add 10.8.0.11/24 dev eth0.8",
+		"neigh add 192.0.2.1 dev eth0 lladdr "+rdmaPort.MAC)
+	p.port = addRXE(p.client, rdmaPort)
+	if !initial {
+		p.server.RXE(first)
+		p.server.RXE(second)
+		return p
 	}
+	owned := []string{"192.0.2.11", "2001:db8::11", linkLocal(first)}
+	p.responder = emulate(p.server, "eth0", func(a netip.Addr) bool { return slices.Contains(owned, a.String()) })
+	emulate(p.server, "eth0.7", netip.Addr.IsValid)
+	return p
 }
 
-func (h host) sh(format string, args ...any) {
-	h.t.Helper()
-	script := fmt.Sprintf(format, args...)
-	h.do(func() error {
-		if out, err := exec.Command("sh", "-ec", script).CombinedOutput(); err != nil {
-			return fmt.Errorf("%s: %w\n%s", script, err, out)
-		}
-		return nil
-	})
+// addRXE gives a port an rxe device, and returns what Ports should find for it.
+func addRXE(h *lab.Host, port lab.Port) Port {
+	h.T.Helper()
+	return Port{Device: h.RXE(port).RDMA, Number: 1, Software: true}
 }
 
-// ip runs one ip(8) for many lines, since starting a program is slow here.
-func (h host) ip(format string, args ...any) {
-	h.t.Helper()
-	h.sh("ip -batch - <<END\n"+format+"\nEND", args...)
+// linkLocal is the IPv6 address that the kernel makes from a port's MAC.
+func linkLocal(port lab.Port) string {
+	mac, _ := net.ParseMAC(port.MAC)
+	address := [16]byte{0xfe, 0x80, 8: mac[0] ^ 2, mac[1], mac[2], 0xff, 0xfe, mac[3], mac[4], mac[5]}
+	return netip.AddrFrom16(address).String()
 }
 
-func (h host) rxe(link string) Port {
-	h.t.Helper()
-	h.sh("rdma link add rxe_%s type rxe netdev %[1]s", link)
-	h.t.Cleanup(func() { h.sh("rdma link del rxe_%s", link) })
-	return Port{Device: "rxe_" + link, Number: 1, Software: true}
-}
-
-// ports is Ports by interface name.
-func (h host) ports() map[string]Port {
+// portsOf is Ports by interface name.
+func portsOf(h *lab.Host) map[string]Port {
 	named := map[string]Port{}
-	h.do(func() error {
+	h.DoWithSysfs(func() error {
 		links, err := net.Interfaces()
 		if err != nil {
 			return err
@@ -112,8 +105,8 @@ func (h host) ports() map[string]Port {
 		}
 		found, err := Ports(ifaces)
 		for _, iface := range ifaces {
-			if p, ok := found[iface.Index]; ok {
-				named[iface.Name] = p
+			if port, ok := found[iface.Index]; ok {
+				named[iface.Name] = port
 			}
 		}
 		return err
@@ -121,32 +114,28 @@ func (h host) ports() map[string]Port {
 	return named
 }
 
-func (h host) index(link string) (index int) {
-	h.do(func() error {
-		iface, err := net.InterfaceByName(link)
-		if err == nil {
-			index = iface.Index
-		}
-		return err
-	})
-	return index
-}
-
-var vmTiming = Timing{Interval: time.Millisecond, Resolve: 2 * time.Second, Wait: 3 * time.Second, Tries: 3}
-
-// ask also checks, with the device still open, that no ID is left.
-func (h host) ask(ctx context.Context, timing Timing, qs ...Question) (results []Result) {
-	h.t.Helper()
-	h.do(func() error {
+// withCM calls f in the host, with the device open.
+func withCM(h *lab.Host, f func(*CM) error) {
+	h.T.Helper()
+	h.DoWithSysfs(func() error {
 		cm, err := OpenCM()
 		if err != nil {
 			return err
 		}
 		defer cm.Close()
-		results, err = cm.Ask(ctx, qs, timing)
-		for i := range id(len(qs) * timing.Tries) {
-			if _, err := cm.file.remote(i); err == nil {
-				h.t.Errorf("ID %d is left behind", i)
+		return f(cm)
+	})
+}
+
+// ask asks from the client. It also checks, with the device still open, that no ID is left.
+func (p pair) ask(ctx context.Context, timing Timing, questions ...Question) []Result {
+	p.client.T.Helper()
+	var results []Result
+	withCM(p.client, func(cm *CM) (err error) {
+		results, err = cm.Ask(ctx, questions, timing)
+		for id := range cmID(len(questions) * timing.Tries) {
+			if _, err := cm.file.remote(id); err == nil {
+				p.client.T.Errorf("ID %d is left behind", id)
 			}
 		}
 		return err
@@ -154,30 +143,28 @@ func (h host) ask(ctx context.Context, timing Timing, qs ...Question) (results [
 	return results
 }
 
-// emulate answers SIDR_REQs for owned addresses on a link, where the kernel has no rxe to do it.
-func (h host) emulate(link string, owns func(netip.Addr) bool) *responder {
+// responder stands in for the CM of a port that has no rxe device.
+type responder struct {
+	drop    atomic.Int32  // how many more requests to ignore
+	service atomic.Uint64 // of the last request that it answered
+}
+
+// emulate answers the SIDR_REQs that come in on a link for an owned address, until the test ends.
+func emulate(h *lab.Host, link string, owns func(netip.Addr) bool) *responder {
 	r := &responder{}
-	for _, proto := range []int{unix.ETH_P_IP, unix.ETH_P_IPV6} {
-		h.do(func() error {
-			iface, err := net.InterfaceByName(link)
+	iface := h.Interface(link)
+	for _, protocol := range []int{unix.ETH_P_IP, unix.ETH_P_IPV6} {
+		h.Do(func() error {
+			conn, err := packet.Listen(iface, packet.Datagram, protocol, nil)
 			if err != nil {
 				return err
 			}
-			conn, err := packet.Listen(iface, packet.Datagram, proto, nil)
-			if err != nil {
-				return err
-			}
-			h.t.Cleanup(func() { conn.Close() })
+			h.T.Cleanup(func() { conn.Close() })
 			go r.serve(conn, owns)
 			return nil
 		})
 	}
 	return r
-}
-
-type responder struct {
-	drop    atomic.Int32 // requests to ignore
-	service atomic.Uint64
 }
 
 func (r *responder) serve(c *packet.Conn, owns func(netip.Addr) bool) {

@@ -115,6 +115,7 @@ const (
 	byAddress     // counted for each of the interface's addresses that the port has a GID for
 )
 
+// fit adds up the signs that this port serves iface.
 func (t *Table) fit(iface Interface, top topology) fit {
 	infiniBand := t.Link == evidence.LinkInfiniBand
 	if iface.HWAddr.IsZero() || iface.HWAddr.IsInfiniBand() != infiniBand {
@@ -134,19 +135,24 @@ func (t *Table) fit(iface Interface, top topology) fit {
 	if !provenByLink && !top.allows(iface.Index, t) {
 		return noFit
 	}
+	held := t.addressesOf(iface.Name)
 	for _, address := range iface.Addresses {
-		if t.hasGID(address, iface.Name) {
+		if held[address.As16()] {
 			total += byAddress
 		}
 	}
 	return total
 }
 
-// hasGID reports whether the port has a GID for this address that is not known to be another interface's.
-func (t *Table) hasGID(address netip.Addr, netdev string) bool {
-	return slices.ContainsFunc(t.GIDs, func(gid evidence.GID) bool {
-		return gid.Address.As16() == address.As16() && (gid.Netdev == "" || gid.Netdev == netdev)
-	})
+// addressesOf is the set of the port's GIDs, without those that are known to be another interface's.
+func (t *Table) addressesOf(netdev string) map[[16]byte]bool {
+	addresses := map[[16]byte]bool{}
+	for _, gid := range t.GIDs {
+		if gid.Netdev == "" || gid.Netdev == netdev {
+			addresses[gid.Address.As16()] = true
+		}
+	}
+	return addresses
 }
 
 // isMadeFrom reports whether gid is the one that goes with this link address.

@@ -49,14 +49,18 @@ func iface(index int, name, hw string, addrs ...string) Interface {
 
 func TestFindPorts(t *testing.T) {
 	const (
-		macA, gidA = "b8:ce:f6:00:00:0a", "fe80::bace:f6ff:fe00:a"
-		macB, gidB = "b8:ce:f6:00:00:0b", "fe80::bace:f6ff:fe00:b"
-		other      = "02:00:00:00:00:09"
-		ipoib      = ":fe:80:00:00:00:00:00:00:00:02:c9:03:00:00:00:0"
+		macA  = "b8:ce:f6:00:00:0a"
+		gidA  = "fe80::bace:f6ff:fe00:a"
+		macB  = "b8:ce:f6:00:00:0b"
+		gidB  = "fe80::bace:f6ff:fe00:b"
+		other = "02:00:00:00:00:09"
+		ipoib = ":fe:80:00:00:00:00:00:00:00:02:c9:03:00:00:00:0"
 	)
-	mlx0, mlx1 := Port{Device: "mlx5_0", Number: 1}, Port{Device: "mlx5_1", Number: 1}
+	mlx0 := Port{Device: "mlx5_0", Number: 1}
+	mlx1 := Port{Device: "mlx5_1", Number: 1}
 	lag := Port{Device: "mlx5_bond_0", Number: 1}
-	ib1, ib2 := Port{Device: "mlx4_0", Number: 1, InfiniBand: true}, Port{Device: "mlx4_0", Number: 2, InfiniBand: true}
+	ib1 := Port{Device: "mlx4_0", Number: 1, InfiniBand: true}
+	ib2 := Port{Device: "mlx4_0", Number: 2, InfiniBand: true}
 	elsewhere := map[portName]int{{"mlx5_0", 1}: 0, {"mlx5_1", 1}: 0}
 	for _, c := range []struct {
 		name   string
@@ -138,7 +142,8 @@ func TestFindPorts(t *testing.T) {
 }
 
 func TestCounter(t *testing.T) {
-	sys, port := t.TempDir(), Port{Device: "mlx5_0", Number: 2}
+	sys := t.TempDir()
+	port := Port{Device: "mlx5_0", Number: 2}
 	put := func(name, text string) {
 		name = filepath.Join(sys, "class/infiniband/mlx5_0/ports/2", name)
 		_ = os.MkdirAll(filepath.Dir(name), 0o755)

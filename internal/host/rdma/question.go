@@ -1,6 +1,7 @@
 package rdma
 
 import (
+	"errors"
 	"net/netip"
 	"strconv"
 	"time"
@@ -13,10 +14,24 @@ type Question struct {
 	ResolveOnly    bool       // stop after address resolution, and send no CM
 }
 
+// validate refuses what the kernel would misread: it would take an unspecified target for this host.
+func (q Question) validate() error {
+	target := q.Target.Unmap()
+	switch {
+	case !target.IsValid() || target.IsUnspecified() || target.IsMulticast():
+		return errors.New("the target is not a unicast address")
+	case q.Source.IsValid() && q.Source.Unmap().Is4() != target.Is4():
+		return errors.New("the source and the target are of different IP versions")
+	case target.Is6() && target.IsLinkLocalUnicast() && q.Index == 0:
+		return errors.New("a link-local target needs an interface")
+	}
+	return nil
+}
+
 // Outcome is how a Question ended.
 type Outcome uint8
 
-// The outcomes.
+// These are the ways in which a Question can end.
 const (
 	Unfinished Outcome = iota // the context ended first
 	Answered                  // the remote CM replied
@@ -27,6 +42,7 @@ const (
 	Failed                    // anything else; see Detail
 )
 
+// String words the outcome in lower case.
 func (o Outcome) String() string {
 	names := [...]string{"unfinished", "answered", "silent", "resolved", "no neighbour", "no device", "failed"}
 	if int(o) < len(names) {
@@ -39,8 +55,8 @@ func (o Outcome) String() string {
 type Result struct {
 	Outcome Outcome
 	Sent    int      // SIDR_REQs handed to the kernel
-	Remote  [16]byte // the path's destination GID, once the address has resolved
-	Detail  string   // the event or error in words
+	Remote  [16]byte // the path's destination GID; zero until the address has resolved
+	Detail  string   // the event or error in words; empty if Unfinished
 }
 
 // Timing paces Ask. A Resolve or Wait of zero is a second, and Tries is at least one.

@@ -2,6 +2,7 @@ package lab
 
 import (
 	"fmt"
+	"net"
 	"os"
 	"strings"
 	"sync/atomic"
@@ -104,6 +105,17 @@ func (h *Host) RXE(port Port) Port {
 		}
 	}
 	return port
+}
+
+// Interface looks up a link of the host, for a test that needs its index.
+func (h *Host) Interface(name string) *net.Interface {
+	h.T.Helper()
+	var iface *net.Interface
+	h.Do(func() (err error) {
+		iface, err = net.InterfaceByName(name)
+		return err
+	})
+	return iface
 }
 
 // Addrs lists the first address of each port.

@@ -1,4 +1,4 @@
-/* Prints commands and responses as the kernel's own headers lay them out. abi_test.go runs it. */
+/* Prints commands and responses as the kernel's own headers lay them out. abi_linux_test.go runs it. */
 #include <arpa/inet.h>
 #include <stdio.h>
 #include <string.h>
