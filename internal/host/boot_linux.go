@@ -17,8 +17,8 @@ const maxBootFile = 4 << 20
 // bootDirs is in falling precedence: a file hides those of its name in later folders.
 var bootDirs = []string{"etc/sysctl.d", "run/sysctl.d", "usr/local/lib/sysctl.d", "usr/lib/sysctl.d", "lib/sysctl.d"}
 
-// readBoot records what sysctl.d will set. If a file is unreadable it records nothing, since that
-// file may override any other.
+// readBoot records what sysctl.d will set. If a file is unreadable it records nothing, since that file may override any
+// other.
 func readBoot(h *evidence.Host, root fs.FS) {
 	files, err := bootFiles(root)
 	if err != nil {
@@ -27,7 +27,7 @@ func readBoot(h *evidence.Host, root fs.FS) {
 	}
 	var all []assignment
 	for _, file := range files {
-		content, err := bootFile(root, file)
+		content, err := readBootFile(root, file)
 		if err != nil {
 			noteUnknown(h, "sysctl.d", err)
 			return
@@ -35,26 +35,28 @@ func readBoot(h *evidence.Host, root fs.FS) {
 		all = append(all, parseSysctls("/"+file, content)...)
 	}
 	ports := []string{"all", "default"}
-	for _, p := range h.Ports {
-		ports = append(ports, p.Name)
+	for _, port := range h.Ports {
+		ports = append(ports, port.Name)
 	}
 	h.Boot = resolve(all, ports)
 }
 
 // bootFiles lists the files in the order in which they are applied.
-func bootFiles(root fs.FS) (files []string, _ error) {
+func bootFiles(root fs.FS) ([]string, error) {
 	byName := map[string]string{}
 	for _, dir := range slices.Backward(bootDirs) {
 		entries, err := fs.ReadDir(root, dir)
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, err
 		}
-		for _, e := range entries {
-			if name := e.Name(); strings.HasSuffix(name, ".conf") && name[0] != '.' && !e.IsDir() {
+		for _, entry := range entries {
+			name := entry.Name()
+			if strings.HasSuffix(name, ".conf") && name[0] != '.' && !entry.IsDir() {
 				byName[name] = dir + "/" + name
 			}
 		}
 	}
+	var files []string
 	for _, name := range slices.Sorted(maps.Keys(byName)) {
 		files = append(files, byName[name])
 	}
@@ -65,17 +67,21 @@ func bootFiles(root fs.FS) (files []string, _ error) {
 	return files, nil
 }
 
-// bootFile is empty for a dangling link, and for the link to /dev/null that masks a file.
-func bootFile(root fs.FS, name string) (string, error) {
-	if info, err := fs.Stat(root, name); errors.Is(err, fs.ErrNotExist) || err == nil && !info.Mode().IsRegular() {
+// readBootFile returns nothing for a dangling link, and for the link to /dev/null that masks a file.
+func readBootFile(root fs.FS, name string) (string, error) {
+	info, err := fs.Stat(root, name)
+	if errors.Is(err, fs.ErrNotExist) {
 		return "", nil
 	}
-	f, err := root.Open(name)
+	if err == nil && !info.Mode().IsRegular() {
+		return "", nil
+	}
+	file, err := root.Open(name)
 	if err != nil {
 		return "", err
 	}
-	defer f.Close()
-	content, err := io.ReadAll(io.LimitReader(f, maxBootFile+1))
+	defer file.Close()
+	content, err := io.ReadAll(io.LimitReader(file, maxBootFile+1))
 	if len(content) > maxBootFile {
 		return "", fmt.Errorf("/%s is over %d MiB", name, maxBootFile>>20)
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/arpflux/arpflux/internal/testlab"
 )
 
+// files makes a file system out of maps from names to contents.
 func files(sets ...map[string]string) fstest.MapFS {
 	all := fstest.MapFS{}
 	for _, set := range sets {
@@ -27,7 +28,8 @@ func files(sets ...map[string]string) fstest.MapFS {
 func TestUnreadSysctlsAreAbsent(t *testing.T) {
 	h := evidence.Host{Ports: []evidence.Port{{Name: "a.1"}}}
 	readSettings(&h, files(map[string]string{"all/arp_ignore": "junk", "a.1/rp_filter": "2"}))
-	if len(h.All) != 0 || !maps.Equal(h.Ports[0].Settings, evidence.Settings{evidence.RPFilter: 2}) || len(h.Unknown) != 1 {
+	want := evidence.Settings{evidence.RPFilter: 2}
+	if len(h.All) != 0 || !maps.Equal(h.Ports[0].Settings, want) || len(h.Unknown) != 1 {
 		t.Errorf("got %+v", h)
 	}
 }
@@ -35,8 +37,11 @@ func TestUnreadSysctlsAreAbsent(t *testing.T) {
 func TestWhatSysfsLeavesUnknown(t *testing.T) {
 	const port = "class/infiniband/mlx5_0/ports/1/"
 	type set = map[string]string
-	own, other := set{"class/net/eth0/ifindex": "2"}, set{"class/net/eth0/ifindex": "9"}
+	own := set{"class/net/eth0/ifindex": "2"}
+	other := set{"class/net/eth0/ifindex": "9"}
 	device := set{port + "link_layer": "Ethernet", port + "gids/0": "::", port + "gids/10": "::ffff:c000:020a"}
+	types := set{port + "gid_attrs/types/10": "RoCE v2"}
+	infiniBand := set{port + "link_layer": "InfiniBand", port + "gids/0": "fe80::1", port + "gids/1": "fe80::"}
 	for name, c := range map[string]struct {
 		sys  fstest.MapFS
 		want string
@@ -46,8 +51,8 @@ func TestWhatSysfsLeavesUnknown(t *testing.T) {
 		"another's /sys":         {files(other, device), "unknown"},
 		"a /sys with more ports": {files(own, set{"class/net/eth1/ifindex": "3"}, device), "unknown"},
 		"no gid_attrs":           {files(own, device), "false [{10 192.0.2.10 false }]"},
-		"whole":                  {files(own, device, set{port + "gid_attrs/types/10": "RoCE v2"}), "true [{10 192.0.2.10 true }]"},
-		"InfiniBand":             {files(own, set{port + "link_layer": "InfiniBand", port + "gids/0": "fe80::1", port + "gids/1": "fe80::"}), "true [{0 fe80::1 false }]"},
+		"whole":                  {files(own, device, types), "true [{10 192.0.2.10 true }]"},
+		"InfiniBand":             {files(own, infiniBand), "true [{0 fe80::1 false }]"},
 	} {
 		tables, err := rdmaTables(c.sys, []*rtnl.Link{{Name: "eth0", Index: 2}})
 		got := ""
@@ -110,20 +115,21 @@ func TestBootAgreesWithSystemd(t *testing.T) {
 	const systemd = "/lib/systemd/systemd-sysctl"
 	_, err := os.Stat(systemd)
 	testlab.Need(t, err == nil, "%s is not installed; on Debian: apt-get install systemd", systemd)
-	l := newLab(t)
-	l.rails(2)
-	l.ip("link add bond0.354 type veth peer name x")
+	h := newHost(t)
+	addRails(h, 2)
+	h.IP("link add bond0.354 type veth peer name x")
 	file := filepath.Join(t.TempDir(), "a.conf")
 	content := strings.ReplaceAll(sysctlSample, "\n", "\r\n")
 	if err := os.WriteFile(file, []byte(content), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	want, ports := l.sysctls(), []string{"all", "default", "lo", "p0", "p1", "bond0.354", "x"}
+	want := shownSysctls(h)
+	ports := []string{"all", "default", "lo", "p0", "p1", "bond0.354", "x"}
 	for _, s := range resolve(parseSysctls(file, content), ports) {
 		want[s.Port][s.Name] = s.Value
 	}
-	l.run("", systemd, file)
-	for port, got := range l.sysctls() {
+	h.Start(systemd, file).Output()
+	for port, got := range shownSysctls(h) {
 		if !maps.Equal(got, want[port]) {
 			t.Errorf("%s: systemd set %v, and we predict %v", port, got, want[port])
 		}

@@ -1,92 +1,59 @@
 package host
 
 import (
-	"encoding/json"
 	"fmt"
-	"os/exec"
-	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/arpflux/arpflux/evidence"
-	"github.com/arpflux/arpflux/internal/host/ns"
-	"github.com/arpflux/arpflux/internal/testlab"
+	"github.com/arpflux/arpflux/internal/testlab/lab"
 )
 
-var denied error
+func TestMain(m *testing.M) { lab.Main(m) }
 
-func TestMain(m *testing.M) {
-	denied = ns.Elevate()
-	m.Run()
-}
-
-// lab is a network namespace with no way out.
-type lab struct {
-	testing.TB
-	*ns.Net
-}
-
-func newLab(t testing.TB) lab {
-	testlab.Tool(t, "ip")
-	n, err := ns.New()
-	testlab.Need(t, err == nil, "no network namespace: %v %v", err, denied)
-	t.Cleanup(func() { n.Close() })
-	l := lab{t, n}
-	// Addresses that appear by themselves would race the comparison.
-	l.run("", "sh", "-c", "echo 1 >/proc/sys/net/ipv6/conf/default/addr_gen_mode")
-	return l
-}
-
-func (l lab) run(stdin, tool string, args ...string) string {
-	l.Helper()
-	if !filepath.IsAbs(tool) {
-		tool = testlab.Tool(l, tool)
-	}
-	var stdout, stderr strings.Builder
-	cmd := exec.Command(tool, args...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(stdin), &stdout, &stderr
-	if err := l.Do(cmd.Run); err != nil {
-		l.Fatalf("%s %q: %v\n%s", tool, args, err, &stderr)
-	}
-	return stdout.String()
-}
-
-func (l lab) ip(lines string) { l.Helper(); l.run(lines+"\n", "ip", "-batch", "-") }
-
-func (l lab) ask(into any, args string) {
-	l.Helper()
-	if err := json.Unmarshal([]byte(l.run("", "ip", strings.Fields("-j -d "+args)...)), into); err != nil {
-		l.Fatalf("ip %s: %v", args, err)
-	}
-}
-
-func (l lab) read() evidence.Host { l.Helper(); return l.readUpTo(maxEntries) }
-
-func (l lab) readUpTo(limit int) (h evidence.Host) {
-	l.Helper()
-	if err := l.Do(func() (err error) { h, err = read(Options{}, limit); return err }); err != nil {
-		l.Fatal(err)
-	}
+// newHost makes a host with no way out.
+func newHost(t testing.TB) *lab.Host {
+	t.Helper()
+	h := lab.New(t, lab.Options{IPv6: true}).Host()
+	// Link-local addresses that appear by themselves would race a comparison.
+	h.Sysctl("ipv6/conf/default/addr_gen_mode", 1)
 	return h
 }
 
-// rails adds n ports, each with an address.
-func (l lab) rails(n int) {
-	var b strings.Builder
-	for i := range n {
+// readHost is Read inside h, with the outer /sys.
+func readHost(h *lab.Host) evidence.Host {
+	h.T.Helper()
+	return readHostWith(h, Options{}, maxEntries)
+}
+
+func readHostWith(h *lab.Host, o Options, limit int) evidence.Host {
+	h.T.Helper()
+	var got evidence.Host
+	h.Do(func() (err error) {
+		got, err = read(o, limit)
+		return err
+	})
+	return got
+}
+
+// addRails adds the ports p0, p1 and so on, cabled in pairs, each with a subnet of its own.
+func addRails(h *lab.Host, count int) {
+	h.T.Helper()
+	var lines []string
+	for i := range count {
 		if i%2 == 0 {
-			fmt.Fprintf(&b, "link add p%d type veth peer name p%d\n", i, i+1)
+			lines = append(lines, fmt.Sprintf("link add p%d type veth peer name p%d", i, i+1))
 		}
-		fmt.Fprintf(&b, "addr add 10.%d.%d.1/24 dev p%d\nlink set p%[3]d up\n", i/256, i%256, i)
+		lines = append(lines, fmt.Sprintf("addr add 10.%d.%d.1/24 dev p%d", i/256, i%256, i))
+		lines = append(lines, fmt.Sprintf("link set p%d up", i))
 	}
-	l.ip(b.String())
+	h.IP(lines...)
 }
 
 func portNamed(t testing.TB, h evidence.Host, name string) evidence.Port {
 	t.Helper()
-	for _, p := range h.Ports {
-		if p.Name == name {
-			return p
+	for _, port := range h.Ports {
+		if port.Name == name {
+			return port
 		}
 	}
 	t.Fatalf("no port %q", name)

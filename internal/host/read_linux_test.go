@@ -5,15 +5,16 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/arpflux/arpflux/evidence"
+	"github.com/arpflux/arpflux/internal/testlab"
+	"github.com/arpflux/arpflux/internal/testlab/lab"
 )
 
-const tangle = `link set lo up
-link add eth0 mtu 9000 type veth peer name bond0.354
+// oddities sets up one of each kind of link, address, route, rule and neighbour that Read must get right.
+const oddities = `link add eth0 mtu 9000 type veth peer name bond0.354
 link add cut type veth peer name off
 link add br0 type bridge
 link add é*[x] type veth peer name tiny
@@ -52,47 +53,49 @@ neigh add 2001:db8::50 dev eth0 lladdr 02:00:00:00:00:50
 neigh add proxy 192.0.2.60 dev eth0
 neigh add proxy 2001:db8::60 dev eth0`
 
-// settle waits for the kernel, which marks routes up to a second after a carrier changes.
-func (l lab) settle(port string) {
-	for try := 0; try < 100 && !strings.Contains(l.run("", "ip", "route", "show", "dev", port), "linkdown"); try++ {
-		time.Sleep(50 * time.Millisecond)
-	}
-	l.run("", "ip", "link", "show", "eth0") // asking flushes what is pending for the port
-	l.run("", "ip", "link", "show", "bond0.354")
+// awaitLinkDown waits for the kernel, which marks routes up to a second after a carrier changes.
+func awaitLinkDown(h *lab.Host, port string) {
+	testlab.Await(h.T, "the routes of "+port+" to be marked", func() bool {
+		return strings.Contains(h.IP("route show dev "+port), "linkdown")
+	})
+	// Asking about a port makes the kernel do what is pending for it.
+	h.IP("link show eth0", "link show bond0.354")
 }
 
 func TestReadAgreesWithIP(t *testing.T) {
-	l := newLab(t)
-	l.ip(tangle)
-	l.run("", "ip", "-6", "rule", "add", "from", "2001:db8::/64", "lookup", "9")
-	l.settle("cut")
+	h := newHost(t)
+	h.IP(oddities)
+	h.Run("ip", "-6", "rule", "add", "from", "2001:db8::/64", "lookup", "9")
+	awaitLinkDown(h, "cut")
 	// Every setting gets a value of its own, so that two cannot be swapped unseen.
-	args := []string{"-w", "net.ipv4.conf.all.arp_ignore=3", "net.ipv4.conf.default.rp_filter=2", "net.ipv4.conf.cut.medium_id=-1"}
 	for i, name := range evidence.Sysctls() {
-		args = append(args, fmt.Sprintf("net/ipv4/conf/bond0.354/%s=%d", name, 11+i))
+		h.Conf("bond0.354", lab.Sysctls{string(name): 11 + i})
 	}
-	l.run("", "sysctl", args...)
-	l.agree(l.read())
+	h.Conf("all", lab.Sysctls{"arp_ignore": 3})
+	h.Conf("default", lab.Sysctls{"rp_filter": 2})
+	h.Conf("cut", lab.Sysctls{"medium_id": -1})
+	wantAgreement(h, readHost(h))
 }
 
 func TestOtherSelectorsAreWordedAsIPTakesThem(t *testing.T) {
-	l := newLab(t)
-	want := []string{"ipproto udp dport 4791", "sport 1000-2000", "uidrange 0-0", "tun_id 7", "suppress_ifgroup 3", "ipproto 253", ""}
-	for i, words := range want {
-		l.ip(fmt.Sprintf("rule add pref %d %s lookup 5 protocol 9 realms 3", i+1, words))
+	h := newHost(t)
+	want := []string{
+		"ipproto udp dport 4791", "sport 1000-2000", "uidrange 0-0", "tun_id 7", "suppress_ifgroup 3", "ipproto 253", "",
 	}
-	for i, rule := range l.read().Rules[1 : 1+len(want)] {
-		if !slices.Equal(slices.Sorted(strings.FieldsSeq(rule.Other)), slices.Sorted(strings.FieldsSeq(want[i]))) {
+	for i, words := range want {
+		h.IP(fmt.Sprintf("rule add pref %d %s lookup 5 protocol 9 realms 3", i+1, words))
+	}
+	for i, rule := range readHost(h).Rules[1 : 1+len(want)] {
+		if !lab.SameSet(strings.Fields(rule.Other), strings.Fields(want[i])) {
 			t.Errorf("got %q, want %q", rule.Other, want[i])
 		}
 	}
 }
 
 func TestNexthopObjectsAreExpanded(t *testing.T) {
-	l := newLab(t)
-	l.rails(2)
-	l.ip(`link set lo up
-nexthop add id 1 via 10.0.0.2 dev p0
+	h := newHost(t)
+	addRails(h, 2)
+	h.IP(`nexthop add id 1 via 10.0.0.2 dev p0
 nexthop add id 2 via 10.0.1.2 dev p1
 nexthop add id 3 group 2/1
 nexthop add id 4 blackhole
@@ -100,13 +103,13 @@ route add 172.16.1.0/24 nhid 1 table 5
 route add 172.16.2.0/24 nhid 3 table 5
 route add 172.16.3.0/24 nhid 4 table 5`)
 	table := func() []evidence.Route {
-		return slices.DeleteFunc(l.read().Routes, func(r evidence.Route) bool { return r.Table != 5 })
+		return slices.DeleteFunc(readHost(h).Routes, func(r evidence.Route) bool { return r.Table != 5 })
 	}
 	want := table() // as the kernel expands them
 	if len(want) != 3 || len(want[1].Hops) != 2 {
 		t.Fatalf("got %+v", want)
 	}
-	l.run("", "sysctl", "-w", "net.ipv4.nexthop_compat_mode=0")
+	h.Sysctl("ipv4/nexthop_compat_mode", 0)
 	want[2].Hops = nil // a blackhole's "lo" means nothing
 	if diff := cmp.Diff(want, table(), alike); diff != "" {
 		t.Error(diff)
@@ -114,35 +117,37 @@ route add 172.16.3.0/24 nhid 4 table 5`)
 }
 
 func TestHugeTableIsCutAndSaysSo(t *testing.T) {
-	l := newLab(t)
-	l.rails(2)
+	h := newHost(t)
+	addRails(h, 2)
 	var b strings.Builder
 	for i := range 3000 {
 		fmt.Fprintf(&b, "route add 9.%d.%d.0/24 via 10.0.0.2\n", i/256, i%256)
 	}
-	l.ip(b.String() + "rule add lookup 7\nrule add lookup 8\nroute add default dev p1 table 7")
-	h := l.readUpTo(100)
-	if h.Read.Routes || !slices.Equal(h.Read.Tables, []uint32{255, 7, 8, 253}) || !strings.Contains(fmt.Sprint(h.Unknown), "routes: ") {
-		t.Errorf("got %+v, %q", h.Read, h.Unknown)
+	h.IP(b.String() + "rule add lookup 7\nrule add lookup 8\nroute add default dev p1 table 7")
+	got := readHostWith(h, Options{}, 100)
+	saysSo := strings.Contains(fmt.Sprint(got.Unknown), "routes: ")
+	if got.Read.Routes || !slices.Equal(got.Read.Tables, []uint32{255, 7, 8, 253}) || !saysSo {
+		t.Errorf("got %+v, %q", got.Read, got.Unknown)
 	}
 	in := map[uint32]int{}
-	for _, r := range h.Routes {
+	for _, r := range got.Routes {
 		if r.To.Addr().Is4() {
 			in[r.Table]++
 		}
 	}
-	if in[7] != 1 || in[evidence.TableMain] != 2 || !h.Read.Neighbors {
-		t.Errorf("routes by table: %v; %+v", in, h.Read)
+	if in[7] != 1 || in[evidence.TableMain] != 2 || !got.Read.Neighbors {
+		t.Errorf("routes by table: %v; %+v", in, got.Read)
 	}
 }
 
 func TestPortsThatComeAndGo(t *testing.T) {
-	l := newLab(t)
-	l.rails(100)
+	h := newHost(t)
+	addRails(h, 100)
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		l.ip(strings.Repeat("link add x type veth peer name y\naddr add 172.16.0.1/24 dev x\nlink set x up\nlink del x\n", 15))
+		const comeAndGo = "link add x type veth peer name y\naddr add 172.16.0.1/24 dev x\nlink set x up\nlink del x\n"
+		h.IP(strings.Repeat(comeAndGo, 15))
 	}()
 	for running := true; running; {
 		select {
@@ -150,8 +155,9 @@ func TestPortsThatComeAndGo(t *testing.T) {
 			running = false
 		default:
 		}
-		if h := l.read(); h.Read.Ports && len(portNamed(t, h, "p99").Addresses) != 1 {
-			t.Errorf("whole, but p99 is %+v", portNamed(t, h, "p99"))
+		got := readHost(h)
+		if got.Read.Ports && len(portNamed(t, got, "p99").Addresses) != 1 {
+			t.Errorf("whole, but p99 is %+v", portNamed(t, got, "p99"))
 		}
 	}
 }

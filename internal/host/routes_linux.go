@@ -53,13 +53,13 @@ func (r *reader) tablesInUse() []uint32 {
 // routes, and lists the table in cut.
 func (r *reader) readTableByTable(family rtnl.Family) (all []rtnl.Route, cut []uint32) {
 	for _, table := range r.tablesInUse() {
-		room := r.limit - len(all)
+		remaining := r.limit - len(all)
 		filter := rtnl.RouteFilter{Family: family, Table: table}
-		routes, err := r.conn.Routes(filter, room)
+		routes, err := r.conn.Routes(filter, remaining)
 		if err != nil {
 			cut = append(cut, table)
 			filter.Connected = true
-			routes, _ = r.conn.Routes(filter, room) // The table is known to be cut already.
+			routes, _ = r.conn.Routes(filter, remaining) // The table is known to be cut already.
 		}
 		all = append(all, routes...)
 	}

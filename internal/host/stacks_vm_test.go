@@ -4,19 +4,18 @@ package host
 
 import (
 	"net/netip"
-	"os"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/arpflux/arpflux/evidence"
-	"github.com/arpflux/arpflux/internal/host/ns"
+	"github.com/arpflux/arpflux/internal/testlab/lab"
 )
 
 func TestInitialStacksAgreeWithIP(t *testing.T) {
-	l := newLab(t)
-	l.ip(`link add p0 type veth peer name p1
+	h := newHost(t)
+	h.IP(`link add p0 type veth peer name p1
 link add bond0 type bond mode active-backup
 link set p0 master bond0
 link add bond0.354 link bond0 type vlan id 354
@@ -28,69 +27,67 @@ link set p1 up
 link set bond0 up
 link set red up
 link set bond0.354 up`)
-	l.run("", "sysctl", "-w", "net/ipv4/conf/bond0.354/arp_ignore=2", "net/ipv4/conf/p0/ignore_routes_with_linkdown=1")
-	time.Sleep(2 * time.Second) // carriers spread up the stack
-	h := l.read()
-	l.agree(h)
-	if p := portNamed(t, h, "bond0.354"); p.VLAN != 354 || p.Parent != "bond0" || portNamed(t, h, p.Master).Table != 70000 {
-		t.Errorf("got %+v", p)
+	h.Conf("bond0.354", lab.Sysctls{"arp_ignore": 2})
+	h.Conf("p0", lab.Sysctls{"ignore_routes_with_linkdown": 1})
+	time.Sleep(2 * time.Second) // Carriers spread up the stack in the background.
+	got := readHost(h)
+	wantAgreement(h, got)
+	vlan := portNamed(t, got, "bond0.354")
+	if vlan.VLAN != 354 || vlan.Parent != "bond0" || portNamed(t, got, vlan.Master).Table != 70000 {
+		t.Errorf("got %+v", vlan)
 	}
 }
 
 func TestInitialRDMA(t *testing.T) {
-	if _, err := os.Stat("/run/vm/kernel"); err != nil {
-		t.Fatal("this test changes the initial namespace, so it runs only inside test/vm/run")
-	}
-	initial, err := ns.Open("1")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer initial.Close()
-	l := lab{t, initial}
-	l.ip(`link add snap0 type veth peer name snap1
+	h := lab.New(t, lab.Options{IPv6: true}).Initial()
+	h.IP(`link add snap0 type veth peer name snap1
 link add snap0.5 link snap0 type vlan id 5
 addr add 198.18.0.1/24 dev snap0
 addr add 198.18.5.1/24 dev snap0.5
 link set snap0 up
 link set snap1 up
 link set snap0.5 up`)
-	defer l.ip("link del snap0")
-	l.run("", "rdma", "link", "add", "rxe_snap", "type", "rxe", "netdev", "snap0")
-	defer l.run("", "rdma", "link", "del", "rxe_snap")
-	time.Sleep(2 * time.Second) // GIDs are added by a work queue
+	t.Cleanup(func() { h.IP("link del snap0") })
+	device := h.RXE(lab.Port{Name: "snap0"}).RDMA
+	time.Sleep(2 * time.Second) // GIDs are added in the background.
 
-	h := l.read()
-	for port, want := range map[string]string{"snap0": "rxe_snap/1", "snap0.5": "rxe_snap/1", "snap1": ""} {
-		if got := portNamed(t, h, port).RDMA; got != want {
-			t.Errorf("%s is served by %q, want %q", port, got, want)
+	got := readHost(h)
+	for port, want := range map[string]string{"snap0": device + "/1", "snap0.5": device + "/1", "snap1": ""} {
+		if serving := portNamed(t, got, port).RDMA; serving != want {
+			t.Errorf("%s is served by %q, want %q", port, serving, want)
 		}
 	}
-	i := slices.IndexFunc(h.RDMA, func(p evidence.RDMAPort) bool { return p.Device == "rxe_snap" })
-	if !h.Read.RDMA || i < 0 {
-		t.Fatalf("got %+v, %q", h.RDMA, h.Unknown)
+	i := slices.IndexFunc(got.RDMA, func(p evidence.RDMAPort) bool { return p.Device == device })
+	if !got.Read.RDMA || i < 0 {
+		t.Fatalf("got %+v, %q", got.RDMA, got.Unknown)
 	}
-	p := h.RDMA[i]
-	if shown := l.run("", "rdma", "link", "show", "rxe_snap/1"); !strings.Contains(shown, "state ACTIVE") || !strings.Contains(shown, "netdev snap0") ||
-		p.State != evidence.StateUp || p.Netdev != "snap0" || p.Link != evidence.LinkEthernet || !p.GIDsRead {
-		t.Errorf("got %+v; rdma(8) has %s", p, shown)
+	port := got.RDMA[i]
+	shown := h.Run("rdma", "link", "show", device+"/1")
+	shownUp := strings.Contains(shown, "state ACTIVE") && strings.Contains(shown, "netdev snap0")
+	readUp := port.State == evidence.StateUp && port.Netdev == "snap0"
+	if !shownUp || !readUp || port.Link != evidence.LinkEthernet || !port.GIDsRead {
+		t.Errorf("got %+v; rdma(8) has %s", port, shown)
 	}
 	for address, netdev := range map[string]string{"198.18.0.1": "snap0", "198.18.5.1": "snap0.5"} {
-		if !slices.ContainsFunc(p.GIDs, func(g evidence.GID) bool {
-			return g.Address == netip.MustParseAddr(address) && g.RoCEv2 && g.Netdev == netdev
-		}) {
-			t.Errorf("no GID for %s on %s in %+v", address, netdev, p.GIDs)
+		wanted := func(gid evidence.GID) bool {
+			return gid.Address == netip.MustParseAddr(address) && gid.RoCEv2 && gid.Netdev == netdev
+		}
+		if !slices.ContainsFunc(port.GIDs, wanted) {
+			t.Errorf("no GID for %s on %s in %+v", address, netdev, port.GIDs)
 		}
 	}
 
-	pod := newLab(t)
-	pod.ip("link add snap0 type veth peer name x\naddr add 198.18.0.1/24 dev snap0")
-	if h := pod.read(); h.Read.RDMA || len(h.RDMA) > 0 {
-		t.Errorf("with the host's /sys, a pod has %+v, %+v", h.Read, h.RDMA)
+	pod := newHost(t)
+	pod.IP("link add snap0 type veth peer name x", "addr add 198.18.0.1/24 dev snap0")
+	got = readHost(pod)
+	if got.Read.RDMA || len(got.RDMA) > 0 {
+		t.Errorf("with the host's /sys, a pod has %+v, %+v", got.Read, got.RDMA)
 	}
-	if err := pod.DoWithSysfs(func() (err error) { h, err = Read(Options{}); return err }); err != nil {
-		t.Fatal(err)
-	}
-	if got := portNamed(t, h, "snap0").RDMA; got != "" || !h.Read.RDMA {
-		t.Errorf("a pod's namesake of the port is served by %q; %q", got, h.Unknown)
+	pod.DoWithSysfs(func() (err error) {
+		got, err = Read(Options{})
+		return err
+	})
+	if serving := portNamed(t, got, "snap0").RDMA; serving != "" || !got.Read.RDMA {
+		t.Errorf("a pod's namesake of the port is served by %q; %q", serving, got.Unknown)
 	}
 }

@@ -2,7 +2,6 @@ package host
 
 import (
 	"path"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -11,104 +10,149 @@ import (
 
 // assignment is a line of sysctl.d(5).
 type assignment struct {
-	key   string // with slashes
+	key   string // with slashes; it may be a glob
 	value string // empty for "-key", which only keeps globs off the key
 	file  string
 	line  int
 }
 
-func parseSysctls(file, content string) (all []assignment) {
+// parseSysctls returns the assignments of one file, in order.
+func parseSysctls(file, content string) []assignment {
 	const blank = " \t\r\n"
-	n := 0
+	var all []assignment
+	number := 0
 	for line := range strings.Lines(content) {
-		n++
-		if line = strings.Trim(line, blank); line == "" || line[0] == '#' || line[0] == ';' {
+		number++
+		line = strings.Trim(line, blank)
+		if line == "" || line[0] == '#' || line[0] == ';' {
 			continue
 		}
 		key, value, assigns := strings.Cut(line, "=")
-		if key, dashed := strings.CutPrefix(key, "-"); assigns || dashed {
-			all = append(all, assignment{slashed(strings.Trim(key, blank)), strings.Trim(value, blank), file, n})
+		key, dashed := strings.CutPrefix(key, "-")
+		if assigns || dashed {
+			key = withSlashes(strings.Trim(key, blank))
+			all = append(all, assignment{key: key, value: strings.Trim(value, blank), file: file, line: number})
 		}
 	}
 	return all
 }
 
-// slashed swaps dots and slashes if a dot comes first: net.ipv4.conf.bond0/354.arp_ignore.
-func slashed(key string) string {
-	if i := strings.IndexAny(key, "./"); i >= 0 && key[i] == '.' {
+// withSlashes turns a key into a path. If a dot comes first, dots and slashes swap places, so that
+// net.ipv4.conf.bond0/354.arp_ignore is about the port bond0.354.
+func withSlashes(key string) string {
+	first := strings.IndexAny(key, "./")
+	if first >= 0 && key[first] == '.' {
 		key = strings.NewReplacer(".", "/", "/", ".").Replace(key)
 	}
 	return strings.TrimPrefix(path.Clean(key), "/")
 }
 
-// resolve applies assignments as systemd-sysctl does: the last one for a key wins, and a glob
-// passes over any key that has a line of its own, earlier or later.
-func resolve(all []assignment, ports []string) (boot []evidence.BootSetting) {
-	last := map[string]int{}
-	for i, a := range all {
-		if j, ok := last[a.key]; !ok || all[j].value != a.value { // a repeat keeps its place
-			last[a.key] = i
-		}
-	}
-	type setting struct {
-		port string
-		name evidence.Sysctl
-	}
-	set, names := map[setting]evidence.BootSetting{}, evidence.Sysctls()
+// portSetting is one setting of a port, or of "all" or "default".
+type portSetting struct {
+	port string
+	name evidence.Sysctl
+}
+
+func (s portSetting) key() string {
+	return "net/ipv4/conf/" + s.port + "/" + string(s.name)
+}
+
+// resolve says what the assignments leave the ports' settings at. It follows systemd-sysctl: the last assignment to a
+// key wins, and a glob passes over any key that has a line of its own, earlier or later.
+func resolve(all []assignment, ports []string) []evidence.BootSetting {
+	winners := winningLines(all)
+	resolved := map[portSetting]evidence.BootSetting{}
 	for i, a := range all {
 		value, ok := kernelInt(a.value)
-		if !ok || last[a.key] != i {
+		if !ok || winners[a.key] != i {
 			continue
 		}
-		if a.key == "net/ipv4/ip_forward" {
-			a.key = "net/ipv4/conf/all/forwarding"
-		}
-		parts := strings.Split(a.key, "/")
-		if len(parts) != 5 || !matches(parts[0], "net") || !matches(parts[1], "ipv4") || !matches(parts[2], "conf") {
-			continue
-		}
-		candidates, glob := parts[3:4], isGlob(a.key)
-		if glob {
-			candidates = slices.DeleteFunc(slices.Clone(ports), func(port string) bool { return !matches(parts[3], port) })
-		}
-		for _, name := range names {
-			if !matches(parts[4], string(name)) {
+		for _, s := range settingsOfKey(a.key, ports) {
+			if _, hasOwnLine := winners[s.key()]; hasOwnLine && isGlob(a.key) {
 				continue
 			}
-			for _, port := range candidates {
-				if _, own := last["net/ipv4/conf/"+port+"/"+string(name)]; !glob || !own {
-					set[setting{port, name}] = evidence.BootSetting{Port: port, Name: name, Value: value, File: a.file, Line: a.line}
-				}
-			}
+			resolved[s] = evidence.BootSetting{Port: s.port, Name: s.name, Value: value, File: a.file, Line: a.line}
 		}
 	}
+
+	var boot []evidence.BootSetting
+	names := evidence.Sysctls()
 	for _, port := range ports {
 		for _, name := range names {
-			if s, ok := set[setting{port, name}]; ok {
-				boot = append(boot, s)
+			if setting, ok := resolved[portSetting{port, name}]; ok {
+				boot = append(boot, setting)
 			}
 		}
 	}
 	return boot
 }
 
-func isGlob(s string) bool { return strings.ContainsAny(s, "*?[") }
+// winningLines maps each key to the index of its last assignment. One that repeats the value does not count, so the
+// key keeps its place in the order.
+func winningLines(all []assignment) map[string]int {
+	winners := map[string]int{}
+	for i, a := range all {
+		if before, ok := winners[a.key]; !ok || all[before].value != a.value {
+			winners[a.key] = i
+		}
+	}
+	return winners
+}
+
+// settingsOfKey lists the settings that a key names, of those that we follow. A glob is matched against ports.
+func settingsOfKey(key string, ports []string) []portSetting {
+	if key == "net/ipv4/ip_forward" {
+		return []portSetting{{"all", evidence.Forwarding}}
+	}
+	parts := strings.Split(key, "/")
+	if len(parts) != 5 || !matches(parts[0], "net") || !matches(parts[1], "ipv4") || !matches(parts[2], "conf") {
+		return nil
+	}
+	portPattern := parts[3]
+	namePattern := parts[4]
+	if !isGlob(portPattern) {
+		ports = []string{portPattern}
+	}
+	var settings []portSetting
+	for _, name := range evidence.Sysctls() {
+		if !matches(namePattern, string(name)) {
+			continue
+		}
+		for _, port := range ports {
+			if matches(portPattern, port) {
+				settings = append(settings, portSetting{port, name})
+			}
+		}
+	}
+	return settings
+}
+
+func isGlob(s string) bool {
+	return strings.ContainsAny(s, "*?[")
+}
 
 // matches is glob(3) for one part of a path.
 func matches(pattern, name string) bool {
 	if !isGlob(pattern) {
 		return pattern == name
 	}
+	if strings.HasPrefix(name, ".") && pattern[0] != '.' {
+		return false
+	}
 	ok, _ := path.Match(strings.ReplaceAll(pattern, "[!", "[^"), name)
-	return ok && (!strings.HasPrefix(name, ".") || pattern[0] == '.')
+	return ok
 }
 
 // kernelInt reads a value as the kernel does: the first word, in decimal, octal or hexadecimal.
 func kernelInt(value string) (int, bool) {
-	if i := strings.IndexAny(value, " \t"); i >= 0 {
-		value = value[:i]
+	if end := strings.IndexAny(value, " \t"); end >= 0 {
+		value = value[:end]
+	}
+	// Go knows more ways to write a number than the kernel does.
+	binary := strings.HasPrefix(strings.ToLower(strings.TrimPrefix(value, "-")), "0b")
+	if binary || strings.ContainsAny(value, "+_oO") {
+		return 0, false
 	}
 	n, err := strconv.ParseInt(value, 0, 32)
-	goOnly := strings.ContainsAny(value, "+_oO") || strings.HasPrefix(strings.ToLower(strings.TrimPrefix(value, "-")), "0b")
-	return int(n), err == nil && !goOnly
+	return int(n), err == nil
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
-	"os/exec"
 	"slices"
 	"strings"
 	"testing"
@@ -14,40 +13,16 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/arpflux/arpflux/evidence"
-	"github.com/arpflux/arpflux/internal/host/ns"
-	"github.com/arpflux/arpflux/internal/testlab"
+	"github.com/arpflux/arpflux/internal/testlab/lab"
 )
 
 // The listings that a snapshot uses are held against ip(8) in package host. These tests cover the rest.
 
-var denied error
-
-func TestMain(m *testing.M) {
-	denied = ns.Elevate()
-	m.Run()
-}
-
-type testHost struct {
-	*ns.Net
-	t *testing.T
-}
-
-func (h testHost) IP(lines string) string {
-	cmd := exec.Command(testlab.Tool(h.t, "ip"), "-batch", "-")
-	cmd.Stdin = strings.NewReader(lines + "\n")
-	var out strings.Builder
-	cmd.Stdout = &out
-	if err := h.Do(cmd.Run); err != nil {
-		h.t.Fatal(err)
-	}
-	return out.String()
-}
+func TestMain(m *testing.M) { lab.Main(m) }
 
 // dialHost makes a host whose eth0 is cabled to a bridge of its own. The Conn is then used from outside the host.
-func dialHost(t *testing.T) (testHost, *Conn, *Link) {
-	testlab.Need(t, denied == nil, "%v", denied)
-	h := testHost{must(ns.New()), t}
-	t.Cleanup(func() { h.Close() })
+func dialHost(t *testing.T) (*lab.Host, *Conn, *Link) {
+	h := lab.New(t, lab.Options{IPv6: true}).Host()
 	h.IP(`link add eth0 type veth peer name cable
 link add br0 type bridge
 link set cable master br0 up
@@ -57,9 +32,10 @@ addr add 192.0.2.1/24 dev eth0
 addr add 2001:db8::1/64 dev eth0 nodad
 addr add 198.51.100.1/24 dev br0`)
 	var conn *Conn
-	if err := h.Do(func() error { conn = must(Dial()); return nil }); err != nil {
-		t.Fatal(err)
-	}
+	h.Do(func() (err error) {
+		conn, err = Dial()
+		return err
+	})
 	t.Cleanup(func() { conn.Close() })
 	return h, conn, must(conn.LinkByName("eth0"))
 }
@@ -130,12 +106,15 @@ func TestChangingNeighbors(t *testing.T) {
 	}
 	check := func(want ...string) {
 		t.Helper()
-		shown := h.IP("neigh show proxy\nneigh show dev eth0")
+		shown := h.IP("neigh show proxy", "neigh show dev eth0")
 		if !slices.Equal(strings.Fields(shown), strings.Fields(strings.Join(want, " "))) {
 			t.Errorf("ip shows:\n%swant %q", shown, want)
 		}
 	}
-	const proxyLine, pinnedLine = "192.0.2.8 dev eth0 proxy", "192.0.2.9 lladdr 02:00:00:00:00:09 PERMANENT"
+	const (
+		proxyLine  = "192.0.2.8 dev eth0 proxy"
+		pinnedLine = "192.0.2.9 lladdr 02:00:00:00:00:09 PERMANENT"
+	)
 	check(proxyLine, pinnedLine, "2001:db8::9 lladdr 02:00:00:00:00:09 router STALE")
 	if all := must(conn.Neighbors()); !slices.Contains(all, stale) || !slices.Contains(all, pinned) {
 		t.Errorf("the entries read back as %+v", all)
@@ -161,14 +140,16 @@ func TestConnWorksAfterALimit(t *testing.T) {
 	}
 	h.IP(script.String())
 	var routes []Route
-	err := h.Do(func() (err error) {
+	var err error
+	h.Do(func() error {
 		routes, err = conn.Routes(RouteFilter{Table: 9}, 10)
-		return err
+		return nil
 	})
 	if len(routes) != 10 || !errors.Is(err, ErrTooMany) {
 		t.Errorf("with a limit, got %d routes and %v", len(routes), err)
 	}
-	if routes, err = conn.Routes(RouteFilter{Table: 9}, NoLimit); len(routes) != 3000 || err != nil {
+	routes, err = conn.Routes(RouteFilter{Table: 9}, NoLimit)
+	if len(routes) != 3000 || err != nil {
 		t.Errorf("afterwards, got %d routes and %v", len(routes), err)
 	}
 }
@@ -178,16 +159,19 @@ func TestAwait(t *testing.T) {
 	h.IP("link set cable down")
 	await := func(ctx context.Context, onSecondAsk func()) error {
 		asked := 0
-		return h.Do(func() error {
-			return Await(ctx, func() (bool, error) {
+		var result error
+		h.Do(func() error {
+			result = Await(ctx, func() (bool, error) {
 				ports, err := conn.ForwardingPorts()
 				asked++
-				if asked == 2 { // Await now listens for notices.
+				if asked == 2 { // By the second time, Await listens for notices.
 					onSecondAsk()
 				}
 				return slices.Contains(ports, eth0.Peer), err
 			})
+			return nil
 		})
+		return result
 	}
 	ctx, cancel := context.WithCancel(t.Context())
 	if err := await(ctx, cancel); !errors.Is(err, context.Canceled) {
