@@ -11,12 +11,12 @@ import (
 )
 
 // bystanderOf adds a host with a right, and no longer locked, entry for each of target's ports.
-func bystanderOf(target *lab.Host) (*lab.Host, map[string]neighbour) {
+func bystanderOf(target *lab.Host) (*lab.Host, map[string]neighbor) {
 	h := target.Host("192.0.2.70")
-	right := map[string]neighbour{}
+	right := map[string]neighbor{}
 	for _, p := range target.Ports {
 		h.IP("neigh add " + p.Addr + " dev eth0 nud stale lladdr " + p.MAC)
-		right[p.Addr] = neighbour{MAC: p.MAC}
+		right[p.Addr] = neighbor{MAC: p.MAC}
 	}
 	outliveLocktime()
 	return h, right
@@ -29,7 +29,7 @@ func TestBystanders(t *testing.T) {
 			target.Conf("all", settings)
 			bystander, right := bystanderOf(target)
 			prober.Probe(addrB, addrA) // the worse order: b's replies leave by a
-			if got := neighbours(bystander, addrA, addrB); !maps.Equal(got, right) {
+			if got := neighbors(bystander, addrA, addrB); !maps.Equal(got, right) {
 				l.T.Errorf("the bystander's entries are %v, want %v", got, right)
 			}
 		}
@@ -43,7 +43,7 @@ func TestBystanders(t *testing.T) {
 			target.Conf("all", healed)
 			bystander, right := bystanderOf(target)
 			prober.Probe(addrB).WantOK()
-			if got := neighbours(bystander, addrA, addrB); !maps.Equal(got, right) {
+			if got := neighbors(bystander, addrA, addrB); !maps.Equal(got, right) {
 				l.T.Errorf("the bystander's entries are %v, want %v", got, right)
 			}
 		},
@@ -58,7 +58,7 @@ func provokeAndRepair(l *lab.Lab, prober *lab.Host) {
 
 	r := prober.Probe(addrB)
 	r.Want("fault", lab.About("wrong-announce", addrB))
-	if got := neighbours(bystander, addrB)[addrB].MAC; got != target.Ports[0].MAC {
+	if got := neighbors(bystander, addrB)[addrB].MAC; got != target.Ports[0].MAC {
 		l.T.Fatalf("the bystander holds %s: the target was not provoked", got)
 	}
 
@@ -81,16 +81,16 @@ func provokeAndRepair(l *lab.Lab, prober *lab.Host) {
 		return err
 	})
 	testlab.Await(l.T, "the bystander to resolve "+addrB, func() bool {
-		return neighbours(bystander, addrB)[addrB].MAC != ""
+		return neighbors(bystander, addrB)[addrB].MAC != ""
 	})
-	if got := neighbours(bystander, addrB)[addrB]; got != right[addrB] {
+	if got := neighbors(bystander, addrB)[addrB]; got != right[addrB] {
 		l.T.Errorf("after the advised repair the bystander holds %v, want %v", got, right[addrB])
 	}
 
 	// A prober that the target has never heard of would provoke it again, had the fix not worked.
 	outliveLocktime()
 	l.Host("192.0.2.91").Probe(addrB).WantOK()
-	if got := neighbours(bystander, addrB)[addrB]; got != right[addrB] {
+	if got := neighbors(bystander, addrB)[addrB]; got != right[addrB] {
 		l.T.Errorf("after the fix and another probe the bystander holds %v, want %v", got, right[addrB])
 	}
 }

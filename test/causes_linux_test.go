@@ -23,7 +23,8 @@ func TestSeveralResponders(t *testing.T) {
 			}
 		},
 		"a duplicate": func(l *lab.Lab, prober *lab.Host) {
-			one, two := l.Host(addrA), l.Host(addrA)
+			one := l.Host(addrA)
+			two := l.Host(addrA)
 			r := prober.Probe(addrA)
 			r.WantResponders("eth0", addrA, one.Ports[0].MAC, two.Ports[0].MAC)
 			r.Want("fault", lab.About("duplicate-ip", addrA))
@@ -91,7 +92,8 @@ func TestProxyARP(t *testing.T) {
 			r.WantOK()
 		},
 		"beside the owner": func(l *lab.Lab, prober *lab.Host) {
-			proxy, owner := router(l), l.Host(addrA)
+			proxy := router(l)
+			owner := l.Host(addrA)
 			r := prober.Probe("--window", window, addrA)
 			r.WantResponders("eth0", addrA, proxy.Ports[0].MAC, owner.Ports[0].MAC)
 			r.Want("fault", lab.About("proxy-arp", addrA))
@@ -168,7 +170,9 @@ func TestLookAlikes(t *testing.T) {
 			}
 		},
 		"replies to a third party": func(l *lab.Lab, prober *lab.Host) {
-			owner, asker, rival := l.Host(addrA), l.Host("192.0.2.5"), l.Host()
+			owner := l.Host(addrA)
+			asker := l.Host("192.0.2.5")
+			rival := l.Host()
 			// The rival answers only its own small subnet, and the bridge floods like a hub.
 			rivalMAC := rival.Plug("lan", addrA+"/28").MAC
 			rival.Conf("all", lab.Sysctls{"arp_ignore": 2})

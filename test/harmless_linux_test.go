@@ -17,17 +17,17 @@ import (
 	"github.com/arpflux/arpflux/internal/testlab/lab"
 )
 
-// primeNeighbours builds a fluxing target, and gives the prober an old entry for it in every
+// primeNeighbors builds a fluxing target, and gives the prober an old entry for it in every
 // combination of state, owning port and cached port. It returns the addresses and the entries.
-func primeNeighbours(l *lab.Lab, prober *lab.Host) ([]string, map[string]neighbour) {
+func primeNeighbors(l *lab.Lab, prober *lab.Host) ([]string, map[string]neighbor) {
 	target := l.Host(addrA, addrB)
-	table := map[string]neighbour{}
+	table := map[string]neighbor{}
 	var addresses, entries []string
 	for _, state := range []string{"stale", "reachable", "permanent"} {
 		for _, owner := range target.Ports {
 			for _, cached := range target.Ports {
 				addr := fmt.Sprint("192.0.2.", 20+len(table))
-				table[addr] = neighbour{cached.MAC, state == "permanent"}
+				table[addr] = neighbor{cached.MAC, state == "permanent"}
 				addresses = append(addresses, "address add "+addr+"/24 dev "+owner.Name)
 				entries = append(entries, "neigh add "+addr+" dev eth0 lladdr "+cached.MAC+" nud "+state)
 			}
@@ -43,11 +43,11 @@ func TestProberKeepsItsNeighbours(t *testing.T) {
 	const forever = "10m" // longer than a process is allowed to live
 	cases := map[string]func(*lab.Lab, *lab.Host){
 		"control: arping does change them": func(l *lab.Lab, prober *lab.Host) {
-			addrs, before := primeNeighbours(l, prober)
+			addrs, before := primeNeighbors(l, prober)
 			for _, addr := range addrs { // one request each: a second might change an entry back
 				prober.Start(testlab.Tool(l.T, "arping"), "-b", "-f", "-c", "1", "-I", "eth0", addr).Wait()
 			}
-			if maps.Equal(neighbours(prober, addrs...), before) {
+			if maps.Equal(neighbors(prober, addrs...), before) {
 				l.T.Error("plain ARP requests changed no entry, so the other cases prove nothing")
 			}
 		},
@@ -64,7 +64,7 @@ func TestProberKeepsItsNeighbours(t *testing.T) {
 				name += " with only CAP_NET_RAW"
 			}
 			cases[name] = func(l *lab.Lab, prober *lab.Host) {
-				addrs, before := primeNeighbours(l, prober)
+				addrs, before := primeNeighbors(l, prober)
 				cable := newTap(l, prober.Ports[0])
 				argv := l.ProbeArgv(slices.Concat([]string{"--json"}, flags, addrs)...)
 				if rawOnly {
@@ -79,7 +79,7 @@ func TestProberKeepsItsNeighbours(t *testing.T) {
 				}
 				r := running.Verdict()
 				r.OneOf("verdict", r.Verdict, "fault", "inconclusive")
-				if diff := cmp.Diff(before, neighbours(prober, addrs...)); diff != "" {
+				if diff := cmp.Diff(before, neighbors(prober, addrs...)); diff != "" {
 					l.T.Errorf("neighbour entries changed (-before +after):\n%s", diff)
 				}
 			}
@@ -96,14 +96,19 @@ func TestOnlyHarmlessFramesAreSent(t *testing.T) {
 	cable := newTap(l, prober.Ports[0])
 	prober.Probe(addrA, addrB)
 
-	const attributeOffset, sidrRequest = 36, 0x17
+	const (
+		attributeOffset = 36
+		sidrRequest     = 0x17
+	)
 	questions := 0
 	for _, f := range cable.frames(sent) {
 		var from, to net.IP
 		if arp, ok := f.Layer(layers.LayerTypeARP).(*layers.ARP); ok {
-			from, to = arp.SourceProtAddress, arp.DstProtAddress
+			from = arp.SourceProtAddress
+			to = arp.DstProtAddress
 		} else if ip, ok := f.Layer(layers.LayerTypeIPv4).(*layers.IPv4); ok {
-			from, to = ip.SrcIP, ip.DstIP
+			from = ip.SrcIP
+			to = ip.DstIP
 		}
 		if f.source() != prober.Ports[0].MAC || (from.String() != addrProber && !from.IsUnspecified()) {
 			t.Errorf("a spoofed frame: %v", f)
@@ -130,7 +135,10 @@ func TestPacing(t *testing.T) {
 	prober := l.Host(addrProber)
 	target := l.Host(addrA, addrB, "192.0.2.12")
 	cable := newTap(l, prober.Ports[0])
-	const rate, run = 25, 8
+	const (
+		rate = 25
+		run  = 8
+	)
 	prober.Probe(append([]string{"--rate", fmt.Sprint(rate)}, target.Addrs()...)...)
 
 	frames := cable.frames(asked)

@@ -41,8 +41,13 @@ func compareWithTshark(t testing.TB, r lab.Report, file string) {
 	var got counts
 	for line := range strings.Lines(out) {
 		got.Frames++
-		f := strings.Split(line, "\t")
-		arp, cm, icmp, malformed, severities, message := f[0], f[1], f[2], f[3], f[4], f[5]
+		fields := strings.Split(line, "\t")
+		arp := fields[0]
+		cm := fields[1]
+		icmp := fields[2]
+		malformed := fields[3]
+		severities := fields[4]
+		message := fields[5]
 		if arp != "" {
 			got.ARP++
 		}
@@ -80,7 +85,8 @@ func TestBrief(t *testing.T) {
 			l.Host("192.0.2.12")
 			l.Host("192.0.2.12")
 			targets := []string{addrA, addrB, "192.0.2.12", "192.0.2.13"}
-			one, two := brief(prober, 1, targets...), brief(l.Host("192.0.2.91"), 1, targets...)
+			one := brief(prober, 1, targets...)
+			two := brief(l.Host("192.0.2.91"), 1, targets...)
 			wantWords(l.T, one, "flux")
 			if one != two {
 				l.T.Errorf("equal nodes print %q and %q", one, two)

@@ -13,6 +13,7 @@ import (
 	"github.com/arpflux/arpflux/internal/testlab/lab"
 )
 
+// example is the path of a file under examples.
 func example(t testing.TB, name string) string {
 	return filepath.Join(testlab.Root(t), "examples", name)
 }
@@ -91,12 +92,13 @@ func TestOutputOfRealFleetTools(t *testing.T) {
 			testlab.Tool(t, strings.Fields(tool)[0])
 			t.Parallel()
 			dir := t.TempDir()
-			if r := inFleet(t, dir, `mkdir snapshots
+			ran := inFleet(t, dir, `mkdir snapshots
 				for h in gpu01 gpu02 gpu03 gpu04; do ssh $h arpflux snapshot >snapshots/$h.json; done
 				$1 -w 'gpu[01-05]' arpflux snapshot >snapshot 2>&1
 				$1 -w 'gpu[01-05]' arpflux check --brief >brief 2>&1
-				$1 -w 'gpu[01-05]' `+probe+` >probe 2>&1; :`, tool); r.Code != 0 {
-				t.Fatal(r)
+				$1 -w 'gpu[01-05]' `+probe+` >probe 2>&1; :`, tool)
+			if ran.Code != 0 {
+				t.Fatal(ran)
 			}
 			blames := map[string]string{"snapshot": "gpu03", "probe": "gpu03", "snapshot probe": "gpu03", "brief": ""}
 			for files, blamed := range blames {

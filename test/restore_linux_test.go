@@ -24,7 +24,8 @@ func TestAwkwardEntriesAreRestored(t *testing.T) {
 			}
 		},
 		"but not after a failover during the probe": func(l *lab.Lab, prober *lab.Host) {
-			old, next := l.Host(addrA), l.Host("192.0.2.20")
+			old := l.Host(addrA)
+			next := l.Host("192.0.2.20")
 			prober.IP("neigh add " + addrA + " dev eth0 nud stale lladdr " + old.Ports[0].MAC)
 			outliveLocktime()
 			cable := newTap(l, prober.Ports[0])
@@ -49,7 +50,7 @@ func TestAwkwardEntriesAreRestored(t *testing.T) {
 			wrong := map[string]string{addrA: target.Ports[1].MAC, addrB: target.Ports[0].MAC}
 			prober.IP("neigh add "+addrA+" dev eth0 nud stale lladdr "+wrong[addrB],
 				"neigh add "+addrB+" dev eth0 nud stale lladdr "+wrong[addrA])
-			prober.Sysctl("ipv4/neigh/eth0/locktime", 300) // room for a slow machine
+			prober.Sysctl("ipv4/neigh/eth0/locktime", 300) // long enough for a slow machine
 			time.Sleep(3200 * time.Millisecond)
 			log := prober.Start("sh", "-c", `"$0" monitor neigh & sleep 1; "$@" >/dev/null; kill $!`,
 				testlab.Tool(l.T, "ip"), lab.Binary(l.T), "probe", addrA, addrB).Output()
@@ -60,7 +61,8 @@ func TestAwkwardEntriesAreRestored(t *testing.T) {
 			}
 		},
 		"when a proxy replies after the window": func(l *lab.Lab, prober *lab.Host) {
-			proxy, right := l.Host("192.0.2.1"), l.Host(addrA).Ports[0].MAC
+			proxy := l.Host("192.0.2.1")
+			right := l.Host(addrA).Ports[0].MAC
 			proxy.Conf("all", lab.Sysctls{"forwarding": 1, "proxy_arp_pvlan": 1})
 			prober.IP("neigh add " + addrA + " dev eth0 nud stale lladdr " + right)
 			for _, locktime := range []int{100, 0} {

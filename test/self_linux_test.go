@@ -115,7 +115,10 @@ func TestAHostTestsItself(t *testing.T) {
 			for i := range 200 {
 				script = append(script, fmt.Sprintf("link add name v%d type veth peer name w%[1]d", i))
 				script = append(script, fmt.Sprintf("link set w%d up", i))
-				script = append(script, fmt.Sprintf([]string{"link set v%d master cni0 up", "link set v%d up"}[i%2], i))
+				script = append(script, fmt.Sprintf("link set v%d up", i))
+				if i%2 == 0 {
+					script = append(script, fmt.Sprintf("link set v%d master cni0", i))
+				}
 			}
 			h.IP(script...)
 			if r := h.Check(); r.Verdict != "ok" || len(r.Findings) > 0 {
@@ -144,7 +147,8 @@ func TestAHostTestsItself(t *testing.T) {
 			r.Want("warning", lab.About("mtu-mismatch", addrProber), lab.About("wrong-egress", addrB))
 		},
 		"an inventory proves the wrong port without RDMA, and blames no unasked host": func(l *lab.Lab, prober *lab.Host) {
-			h, other := l.Host(addrA, addrB), l.Host("192.0.2.20", "192.0.2.21")
+			h := l.Host(addrA, addrB)
+			other := l.Host("192.0.2.20", "192.0.2.21")
 			h.Conf("all", lab.Sysctls{"arp_filter": 1})
 			r := prober.Probe("--inventory", h.Snapshot("gpu07"), "--inventory", other.Snapshot("gpu08"), addrA, addrB)
 			r.Want("fault", lab.About("wrong-port", addrB))

@@ -9,11 +9,12 @@ import (
 	"time"
 	"unsafe"
 
-	"github.com/arpflux/arpflux/internal/testlab"
-	"github.com/arpflux/arpflux/internal/testlab/lab"
 	"github.com/gopacket/gopacket"
 	"github.com/gopacket/gopacket/layers"
 	"golang.org/x/sys/unix"
+
+	"github.com/arpflux/arpflux/internal/testlab"
+	"github.com/arpflux/arpflux/internal/testlab/lab"
 )
 
 // tap records a port's cable from the fabric's end, so it trusts nothing that the prober says.
@@ -24,6 +25,7 @@ type tap struct {
 	seen []frame
 }
 
+// frame is what a tap saw.
 type frame struct {
 	gopacket.Packet
 	at   time.Time
@@ -37,15 +39,14 @@ func (f frame) isARP(op uint16) bool {
 
 func (f frame) source() string { return net.HardwareAddr(f.Data()[6:12]).String() }
 
+// newTap starts recording, until the test ends.
 func newTap(l *lab.Lab, p lab.Port) *tap {
 	l.T.Helper()
 	tp := &tap{t: l.T}
-	l.Switch().Do(func() error {
-		link, err := net.InterfaceByName(p.Uplink)
+	link := l.Switch().Interface(p.Uplink)
+	l.Switch().Do(func() (err error) {
+		tp.fd, err = unix.Socket(unix.AF_PACKET, unix.SOCK_RAW|unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC, 0)
 		if err != nil {
-			return err
-		}
-		if tp.fd, err = unix.Socket(unix.AF_PACKET, unix.SOCK_RAW|unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC, 0); err != nil {
 			return err
 		}
 		all := binary.NativeEndian.Uint16(binary.BigEndian.AppendUint16(nil, unix.ETH_P_ALL))
@@ -62,7 +63,8 @@ func newTap(l *lab.Lab, p lab.Port) *tap {
 func (tp *tap) frames(match func(frame) bool) []frame {
 	tp.t.Helper()
 	for {
-		data, oob := make([]byte, 2048), make([]byte, 64)
+		data := make([]byte, 2048)
+		oob := make([]byte, 64)
 		n, oobn, _, from, err := unix.Recvmsg(tp.fd, data, oob, 0)
 		if errors.Is(err, unix.EAGAIN) {
 			break

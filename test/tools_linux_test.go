@@ -40,14 +40,14 @@ func arping(h *lab.Host, addrs ...string) map[string][]string {
 	return heard
 }
 
-// neighbour is what lasts of an entry: the kernel moves freely among the unpinned states.
-type neighbour struct {
+// neighbor is what lasts of an entry: the kernel moves freely among the unpinned states.
+type neighbor struct {
 	MAC    string
 	Pinned bool
 }
 
-// neighbours returns the first port's entries for addrs.
-func neighbours(h *lab.Host, addrs ...string) map[string]neighbour {
+// neighbors returns the first port's entries for addrs.
+func neighbors(h *lab.Host, addrs ...string) map[string]neighbor {
 	h.T.Helper()
 	out := h.Start(testlab.Tool(h.T, "ip"), "-json", "neigh", "show", "nud", "all", "dev", h.Ports[0].Name).Output()
 	var entries []struct {
@@ -60,12 +60,12 @@ func neighbours(h *lab.Host, addrs ...string) map[string]neighbour {
 	if err := json.Unmarshal([]byte(out), &entries); err != nil {
 		h.T.Fatalf("%v in %s", err, out)
 	}
-	table := map[string]neighbour{}
+	table := map[string]neighbor{}
 	for _, e := range entries {
 		if slices.Contains(addrs, e.Dst) {
 			pinned := slices.Contains(e.State, "PERMANENT") || slices.Contains(e.State, "NOARP") ||
 				e.Managed != nil || e.ExternLearn != nil
-			table[e.Dst] = neighbour{e.Lladdr, pinned}
+			table[e.Dst] = neighbor{e.Lladdr, pinned}
 		}
 	}
 	return table

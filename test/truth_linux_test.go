@@ -44,7 +44,8 @@ func TestTruthTable(t *testing.T) {
 		t.Run(row.name, func(t *testing.T) {
 			t.Parallel()
 			l := newLab(t)
-			prober, target := l.Host(addrProber), l.Host(addrA, addrB)
+			prober := l.Host(addrProber)
+			target := l.Host(addrA, addrB)
 			target.Conf("all", row.all)
 			if row.setup != nil {
 				row.setup(target)

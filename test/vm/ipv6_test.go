@@ -18,7 +18,8 @@ const (
 // Linux answers a solicitation only on the port that holds the address, so defaults are healthy.
 func TestIPv6Rails(t *testing.T) {
 	l := newLab(t)
-	target, prober := l.Host(addr6A, addr6B), l.Initial(addr6Prober)
+	target := l.Host(addr6A, addr6B)
+	prober := l.Initial(addr6Prober)
 	for _, mode := range []string{"raw", "counter", "kernel"} {
 		r := prober.Probe("--cm", mode, addr6A, addr6B)
 		r.WantFaults()
@@ -31,7 +32,8 @@ func TestIPv6Rails(t *testing.T) {
 // A CM question over IPv6 to the wrong rxe port panics the kernel, and so ends these two tests.
 func TestIPv6SparesAWrongNeighbour(t *testing.T) {
 	l := newLab(t)
-	target, prober := l.Host(addr6A, addr6B), l.Host(addr6Prober)
+	target := l.Host(addr6A, addr6B)
+	prober := l.Host(addr6Prober)
 	for _, state := range []string{"stale", "permanent"} {
 		prober.IP("neighbour replace " + addr6B + " dev eth0 nud " + state + " lladdr " + target.Ports[0].MAC)
 		r := prober.Probe("--cm", "kernel", addr6A, addr6B)
@@ -53,8 +55,10 @@ func TestIPv6SparesAWrongNeighbour(t *testing.T) {
 // Port a answers by proxy for its sibling's address.
 func TestIPv6SparesAProxyingPort(t *testing.T) {
 	l := newLab(t)
-	target, prober := l.Host(addr6A, addr6B), l.Initial(addr6Prober)
-	a, b := target.Ports[0], target.Ports[1]
+	target := l.Host(addr6A, addr6B)
+	prober := l.Initial(addr6Prober)
+	a := target.Ports[0]
+	b := target.Ports[1]
 	target.Sysctl("ipv6/conf/all/forwarding", 1)
 	target.Sysctl("ipv6/conf/all/proxy_ndp", 1)
 	target.Sysctl("ipv6/neigh/eth0/proxy_delay", 0)
@@ -69,7 +73,9 @@ func TestIPv6SparesAProxyingPort(t *testing.T) {
 
 func TestIPv6Duplicate(t *testing.T) {
 	l := newLab(t)
-	one, other, prober := l.Host(addr6A), l.Host(addr6A), l.Host(addr6Prober)
+	one := l.Host(addr6A)
+	other := l.Host(addr6A)
+	prober := l.Host(addr6Prober)
 	r := prober.Probe(addr6A)
 	r.WantFaults("duplicate-ip " + addr6A)
 	r.WantCells("eth0", addr6A, lab.Cells{one.Ports[0].MAC: "answered", other.Ports[0].MAC: "answered"})
@@ -77,7 +83,8 @@ func TestIPv6Duplicate(t *testing.T) {
 
 func TestInitialIPv6Target(t *testing.T) {
 	l := newLab(t)
-	target, prober := l.Initial(addr6A, addr6B), l.Host()
+	target := l.Initial(addr6A, addr6B)
+	prober := l.Host()
 	prober.Plug(lab.LAN, addr6Prober)
 	r := prober.Probe(addr6A, addr6B)
 	r.WantFaults()

@@ -15,9 +15,12 @@ import (
 // The outer host has an eth0 too, and of the two only one has an RDMA device.
 func TestNetns(t *testing.T) {
 	l := newLab(t)
-	target, pod, outer := l.Host(addrA, addrB), l.Host(addrProber), l.Initial()
+	target := l.Host(addrA, addrB)
+	pod := l.Host(addrProber)
+	outer := l.Initial()
 	outer.Plug(lab.LAN, "198.51.100.1")
-	a, b := target.Ports[0], target.Ports[1]
+	a := target.Ports[0]
+	b := target.Ports[1]
 
 	path := pod.Path()
 	pid := pod.Start("sleep", "170").Cmd.Process.Pid
@@ -36,7 +39,8 @@ func TestNetns(t *testing.T) {
 func TestNetnsIgnoresTheOuterSysfs(t *testing.T) {
 	l := newLab(t)
 	l.Host(addrA)
-	pod, outer := l.Host(), l.Initial(addrProber)
+	pod := l.Host()
+	outer := l.Initial(addrProber)
 	pod.Plug(lab.LAN, "192.0.2.91")
 
 	r := outer.Start(binary, "probe", "--netns", pod.Name, "--cm", "counter", addrA).Wait()

@@ -50,8 +50,10 @@ func (l *simLab) session(addr string) *atomic.Int64 {
 	l.on("client", "sh", "-c", fmt.Sprintf(`exec rping -c -a %s -p %d -S %d -v -V >"$0"`, addr, port, page), path)
 	var pings atomic.Int64
 	go func() {
-		for lines := bufio.NewScanner(pipe); lines.Scan(); time.Sleep(200 * time.Millisecond) {
+		lines := bufio.NewScanner(pipe)
+		for lines.Scan() {
 			pings.Add(1)
+			time.Sleep(200 * time.Millisecond)
 		}
 	}()
 	return &pings
@@ -63,10 +65,11 @@ func (l *simLab) resources() []string {
 	var lines []string
 	const script = `rdma resource; for kind in cm_id pd cq mr; do rdma resource show $kind; done`
 	for line := range strings.Lines(lab.Start(l.t, "", "sh", "-ec", script).Output()) {
-		if slices.ContainsFunc(l.devices(), func(path string) bool {
+		aboutServer := func(path string) bool {
 			name := filepath.Base(path)
 			return strings.Contains(line, name) && (strings.HasSuffix(name, "_1_0") || strings.HasSuffix(name, "_1_1"))
-		}) {
+		}
+		if slices.ContainsFunc(l.devices(), aboutServer) {
 			lines = append(lines, line)
 		}
 	}
@@ -100,7 +103,8 @@ hosts:
 		testlab.Await(t, what, func() bool { return pings.Load() > goal })
 	}
 	advance("the session to start")
-	resources, log := l.resources(), lab.Start(t, "", "dmesg").Output()
+	resources := l.resources()
+	log := lab.Start(t, "", "dmesg").Output()
 	if !strings.Contains(strings.Join(resources, ""), "state CONNECT") || log == "" {
 		t.Fatalf("no connection or no kernel log to watch: %q", resources)
 	}
@@ -150,9 +154,7 @@ func probeRepeatedly(ctx context.Context, host string, answered *atomic.Int64) (
 			if err != nil {
 				return err
 			}
-			if slices.ContainsFunc(e.Tests, func(t evidence.Test) bool {
-				return t.Question == evidence.QuestionCM && t.Reaction == evidence.ReactionAnswer
-			}) {
+			if slices.ContainsFunc(e.Tests, answeredByCM) {
 				heard++
 				answered.Add(1)
 			}
@@ -160,4 +162,8 @@ func probeRepeatedly(ctx context.Context, host string, answered *atomic.Int64) (
 		return ctx.Err()
 	})
 	return heard, err
+}
+
+func answeredByCM(t evidence.Test) bool {
+	return t.Question == evidence.QuestionCM && t.Reaction == evidence.ReactionAnswer
 }

@@ -78,7 +78,11 @@ func compareWithRping(t *testing.T, scenario string, holders map[string][]string
 		}
 	}()
 	in := func(host string, argv ...string) (p *lab.Process) {
-		if err := built.Do(host, func() error { p = lab.Start(t, "", argv...); return nil }); err != nil {
+		err := built.Do(host, func() error {
+			p = lab.Start(t, "", argv...)
+			return nil
+		})
+		if err != nil {
 			t.Fatal(err)
 		}
 		return p

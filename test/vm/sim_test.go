@@ -25,7 +25,7 @@ type simLab struct {
 	handle string // what `sim on` finds the lab by
 }
 
-// startUnhurried is start for a process that must last as long as a long test.
+// startUnhurried is lab.Start for a process that must last as long as a long test.
 func startUnhurried(t testing.TB, argv ...string) *lab.Process {
 	t.Helper()
 	return &lab.Process{Process: testlab.Start(t, 15*time.Minute, "", argv...)}
@@ -90,7 +90,8 @@ func outcome(t *testing.T, name string, rdma sim.RDMA, note string) []string {
 	// A true difference comes back every time.
 	var result simtest.Result
 	for range 3 {
-		if result, err = simtest.Run(t.Context(), s, simtest.Options{Lab: sim.Options{RDMA: rdma}}); err != nil {
+		result, err = simtest.Run(t.Context(), s, simtest.Options{Lab: sim.Options{RDMA: rdma}})
+		if err != nil {
 			t.Fatal(err)
 		}
 		if len(result.Differences) == 0 {
@@ -150,7 +151,8 @@ func (l *simLab) pin() {
 func TestSimRemovesOnlyWhatKilledRunsLeft(t *testing.T) {
 	const ports = 3
 	stranger := newLab(t).Host(addrA).Ports[0].RDMA
-	living, killed := startSimLab(t, "fixed"), startSimLab(t, "fixed")
+	living := startSimLab(t, "fixed")
+	killed := startSimLab(t, "fixed")
 	living.pin() // so that only the lab itself can remove its devices
 	killed.pin()
 	server, _ := killed.serve("server", addrA)
@@ -196,7 +198,8 @@ func TestSimRXENeedsRoot(t *testing.T) {
 // The kernel is asked, not its version, so this holds on whichever kernel is stable.
 func TestInitialSimRXEWorksOrRefuses(t *testing.T) {
 	l := newLab(t)
-	target, prober := l.Host(addrA), l.Host()
+	target := l.Host(addrA)
+	prober := l.Host()
 	prober.Plug(lab.LAN, addrProber)
 	works := prober.Probe(addrA).Cells("eth0", addrA)[target.Ports[0].MAC] == "answered"
 	t.Logf("rxe works in a namespace: %v", works)

@@ -15,9 +15,11 @@ import (
 
 func TestInitialTarget(t *testing.T) {
 	l := newLab(t)
-	target, prober := l.Initial(addrA, addrB), l.Host()
+	target := l.Initial(addrA, addrB)
+	prober := l.Host()
 	prober.Plug(lab.LAN, addrProber)
-	a, b := target.Ports[0], target.Ports[1]
+	a := target.Ports[0]
+	b := target.Ports[1]
 
 	wantFlux(prober.Probe(addrA, addrB), "eth0", a, b)
 	cure(target)

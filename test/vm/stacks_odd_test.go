@@ -15,8 +15,10 @@ import (
 // untested there, and not silent.
 func TestVRFsOnTarget(t *testing.T) {
 	l := newLab(t)
-	target, prober := l.Host(), l.Host(addrProber)
-	a, b := vrf(target, addrA), vrf(target, addrB)
+	target := l.Host()
+	prober := l.Host(addrProber)
+	a := vrf(target, addrA)
+	b := vrf(target, addrB)
 	for accept := range 2 { // an ICMP error, then nothing at all
 		target.Sysctl("ipv4/udp_l3mdev_accept", accept)
 		r := prober.Probe(addrA, addrB)
@@ -56,7 +58,8 @@ func TestBalanceALBIsNotFlux(t *testing.T) {
 
 func TestBondAfterFailover(t *testing.T) {
 	l := newLab(t)
-	target, prober := l.Host(), l.Host(addrProber)
+	target := l.Host()
+	prober := l.Host(addrProber)
 	bond, first, second := addBond(target, "active-backup", addrA)
 	wantReach(prober, addrA)
 
@@ -72,8 +75,10 @@ func TestBondAfterFailover(t *testing.T) {
 // A macvlan beside its parent, in one namespace, is flux on a single cable.
 func TestMacvlanBesideItsParent(t *testing.T) {
 	l := newLab(t)
-	target, prober := l.Host(addrA), l.Host(addrProber)
-	a, b := target.Ports[0], lab.Port{Name: "mac0", MAC: target.NewMAC()}
+	target := l.Host(addrA)
+	prober := l.Host(addrProber)
+	a := target.Ports[0]
+	b := lab.Port{Name: "mac0", MAC: target.NewMAC()}
 	target.IP("link add link eth0 name mac0 address " + b.MAC + " type macvlan mode bridge")
 	target.Up(b, addrB)
 	target.RXE(b)
@@ -83,7 +88,9 @@ func TestMacvlanBesideItsParent(t *testing.T) {
 // A pod on ipvlan shares its host's hardware address. Having no RDMA does not make it a wrong port.
 func TestIPvlanPodWithoutRDMA(t *testing.T) {
 	l := newLab(t)
-	target, pod, prober := l.Host(addrA), l.Host(), l.Host(addrProber)
+	target := l.Host(addrA)
+	pod := l.Host()
+	prober := l.Host(addrProber)
 	target.IP("link add link eth0 name net1 netns " + pod.Name + " type ipvlan mode l2")
 	pod.Up(lab.Port{Name: "net1"}, addrB)
 
@@ -95,7 +102,8 @@ func TestIPvlanPodWithoutRDMA(t *testing.T) {
 
 func TestTwoAddressesOnOnePort(t *testing.T) {
 	l := newLab(t)
-	target, prober := l.Host(), l.Host(addrProber)
+	target := l.Host()
+	prober := l.Host(addrProber)
 	p := target.RXE(target.Plug(lab.LAN, addrA, addrB))
 	wantFixed(prober.Probe(addrA, addrB), "eth0", p, p)
 }
@@ -103,7 +111,9 @@ func TestTwoAddressesOnOnePort(t *testing.T) {
 // A socket on a trunk hears its VLANs' frames too, untagged and with the same destination.
 func TestTrunkKeepsVLANsApart(t *testing.T) {
 	l := newLab(t)
-	native, tagged, prober := l.Host(addrA), l.Host(), l.Host(addrProber)
+	native := l.Host(addrA)
+	tagged := l.Host()
+	prober := l.Host(addrProber)
 	other := tagged.RXE(tagged.Plug(lab.LAN))
 	for h, addr := range map[*lab.Host]string{tagged: addrA, prober: "192.0.2.91"} {
 		h.IP("link add link eth0 name eth0.7 type vlan id 7")
@@ -119,9 +129,13 @@ func TestTrunkKeepsVLANsApart(t *testing.T) {
 
 // The VLANs of a port share its hardware address, so a reply from any of them looks the same.
 func TestVLANsOfOnePort(t *testing.T) {
-	const farTarget, farProber = "198.51.100.10", "198.51.100.90"
+	const (
+		farTarget = "198.51.100.10"
+		farProber = "198.51.100.90"
+	)
 	l := newLab(t)
-	target, prober := l.Host(addrA), l.Host(addrProber)
+	target := l.Host(addrA)
+	prober := l.Host(addrProber)
 	for h, addr := range map[*lab.Host]string{target: farTarget, prober: farProber} {
 		h.IP("link add link eth0 name eth0.7 type vlan id 7")
 		h.Up(lab.Port{Name: "eth0.7"}, addr)

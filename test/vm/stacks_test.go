@@ -27,9 +27,10 @@ func vlan(h *lab.Host, addr string) lab.Port {
 	return p
 }
 
-// bond joins two new ports, and takes the first one's hardware address.
+// addBond joins two new ports, and takes the first one's hardware address.
 func addBond(h *lab.Host, mode, addr string) (bond, first, second lab.Port) {
-	first, second = h.Plug(lab.LAN), h.Plug(lab.LAN)
+	first = h.Plug(lab.LAN)
+	second = h.Plug(lab.LAN)
 	bond = lab.Port{Name: "bond" + first.Name, MAC: first.MAC}
 	h.IP("link add name "+bond.Name+" type bond miimon 100 mode "+mode,
 		"link set "+first.Name+" down", "link set "+first.Name+" master "+bond.Name,
@@ -101,8 +102,10 @@ func TestStackOnTarget(t *testing.T) {
 	for _, s := range stacks {
 		t.Run(s.name, func(t *testing.T) {
 			l := newLab(t)
-			target, prober := l.Host(), l.Host(addrProber)
-			a, b := s.add(target, addrA), s.add(target, addrB)
+			target := l.Host()
+			prober := l.Host(addrProber)
+			a := s.add(target, addrA)
+			b := s.add(target, addrB)
 
 			wantFlux(prober.Probe(addrA, addrB), "eth0", a, b)
 			cure(target)
@@ -128,8 +131,11 @@ func TestStackOnProber(t *testing.T) {
 
 func probeFrom(t *testing.T, add stack) {
 	l := newLab(t)
-	target, prober := l.Host(addrA, addrB), l.Host()
-	a, b, via := target.Ports[0], target.Ports[1], add(prober, addrProber).Name
+	target := l.Host(addrA, addrB)
+	prober := l.Host()
+	a := target.Ports[0]
+	b := target.Ports[1]
+	via := add(prober, addrProber).Name
 
 	wantFlux(prober.Probe(addrA, addrB), via, a, b)
 	cure(target)

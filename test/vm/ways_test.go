@@ -21,14 +21,14 @@ import (
 	"github.com/arpflux/arpflux/internal/wire"
 )
 
-// pin sets the neighbour entries of addrA and addrB on eth0, which decide where the kernel asks.
+// pinNeighbors sets the neighbour entries of addrA and addrB on eth0, which decide where the kernel asks.
 func pinNeighbors(h *lab.Host, a, b lab.Port) {
 	h.T.Helper()
 	h.IP("neighbour replace "+addrA+" dev eth0 nud permanent lladdr "+a.MAC,
 		"neighbour replace "+addrB+" dev eth0 nud permanent lladdr "+b.MAC)
 }
 
-// probeAsNobody is probe with no privilege at all.
+// probeAsNobody is Probe with no privilege at all.
 func probeAsNobody(h *lab.Host, args ...string) lab.Report {
 	h.T.Helper()
 	nobody := []string{"setpriv", "--reuid=65534", "--regid=65534", "--clear-groups", binary, "probe", "--json"}
@@ -68,8 +68,10 @@ func waysOnFixed(prober *lab.Host, a, b lab.Port) {
 
 func TestWaysOfAskingCM(t *testing.T) {
 	l := newLab(t)
-	target, prober := l.Host(addrA, addrB), l.Initial(addrProber)
-	a, b := target.Ports[0], target.Ports[1]
+	target := l.Host(addrA, addrB)
+	prober := l.Initial(addrProber)
+	a := target.Ports[0]
+	b := target.Ports[1]
 	waysOnFlux(prober, a, b)
 	cure(target)
 	waysOnFixed(prober, a, b)
@@ -79,7 +81,8 @@ func TestWaysOfAskingCM(t *testing.T) {
 // A pod's sysfs has no CM counters, and the kernel can still ask.
 func TestWaysInAPod(t *testing.T) {
 	l := newLab(t)
-	target, pod := l.Host(addrA, addrB), l.Host(addrProber)
+	target := l.Host(addrA, addrB)
+	pod := l.Host(addrProber)
 	cure(target)
 	r := pod.Arpflux("probe", "--cm", "counter", addrA).Wait()
 	if r.Code != 2 || !strings.Contains(r.Stderr, "counters") {
@@ -100,8 +103,10 @@ func blind(h *lab.Host) {
 
 func TestWaysWithRawBlinded(t *testing.T) {
 	l := newLab(t)
-	target, prober := l.Host(addrA, addrB), l.Initial(addrProber)
-	a, b := target.Ports[0], target.Ports[1]
+	target := l.Host(addrA, addrB)
+	prober := l.Initial(addrProber)
+	a := target.Ports[0]
+	b := target.Ports[1]
 	blind(prober)
 	wantFlux(prober.Probe("--cm", "counter", addrA, addrB), "eth0", a, b)
 
@@ -117,8 +122,10 @@ func TestWaysWithRawBlinded(t *testing.T) {
 // Replies that nothing here asked the stack for are the hard case: only the count betrays them.
 func TestCounterAmidOtherSIDRTraffic(t *testing.T) {
 	l := newLab(t)
-	target, prober := l.Host(addrA, addrB), l.Initial(addrProber)
-	a, b := target.Ports[0], target.Ports[1]
+	target := l.Host(addrA, addrB)
+	prober := l.Initial(addrProber)
+	a := target.Ports[0]
+	b := target.Ports[1]
 	blind(prober)
 	truth := map[string]lab.Cells{addrA: {a.MAC: "answered", b.MAC: "silent"}, addrB: {a.MAC: "silent", b.MAC: "answered"}}
 
@@ -187,7 +194,8 @@ func strayReplies(t *testing.T, from, to lab.Port, period time.Duration) (stop f
 // The management port's route comes first, so applications get ADDR_ERROR -19.
 func TestRouteByAPortWithoutRDMA(t *testing.T) {
 	l := newLab(t)
-	target, prober := l.Host(addrA), l.Host()
+	target := l.Host(addrA)
+	prober := l.Host()
 	cure(prober)
 	prober.Plug(lab.LAN, "192.0.2.89")
 	prober.RXE(prober.Plug(lab.LAN, addrProber))
