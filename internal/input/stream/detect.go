@@ -53,13 +53,29 @@ func hasTextReports(head []byte) bool {
 // MoreFollows reports whether data, which starts with a document, goes on with another one or with
 // the last words of ssh.
 func MoreFollows(data []byte) bool {
-	if bytes.Contains(data, []byte("}\n{")) || bytes.Contains(data, []byte("}\r\n{")) {
-		return true
-	}
-	// A document that is cut short has no closing brace before the next one.
-	if bytes.Count(data, []byte("{\n  \"schema\"")) > 1 {
+	if hasSecondDocument(data) {
 		return true
 	}
 	end := bytes.LastIndexByte(data, '}')
 	return end >= 0 && errorMessage.Match(bytes.TrimSpace(data[end+1:]))
+}
+
+// hasSecondDocument looks only at the opening braces, because every file of a fleet comes through here.
+func hasSecondDocument(data []byte) bool {
+	starts := 0
+	for i := 0; ; i++ {
+		skipped := bytes.IndexByte(data[i:], '{')
+		if skipped < 0 {
+			return false
+		}
+		i += skipped
+		// A document that is cut short has no closing brace before the next one.
+		if bytes.HasPrefix(data[i:], []byte("{\n  \"schema\"")) {
+			starts++
+		}
+		followsDocument := bytes.HasSuffix(data[:i], []byte("}\n")) || bytes.HasSuffix(data[:i], []byte("}\r\n"))
+		if followsDocument || starts > 1 {
+			return true
+		}
+	}
 }
