@@ -88,6 +88,9 @@ func (inv *inventory) addFile(path string) error {
 	if err != nil {
 		return err
 	}
+	if err := text.Check(data); err != nil {
+		return err
+	}
 	h, err := snapshot.Parse(data)
 	if err != nil {
 		return err

@@ -74,3 +74,16 @@ func TestAnInventoryOfNamesakes(t *testing.T) {
 		t.Error(got, err)
 	}
 }
+
+func TestUTF16WithoutItsMarkIsRefusedByName(t *testing.T) {
+	unmarked := strings.TrimPrefix(inUTF16(t, snapshotOf(t, healthyNode(1))), "\xff\xfe")
+	dir := folder(t, files{"gpu01.json": unmarked})
+
+	_, inventoryErr := input.Inventory([]string{dir})
+	_, analyzeErr := analyze(t, "", []string{dir}, nil)
+	for _, err := range []error{inventoryErr, analyzeErr} {
+		if err == nil || !strings.Contains(err.Error(), "UTF-16 without a byte order mark") {
+			t.Errorf("got %v", err)
+		}
+	}
+}
