@@ -9,8 +9,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/google/go-cmp/cmp"
+
 	"github.com/arpflux/arpflux/diagnose"
 	"github.com/arpflux/arpflux/evidence"
+	"github.com/arpflux/arpflux/internal/input"
 	"github.com/arpflux/arpflux/internal/report"
 	"github.com/arpflux/arpflux/internal/testlab"
 )
@@ -137,6 +140,24 @@ func TestTheHostsOfAThreadAreNoFleet(t *testing.T) {
 		if len(r.Nodes.Reported) != len(expected) || len(r.Nodes.Missing) > 0 {
 			t.Errorf("expecting %v: %+v", expected, r.Nodes)
 		}
+	}
+}
+
+// Hosts share their equal parts, so a change to one would reach the others.
+func TestJudgingLeavesTheHostsAsTheyWereRead(t *testing.T) {
+	saved := snapshotOf(t, faultyNode(1)) + snapshotOf(t, healthyNode(2)) + snapshotOf(t, faultyNode(3))
+	gathered, err := input.Reader{Stdin: strings.NewReader(saved)}.Gather(t.Context(), []string{"-"}, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	gathered.Fleet.Judge(gathered.Evidence)
+
+	after := ""
+	for _, h := range gathered.Evidence.Hosts {
+		after += snapshotOf(t, h)
+	}
+	if diff := cmp.Diff(saved, after); diff != "" {
+		t.Error(diff)
 	}
 }
 

@@ -22,7 +22,7 @@ type gathering struct {
 
 	head     bytes.Buffer   // holds the start of each text in turn
 	decoding []chan decoded // the documents that are being decoded, oldest first
-	pool     snapshot.Pool
+	pool     *snapshot.Pool // nil if each host must have parts of its own
 
 	captures capture.Series
 	pasted   []evidence.Evidence

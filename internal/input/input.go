@@ -22,6 +22,7 @@ import (
 	"github.com/arpflux/arpflux/diagnose"
 	"github.com/arpflux/arpflux/evidence"
 	"github.com/arpflux/arpflux/internal/input/paste"
+	"github.com/arpflux/arpflux/internal/input/snapshot"
 )
 
 // Reader holds what reading needs from outside. The zero value reads anything but standard input.
@@ -50,6 +51,7 @@ type Gathered struct {
 // exist, or if nothing can be read.
 func (r Reader) Gather(ctx context.Context, paths, nodes []string) (Gathered, error) {
 	g := newGathering(r, nodes)
+	g.pool = new(snapshot.Pool)
 	if err := g.readAll(ctx, paths); err != nil {
 		return Gathered{}, err
 	}
@@ -57,6 +59,7 @@ func (r Reader) Gather(ctx context.Context, paths, nodes []string) (Gathered, er
 }
 
 // Read is Gather for a caller that wants the settings of hosts, and has no use for saved reports.
+// Its hosts share nothing, so the caller may change them.
 func (r Reader) Read(ctx context.Context, paths []string) (evidence.Evidence, error) {
 	g := newGathering(r, nil)
 	if err := g.readAll(ctx, paths); err != nil {

@@ -36,7 +36,9 @@ func (s savedSnapshot) addTo(g *gathering, src *source, nodes []string) {
 	}
 	h.Source = src.path
 
-	g.pool.Share(&h)
+	if g.pool != nil {
+		g.pool.Share(&h)
+	}
 	g.hosts = append(g.hosts, h)
 	g.labels = append(g.labels, label)
 }
