@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/arpflux/arpflux/capture"
+	"github.com/arpflux/arpflux/capture/roce"
 	"github.com/arpflux/arpflux/internal/testlab"
 	tf "github.com/arpflux/arpflux/internal/testlab/testframe"
 	"github.com/arpflux/arpflux/internal/wire"
@@ -55,9 +56,9 @@ func controlFrames(yield func([]byte) bool) {
 		c, s := pair(random)
 		for _, frame := range [][]byte{
 			tf.Request(c, s), tf.Reply(s, c),
-			tf.RoCE(c, s, tf.CM(wire.AttrREQ, id, c, s)), tf.RoCE(s, c, tf.CM(wire.AttrREP, id, c, s)),
-			tf.RoCE(c, s, tf.CM(wire.AttrRTU, id, c, s)),
-			tf.RoCE(c, s, tf.CM(wire.AttrDREQ, id, c, s)), tf.RoCE(s, c, tf.CM(wire.AttrDREP, id, c, s)),
+			tf.RoCE(c, s, tf.CM(roce.AttrREQ, id, c, s)), tf.RoCE(s, c, tf.CM(roce.AttrREP, id, c, s)),
+			tf.RoCE(c, s, tf.CM(roce.AttrRTU, id, c, s)),
+			tf.RoCE(c, s, tf.CM(roce.AttrDREQ, id, c, s)), tf.RoCE(s, c, tf.CM(roce.AttrDREP, id, c, s)),
 		} {
 			if !yield(frame) {
 				return

@@ -38,44 +38,54 @@ func Read(ctx context.Context, r io.Reader, o Options) (evidence.Evidence, error
 
 // Read takes the next capture, as the function Read does.
 func (s *Series) Read(ctx context.Context, r io.Reader, o Options) error {
-	stream, ok := r.(*unpack.Stream)
-	if !ok {
-		var err error
-		if stream, err = unpack.Open(ctx, r); err != nil {
-			if ctx.Err() == nil {
-				return err
-			}
-			s.parts = append(s.parts, evidence.Evidence{Coverage: evidence.Coverage{
-				Partial: true, Untested: []string{o.subject() + ": interrupted before its first byte"},
-			}})
-			return nil
-		}
+	if stream, ok := r.(*unpack.Stream); ok {
+		return s.readStream(ctx, stream, o)
+	}
+	stream, err := unpack.Open(ctx, r)
+	if err == nil {
 		defer func() { _ = stream.Close() }()
+		return s.readStream(ctx, stream, o)
 	}
-	if head := stream.Head(); len(head) == 0 {
-		return errors.New("it is empty; write a capture with `tcpdump -w FILE`")
-	} else if !Is(head) {
-		return errors.New("it is not a pcap or pcapng capture; write one with " +
-			"`tcpdump -w FILE`, or convert another format with `editcap -F pcapng`")
+	if ctx.Err() == nil {
+		return err
 	}
-	source := &watched{ReaderAt: stream.Plain(), ctx: ctx, stream: stream, progress: o.Progress}
-	file := capfile.NewReader(source)
-	if source.ReaderAt != nil {
-		file.Scout(source)
-		defer file.Close()
-	}
-	g := newGatherer(o, file, s)
-	g.run()
-	interrupted := ctx.Err() != nil && (errors.Is(file.Err(), ctx.Err()) || stream.Live() && errors.Is(file.Err(), capfile.ErrCut))
-	if file.Offset() == 0 && !interrupted {
-		return fmt.Errorf("the capture's header cannot be read: %w", file.Err())
-	}
-	ev := g.evidence()
-	g.explain(&ev.Coverage, ending{err: file.Err(), interrupted: interrupted, live: stream.Live(), compressed: stream.Compressed()})
-	s.parts = append(s.parts, ev)
+	unread := evidence.Coverage{Partial: true, Untested: []string{o.subject() + ": interrupted before its first byte"}}
+	s.files = append(s.files, evidence.Evidence{Coverage: unread})
 	return nil
 }
 
+func (s *Series) readStream(ctx context.Context, stream *unpack.Stream, o Options) error {
+	head := stream.Head()
+	if len(head) == 0 {
+		return errors.New("it is empty; write a capture with `tcpdump -w FILE`")
+	}
+	if !Is(head) {
+		return errors.New("it is not a pcap or pcapng capture; write one with " +
+			"`tcpdump -w FILE`, or convert another format with `editcap -F pcapng`")
+	}
+	source := &progressReader{ReaderAt: stream.Plain(), ctx: ctx, stream: stream, progress: o.Progress}
+	reader := capfile.NewReader(source)
+	if source.ReaderAt != nil {
+		reader.ReadAhead(source)
+		defer reader.Close()
+	}
+	f := newFile(o, reader, s)
+	f.read()
+
+	end := ending{err: reader.Err(), live: stream.Live(), compressed: stream.Compressed()}
+	if ctx.Err() != nil {
+		// Ctrl-C also ends the program that writes to a pipe, perhaps in the middle of a record.
+		writerEnded := end.live && errors.Is(end.err, capfile.ErrCut)
+		end.interrupted = writerEnded || errors.Is(end.err, ctx.Err())
+	}
+	if reader.Offset() == 0 && !end.interrupted {
+		return fmt.Errorf("the capture's header cannot be read: %w", end.err)
+	}
+	s.files = append(s.files, f.evidence(end))
+	return nil
+}
+
+// subject names the capture in a sentence.
 func (o Options) subject() string {
 	if o.Name == "" {
 		return "the capture"
@@ -83,39 +93,42 @@ func (o Options) subject() string {
 	return o.Name
 }
 
-// progressStep is how many plain bytes of a file pass between reports.
+// progressStep is how many plain bytes of a file pass between two reports of progress.
 const progressStep = 4 << 20
 
-// watched reports progress, and heeds Read's context even if the stream was opened with another.
-type watched struct {
+// progressReader reports progress, and heeds Read's context even if the stream was opened with
+// another.
+type progressReader struct {
 	io.ReaderAt // nil unless the input is a plain file
 	ctx         context.Context
 	stream      *unpack.Stream
-	progress    func(int64)
-	unsaid      int64
+	progress    func(int64) // nil if nobody wants to know
+	unreported  int64
 }
 
-func (w *watched) Read(p []byte) (int, error) {
-	if err := w.ctx.Err(); err != nil && !w.stream.Live() {
+func (r *progressReader) Read(p []byte) (int, error) {
+	// A pipe heeds the context itself, and first hands over what it had received.
+	if err := r.ctx.Err(); err != nil && !r.stream.Live() {
 		return 0, err
 	}
-	n, err := w.stream.Read(p)
-	w.passed(int64(n), err != nil || w.stream.Live())
+	n, err := r.stream.Read(p)
+	r.advance(int64(n), err != nil || r.stream.Live())
 	return n, err
 }
 
-func (w *watched) Discard(n int64) error {
-	if err := w.ctx.Err(); err != nil {
+func (r *progressReader) Discard(n int64) error {
+	if err := r.ctx.Err(); err != nil {
 		return err
 	}
-	err := w.stream.Discard(n)
-	w.passed(n, false)
+	err := r.stream.Discard(n)
+	r.advance(n, false)
 	return err
 }
 
-func (w *watched) passed(n int64, tell bool) {
-	if w.unsaid += n; w.progress != nil && (tell || w.unsaid >= progressStep) {
-		w.unsaid = 0
-		w.progress(w.stream.Raw())
+func (r *progressReader) advance(n int64, reportAtOnce bool) {
+	r.unreported += n
+	if r.progress != nil && (reportAtOnce || r.unreported >= progressStep) {
+		r.unreported = 0
+		r.progress(r.stream.Raw())
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"testing/synctest"
 
 	"github.com/arpflux/arpflux/capture"
+	"github.com/arpflux/arpflux/capture/roce"
 	"github.com/arpflux/arpflux/evidence"
 	"github.com/arpflux/arpflux/internal/testlab"
 	tf "github.com/arpflux/arpflux/internal/testlab/testframe"
@@ -25,7 +26,7 @@ import (
 
 var (
 	arpRequest, arpReply = tf.Request(1, 2), tf.Reply(2, 1)
-	cmRequest            = tf.RoCE(1, 2, tf.CM(wire.AttrREQ, 1, 1, 2))
+	cmRequest            = tf.RoCE(1, 2, tf.CM(roce.AttrREQ, 1, 1, 2))
 	rdmaWrite            = tf.RoCE(1, 2, tf.Transport(0x0a, 17, make([]byte, 300)))
 	exchange             = slices.Clip(tf.Pcap(wire.LinkEthernet, arpRequest, arpReply))
 )

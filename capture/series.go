@@ -1,9 +1,12 @@
 package capture
 
 import (
+	"fmt"
+	"slices"
 	"time"
 
 	"github.com/arpflux/arpflux/evidence"
+	"github.com/arpflux/arpflux/internal/wire"
 	"github.com/arpflux/arpflux/internal/wire/observe"
 )
 
@@ -14,44 +17,75 @@ const maxRotationGap = 10 * time.Second
 // is taken as its continuation, as from `tcpdump -C`, so that a reply finds its request across
 // the break. The zero value is ready to use.
 type Series struct {
-	parts []evidence.Evidence // those that need no listener
-	takes []*take
-}
-
-// take is one unbroken recording.
-type take struct {
-	listener    *observe.Listener
-	frames      int
-	subject     string
-	rdma, ipoib bool // was seen in any of its files
-	lossy       bool
-}
-
-// takeFor gives the recording that a file belongs to whose first frame is at start.
-func (s *Series) takeFor(name string, start time.Time) *take {
-	if n := len(s.takes); n > 0 {
-		if t := s.takes[n-1]; !start.Before(t.listener.End()) && start.Sub(t.listener.End()) <= maxRotationGap {
-			t.listener.Continue(name, t.frames)
-			return t
-		}
-	}
-	t := &take{listener: observe.NewListener(name)}
-	s.takes = append(s.takes, t)
-	return t
+	files      []evidence.Evidence // what each file shows without a listener
+	recordings []*recording
 }
 
 // Evidence is what all the files show.
 func (s *Series) Evidence() evidence.Evidence {
-	parts := append([]evidence.Evidence{}, s.parts...)
-	for _, t := range s.takes {
-		ev := t.listener.Evidence()
-		if !t.rdma {
-			t.adviseOnBypass(&ev.Coverage)
-		}
-		if t.lossy {
-			doubtSilence(&ev)
-		}
-		parts = append(parts, ev)
+	parts := slices.Clone(s.files)
+	for _, r := range s.recordings {
+		parts = append(parts, r.evidence())
 	}
 	return evidence.Merge(parts...)
+}
+
+// recordingFor returns the recording of a file whose first frame is at start. It is the one place
+// that decides which files belong together.
+func (s *Series) recordingFor(name string, start time.Time) *recording {
+	if len(s.recordings) > 0 {
+		latest := s.recordings[len(s.recordings)-1]
+		gap := start.Sub(latest.listener.End())
+		if gap >= 0 && gap <= maxRotationGap {
+			latest.listener.Continue(name, latest.frames)
+			return latest
+		}
+	}
+	r := &recording{listener: observe.NewListener(name)}
+	s.recordings = append(s.recordings, r)
+	return r
+}
+
+// recording is one unbroken run of a capturing program, in one file or several.
+type recording struct {
+	listener *observe.Listener
+
+	// These fields are of the files that have been read to their end.
+	frames      int
+	subject     string // the last file's
+	mayHaveRDMA bool
+	sawIPoIB    bool
+}
+
+// finishFile takes what only the whole of a file tells.
+func (r *recording) finishFile(f *file) {
+	r.frames += f.frames
+	r.subject = f.subject()
+	r.sawIPoIB = r.sawIPoIB || f.sawIPoIB
+
+	sawCut := f.kinds[wire.KindCut].count > 0
+	sawRDMA := f.kinds[wire.KindRDMA].count > 0 || f.kinds[wire.KindCM].count > 0 || f.unwrapper.SawInfiniBand
+	r.mayHaveRDMA = r.mayHaveRDMA || sawRDMA || sawCut
+	if sawCut || f.drops() > 0 {
+		r.listener.NoteLoss()
+	}
+}
+
+func (r *recording) evidence() evidence.Evidence {
+	ev := r.listener.Evidence()
+	c := &ev.Coverage
+	if !r.mayHaveRDMA && c.ARP+c.ND > 0 {
+		c.Untested = append(c.Untested, r.bypassAdvice())
+	}
+	return ev
+}
+
+// bypassAdvice explains a capture that has neighbours but no RDMA, which proves nothing about RDMA.
+func (r *recording) bypassAdvice() string {
+	if r.sawIPoIB {
+		return fmt.Sprintf("RDMA connections: %s has only IPoIB. InfiniBand RDMA bypasses the network interface; "+
+			"capture on the RDMA device (`ibdump`, or `tcpdump -i mlx5_0`)", r.subject)
+	}
+	return fmt.Sprintf("RDMA connections: %s has no RoCE. Hardware RoCE bypasses the network interface; "+
+		"capture on the RDMA device (`tcpdump -i mlx5_0`, or `ibdump`) or on a switch's mirror port", r.subject)
 }

@@ -1,70 +1,88 @@
 package wire
 
 import (
+	"errors"
+	"io"
 	"net/netip"
+
+	"github.com/mdlayher/arp"
 
 	"github.com/arpflux/arpflux/evidence"
 )
 
-// Hardware types (RFC 826, RFC 4391).
+// These are the hardware types of RFC 826 and RFC 4391.
 const (
 	hardwareEthernet   = 1
 	hardwareInfiniBand = 32
 )
 
-// ARP operations.
-const (
-	opRequest = 1
-	opReply   = 2
-)
+const ipv4AddrLen = 4
 
-const arpFixedLen = 8
-
-// ARP is a request or reply for an IPv4 address, on Ethernet or IPoIB.
+// ARP is a request or reply for an IPv4 address, on Ethernet or IPoIB. It also stands for the IPv6
+// neighbour solicitation or advertisement that means the same.
 type ARP struct {
-	Reply              bool
-	SenderHW, TargetHW evidence.HWAddr
-	Sender, Target     netip.Addr
+	Reply    bool
+	SenderHW evidence.HWAddr // zero if an IPv6 message names none
+	TargetHW evidence.HWAddr // zero in IPv6
+	Sender   netip.Addr
+	Target   netip.Addr
 	// Deferring marks an IPv6 advertisement that yields to any other, as a proxy's does.
 	Deferring bool
 }
 
-// ParseARP decodes b. It refuses other operations, such as RARP's, and other address sizes.
+// Gratuitous reports whether the sender speaks of its own address unasked, as after a failover.
+func (a *ARP) Gratuitous() bool { return a.Sender == a.Target }
+
+// ParseARP decodes a request or a reply. It refuses other operations, such as RARP's, and
+// addresses of other sizes.
 func ParseARP(b []byte) (ARP, bool) {
-	if len(b) < arpFixedLen || EtherType(be.Uint16(b[2:])) != TypeIPv4 || b[5] != 4 {
-		return ARP{}, false
+	var a ARP
+	a.decode(b)
+	return a, a.Sender.IsValid()
+}
+
+// decode returns KindShort or KindARP. It leaves Sender invalid in a packet that ParseARP refuses.
+func (a *ARP) decode(b []byte) Kind {
+	var packet arp.Packet
+	err := packet.UnmarshalBinary(b)
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		return KindShort
 	}
-	n, op := int(b[4]), be.Uint16(b[6:])
-	if (op != opRequest && op != opReply) || len(b) < arpFixedLen+2*(n+4) {
-		return ARP{}, false
+	*a = ARP{}
+	a.Reply = packet.Operation == arp.OperationReply
+	a.SenderHW = evidence.HWAddrFrom(packet.SenderHardwareAddr)
+	a.TargetHW = evidence.HWAddrFrom(packet.TargetHardwareAddr)
+
+	forIPv4 := err == nil && EtherType(packet.ProtocolType) == TypeIPv4 && packet.IPLength == ipv4AddrLen
+	knownOperation := a.Reply || packet.Operation == arp.OperationRequest
+	if forIPv4 && knownOperation && !a.SenderHW.IsZero() {
+		a.Sender = packet.SenderIP
+		a.Target = packet.TargetIP
 	}
-	sender, target := b[arpFixedLen:], b[arpFixedLen+n+4:]
-	a := ARP{
-		Reply:    op == opReply,
-		SenderHW: evidence.HWAddrFrom(sender[:n]),
-		Sender:   netip.AddrFrom4([4]byte(sender[n:])),
-		TargetHW: evidence.HWAddrFrom(target[:n]),
-		Target:   netip.AddrFrom4([4]byte(target[n:])),
-	}
-	return a, !a.SenderHW.IsZero()
+	return KindARP
 }
 
 // Marshal encodes a, taking the hardware type from SenderHW. An unknown TargetHW is all zeros.
 func (a ARP) Marshal() []byte {
 	sender := a.SenderHW.Bytes()
-	hardware, op := uint16(hardwareEthernet), uint16(opRequest)
+	// arp.NewPacket would fix the hardware type at Ethernet's.
+	packet := arp.Packet{
+		HardwareType:       hardwareEthernet,
+		ProtocolType:       uint16(TypeIPv4),
+		HardwareAddrLength: uint8(len(sender)),
+		IPLength:           ipv4AddrLen,
+		Operation:          arp.OperationRequest,
+		SenderHardwareAddr: sender,
+		SenderIP:           a.Sender,
+		TargetHardwareAddr: a.TargetHW.Bytes(),
+		TargetIP:           a.Target,
+	}
 	if a.SenderHW.IsInfiniBand() {
-		hardware = hardwareInfiniBand
+		packet.HardwareType = hardwareInfiniBand
 	}
 	if a.Reply {
-		op = opReply
+		packet.Operation = arp.OperationReply
 	}
-	target := make([]byte, len(sender))
-	copy(target, a.TargetHW.Bytes())
-
-	b := be.AppendUint16(make([]byte, 0, arpFixedLen+2*(len(sender)+4)), hardware)
-	b = append(be.AppendUint16(b, uint16(TypeIPv4)), byte(len(sender)), 4)
-	b = be.AppendUint16(b, op)
-	b = append(append(b, sender...), a.Sender.AsSlice()...)
-	return append(append(b, target...), a.Target.AsSlice()...)
+	b, _ := packet.MarshalBinary() // It has no way to fail.
+	return b
 }

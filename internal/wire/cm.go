@@ -1,79 +1,168 @@
 package wire
 
-// RoCEPort is the UDP port of RoCEv2.
-const RoCEPort = 4791
+import (
+	"encoding/binary"
+	"net/netip"
 
-// A CM message is a management datagram (MAD) in an unreliable send to queue pair 1. Offsets
-// count from the base transport header (InfiniBand Architecture Specification, 9.2, 12.6, 13.4).
-const (
-	bthLen  = 12
-	dethLen = 8
-	madLen  = 256
+	"github.com/gopacket/gopacket"
 
-	OpcodeUDSend = 0x64 // the first byte of every CM message
-	cmQP         = 1
-	cmQKey       = 0x80010000
-	defaultPKey  = 0xffff
-
-	madOffset    = bthLen + dethLen
-	madHeaderLen = 24
-	classCM      = 7
-	methodSend   = 3
-
-	// AttrOffset is where a CM message has its Attr.
-	AttrOffset = madOffset + 16
+	"github.com/arpflux/arpflux/capture/roce"
+	"github.com/arpflux/arpflux/evidence"
 )
 
-// Attr says which CM message a datagram is.
-type Attr uint16
-
-// The CM messages.
+// These offsets count from the base transport header. They serve where no whole header is at hand:
+// in a packet that was cut short, and in a socket's filter.
 const (
-	AttrREQ Attr = 0x10 + iota
-	AttrMRA
-	AttrREJ
-	AttrREP
-	AttrRTU
-	AttrDREQ
-	AttrDREP
-	AttrSIDRReq
-	AttrSIDRRep
-	AttrLAP
-	AttrAPR
+	destQPOffset = 4 // the queue pair is the last three bytes of this word
+	dethOffset   = 12
+	classOffset  = 21
+	// AttrOffset is where a CM message has its attribute.
+	AttrOffset = 36
+	// cmLen leaves out the ICRC, which some captures lack.
+	cmLen = 276
 )
 
-// CM is a connection manager message. Fields that its Attr does not have are zero.
+// CM is a connection manager message. The fields that its kind of message lacks are zero.
 type CM struct {
-	Attr Attr
+	Attr roce.Attribute
 	TID  uint64
 	// LocalID is the sender's communication ID, or a SIDR message's request ID.
 	LocalID, RemoteID uint32
-	ServiceID         uint64
+	ServiceID         roce.ServiceID
 	Status            uint16 // a REJ's reason, or a SIDR_REP's status
+	RejectsRequest    bool   // a REJ is about a REQ
+	Request           Request
 }
 
-// ParseCM decodes a packet from its base transport header on. Anything but a whole CM message
-// is refused.
+// Request is what only a REQ has.
+type Request struct {
+	// Client and Server come from the IP CM header, or are the GIDs if there is none.
+	Client, Server netip.Addr
+	Port           uint16 // zero if the service belongs to no IP protocol
+	QPN, PSN       uint32 // the client's queue pair and first sequence number
+	ServerGID      roce.GID
+}
+
+// ServerPort returns the InfiniBand port that the request is for, as an IPoIB address without a
+// queue pair. It is zero if the request names none.
+func (r *Request) ServerPort() evidence.HWAddr { return IPoIBAddress(0, r.ServerGID) }
+
+// IPoIBAddress returns the link address of a queue pair at a port, or zero if the GID is zero.
+func IPoIBAddress(qp uint32, gid roce.GID) evidence.HWAddr {
+	if gid == (roce.GID{}) {
+		return evidence.HWAddr{}
+	}
+	var address [20]byte
+	binary.BigEndian.PutUint32(address[:], qp)
+	copy(address[4:], gid[:])
+	return evidence.HWAddrFrom(address[:])
+}
+
+// mayBeCM reports whether the bytes that a packet has, from its base transport header on, fit a CM
+// message. It takes a header apart only as far as it must, because most packets are data.
+func mayBeCM(b []byte) bool {
+	if len(b) > 0 && roce.Opcode(b[0]) != roce.OpcodeUDSendOnly {
+		return false
+	}
+	if len(b) >= destQPOffset+4 && binary.BigEndian.Uint32(b[destQPOffset:])&0xffffff != roce.GSIQP {
+		return false
+	}
+	return len(b) <= classOffset || b[classOffset] == roce.ClassCM
+}
+
+// ParseCM decodes a packet from its base transport header on. It refuses anything but a whole
+// CM message.
 func ParseCM(b []byte) (CM, bool) {
-	if len(b) < madOffset+madLen || b[0] != OpcodeUDSend || be.Uint32(b[4:])&0xffffff != cmQP {
-		return CM{}, false
+	var m CM
+	m.decode(b)
+	return m, m.Attr != 0
+}
+
+// decode leaves m zero if ParseCM refuses the packet. It checks the length once, and after that no
+// layer can run out of bytes.
+func (m *CM) decode(b []byte) {
+	*m = CM{}
+	if len(b) < cmLen || !mayBeCM(b) {
+		return
 	}
-	mad := b[madOffset:]
-	m := CM{Attr: Attr(be.Uint16(b[AttrOffset:])), TID: be.Uint64(mad[8:])}
-	if mad[0] != 1 || mad[1] != classCM || mad[3] != methodSend || m.Attr < AttrREQ || m.Attr > AttrAPR {
-		return CM{}, false
+	// Neither the Q_Key nor the ICRC is checked: a request that a server would drop was still sent.
+	var deth roce.DETH
+	var mad roce.MAD
+	_ = deth.DecodeFromBytes(b[dethOffset:], gopacket.NilDecodeFeedback)
+	_ = mad.DecodeFromBytes(deth.Payload, gopacket.NilDecodeFeedback)
+	known := mad.Attribute >= roce.AttrREQ && mad.Attribute <= roce.AttrAPR
+	if !known || mad.BaseVersion != roce.MADBaseVersion || mad.Method != roce.MethodSend {
+		return
 	}
-	body := mad[madHeaderLen:madLen]
-	m.LocalID = be.Uint32(body)
+	m.Attr = mad.Attribute
+	m.TID = mad.TransactionID
 	switch m.Attr {
-	case AttrREQ, AttrSIDRReq:
-		m.ServiceID = be.Uint64(body[8:])
-	case AttrSIDRRep:
-		m.Status, m.ServiceID = uint16(body[4]), be.Uint64(body[12:])
-	case AttrREJ:
-		m.RemoteID, m.Status = be.Uint32(body[4:]), be.Uint16(body[10:])
-	case AttrMRA, AttrREP, AttrRTU, AttrDREQ, AttrDREP, AttrLAP, AttrAPR:
-		m.RemoteID = be.Uint32(body[4:])
+	case roce.AttrREQ:
+		m.decodeREQ(mad.Payload)
+	case roce.AttrREJ:
+		m.decodeREJ(mad.Payload)
+	case roce.AttrSIDRReq:
+		m.decodeSIDRReq(mad.Payload)
+	case roce.AttrSIDRRep:
+		m.decodeSIDRRep(mad.Payload)
+	default:
+		m.decodeIDs(mad.Payload)
 	}
-	return m, true
+}
+
+func (m *CM) decodeREQ(b []byte) {
+	var req roce.REQ
+	_ = req.DecodeFromBytes(b, gopacket.NilDecodeFeedback)
+	m.LocalID = req.LocalCommID
+	m.ServiceID = req.ServiceID
+
+	r := &m.Request
+	r.QPN = req.LocalQPN
+	r.PSN = req.StartingPSN
+	r.ServerGID = req.Primary.RemoteGID
+	port, isIP := req.ServiceID.Port()
+	r.Port = port
+	if isIP {
+		var header roce.IPCM
+		if err := header.DecodeFromBytes(req.Payload, gopacket.NilDecodeFeedback); err == nil {
+			r.Client = header.Src.Unmap()
+			r.Server = header.Dst.Unmap()
+			return
+		}
+	}
+	r.Client = req.Primary.LocalGID.Addr()
+	r.Server = req.Primary.RemoteGID.Addr()
+}
+
+func (m *CM) decodeREJ(b []byte) {
+	var rej roce.REJ
+	_ = rej.DecodeFromBytes(b, gopacket.NilDecodeFeedback)
+	m.LocalID = rej.LocalCommID
+	m.RemoteID = rej.RemoteCommID
+	m.Status = uint16(rej.Reason)
+	m.RejectsRequest = rej.Subject == roce.SubjectREQ
+}
+
+func (m *CM) decodeSIDRReq(b []byte) {
+	var req roce.SIDRReq
+	_ = req.DecodeFromBytes(b, gopacket.NilDecodeFeedback)
+	m.LocalID = req.RequestID
+	m.ServiceID = req.ServiceID
+}
+
+func (m *CM) decodeSIDRRep(b []byte) {
+	var rep roce.SIDRRep
+	_ = rep.DecodeFromBytes(b, gopacket.NilDecodeFeedback)
+	m.LocalID = rep.RequestID
+	m.ServiceID = rep.ServiceID
+	m.Status = uint16(rep.Status)
+}
+
+// decodeIDs reads any other message as an RTU. All of them start with the same two IDs, and the
+// evidence needs nothing else of them.
+func (m *CM) decodeIDs(b []byte) {
+	var rtu roce.RTU
+	_ = rtu.DecodeFromBytes(b, gopacket.NilDecodeFeedback)
+	m.LocalID = rtu.LocalCommID
+	m.RemoteID = rtu.RemoteCommID
 }

@@ -4,12 +4,13 @@ import (
 	"bytes"
 	"cmp"
 	"os/exec"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
 
+	"github.com/arpflux/arpflux/capture/roce"
 	"github.com/arpflux/arpflux/internal/testlab"
+	tf "github.com/arpflux/arpflux/internal/testlab/testframe"
 	"github.com/arpflux/arpflux/internal/wire"
 )
 
@@ -19,7 +20,7 @@ func tsharkCM(t *testing.T, file string) map[int]wire.CM {
 		cm.rep cm.rep.remotecommid cm.rtu.localcommid cm.rtu.remotecommid
 		cm.rej.localcommid cm.rej.remotecommid cm.rej.reason
 		cm.dreq.localcommid cm.dreq.remotecommid cm.drsp.localcommid cm.drsp.remotecommid`)
-	args := []string{"-n", "-r", file, "-Y", "infiniband.mad.mgmtclass == 7 && !icmp", "-T", "fields", "-e", "frame.number"}
+	args := []string{"-nr", file, "-Y", "infiniband.mad.mgmtclass == 7 && !icmp", "-T", "fields", "-e", "frame.number"}
 	for _, field := range fields {
 		args = append(args, "-e", "infiniband."+field)
 	}
@@ -32,13 +33,16 @@ func tsharkCM(t *testing.T, file string) map[int]wire.CM {
 		columns := strings.Split(strings.TrimRight(line, "\r\n"), "\t")
 		v := map[string]uint64{}
 		for i, field := range append([]string{"frame"}, fields...) {
-			if v[field], err = strconv.ParseUint(cmp.Or(columns[i], "0"), 0, 64); err != nil {
+			v[field], err = strconv.ParseUint(cmp.Or(columns[i], "0"), 0, 64)
+			if err != nil {
 				t.Fatal(err)
 			}
 		}
 		messages[int(v["frame"])] = wire.CM{
-			Attr: wire.Attr(v["mad.attributeid"]), TID: v["mad.transactionid"],
-			ServiceID: v["cm.req.serviceid"], Status: uint16(v["cm.rej.reason"]),
+			Attr:      roce.Attribute(v["mad.attributeid"]),
+			TID:       v["mad.transactionid"],
+			ServiceID: roce.ServiceID(v["cm.req.serviceid"]),
+			Status:    uint16(v["cm.rej.reason"]),
 			LocalID: uint32(cmp.Or(v["cm.req"], v["cm.rep"], v["cm.rtu.localcommid"],
 				v["cm.rej.localcommid"], v["cm.dreq.localcommid"], v["cm.drsp.localcommid"])),
 			RemoteID: uint32(cmp.Or(v["cm.rep.remotecommid"], v["cm.rtu.remotecommid"],
@@ -48,50 +52,59 @@ func tsharkCM(t *testing.T, file string) map[int]wire.CM {
 	return messages
 }
 
+// asTsharkCM keeps the fields that tsharkCM fills in. Package roce compares the others.
+func asTsharkCM(m wire.CM) wire.CM {
+	if m.Attr == roce.AttrSIDRReq || m.Attr == roce.AttrSIDRRep || m.Attr == roce.AttrMRA {
+		return wire.CM{Attr: m.Attr, TID: m.TID} // tshark does not dissect these bodies.
+	}
+	m.Request = wire.Request{}
+	m.RejectsRequest = false
+	return m
+}
+
 func TestCMFieldsEqualTsharks(t *testing.T) {
-	forEachCapture(t, func(t *testing.T, file string) {
+	tf.ForEachRoCECapture(t, func(t *testing.T, file string) {
 		t.Parallel()
 		want := tsharkCM(t, file)
-		for _, f := range readFrames(t, file) {
-			var got wire.CM
-			if _, transport, ok := f.roce(); ok {
-				got, _ = wire.ParseCM(transport)
-			}
-			if got.Attr == wire.AttrSIDRReq || got.Attr == wire.AttrSIDRRep || got.Attr == wire.AttrMRA {
-				got = wire.CM{Attr: got.Attr, TID: got.TID} // tshark does not dissect these bodies
-			}
-			if got != want[f.number] {
-				t.Errorf("frame %d: got %+v, tshark has %+v", f.number, got, want[f.number])
+		for _, f := range tf.ReadCapture(t, file) {
+			if got := asTsharkCM(decode(f.Type, f.Packet).CM); got != want[f.Number] {
+				t.Errorf("frame %d: got %+v, tshark has %+v", f.Number, got, want[f.Number])
 			}
 		}
 	})
 }
 
 func TestSIDRReplyEqualsTheKernels(t *testing.T) {
+	// A sender is free to choose these bytes.
+	free := map[string]struct{ from, to int }{
+		"IP ID":                            {4, 6},
+		"TTL":                              {8, 9},
+		"IP checksum":                      {10, 12},
+		"source port":                      {20, 22},
+		"solicited and migration bits":     {29, 30},
+		"ack request and sequence number":  {36, 40},
+		"ICRC, which covers some of those": {304, 308},
+	}
 	requests := map[uint64]wire.CM{}
 	compared := 0
-	for _, f := range readFrames(t, filepath.Join(rxeDir(t), "raw-cm-matrix.pcap")) {
-		kernels, transport, _ := f.roce()
-		cm, _ := wire.ParseCM(transport)
-		if cm.Attr == wire.AttrSIDRReq {
-			requests[cm.TID] = cm
+	for _, f := range tf.ReadCapture(t, tf.SoftRoCECapture(t, "raw-cm-matrix.pcap")) {
+		m := decode(f.Type, f.Packet)
+		if m.CM.Attr == roce.AttrSIDRReq {
+			requests[m.CM.TID] = m.CM
 		}
-		if cm.Attr != wire.AttrSIDRRep {
+		if m.CM.Attr != roce.AttrSIDRRep {
 			continue
 		}
 		compared++
-		ip, _ := parseCM(t, kernels)
-		ours := wire.SIDRReply(ip.Src, ip.Dst, requests[cm.TID])
-		if len(ours) != len(kernels) {
-			t.Fatalf("frame %d: ours has %d bytes and the kernel's %d", f.number, len(ours), len(kernels))
+		ours := wire.SIDRReply(m.IP.Src, m.IP.Dst, requests[m.CM.TID])
+		if len(ours) != len(f.Packet) {
+			t.Fatalf("frame %d: ours has %d bytes and the kernel's %d", f.Number, len(ours), len(f.Packet))
 		}
-		// A sender is free in these: IP ID, TTL and checksum, source port, the BTH's solicited
-		// and migration bits, ack request and sequence number, and so the ICRC.
-		for _, span := range [][2]int{{4, 6}, {8, 9}, {10, 12}, {20, 22}, {29, 30}, {36, 40}, {len(ours) - 4, len(ours)}} {
-			copy(ours[span[0]:span[1]], kernels[span[0]:span[1]])
+		for _, span := range free {
+			copy(ours[span.from:span.to], f.Packet[span.from:span.to])
 		}
-		if !bytes.Equal(ours, kernels) {
-			t.Errorf("frame %d:\nours     %x\nkernel's %x", f.number, ours, kernels)
+		if !bytes.Equal(ours, f.Packet) {
+			t.Errorf("frame %d:\nours     %x\nkernel's %x", f.Number, ours, f.Packet)
 		}
 	}
 	if compared != 2 {
@@ -100,9 +113,13 @@ func TestSIDRReplyEqualsTheKernels(t *testing.T) {
 }
 
 func TestParseCMRefusesOtherPackets(t *testing.T) {
-	const udpEnd = 28
-	good := wire.SIDRRequest(someAddr, someAddr.Next(), 1)[udpEnd:]
-	for name, at := range map[string]int{"opcode": 0, "queue pair": 7, "base version": 20, "class": 21, "attribute": 36} {
+	good := wire.SIDRRequest(someIPv4, someIPv4.Next(), 1)[udpEnd:]
+	if _, ok := wire.ParseCM(good); !ok {
+		t.Fatal("a request was refused")
+	}
+	// A host without a CM sends a message back under another method.
+	offsets := map[string]int{"opcode": 0, "queue pair": 7, "version": 20, "class": 21, "method": 23, "attribute": 36}
+	for name, at := range offsets {
 		b := bytes.Clone(good)
 		b[at]++
 		if cm, ok := wire.ParseCM(b); ok {
@@ -111,5 +128,19 @@ func TestParseCMRefusesOtherPackets(t *testing.T) {
 	}
 	if _, ok := wire.ParseCM(good[:len(good)-5]); ok {
 		t.Error("parsed a message that was cut short")
+	}
+}
+
+func TestDecodingCMDoesNotAllocate(t *testing.T) {
+	var decoder wire.Decoder
+	var m wire.Message
+	request := tf.RoCE(1, 2, tf.CM(roce.AttrREQ, 1, 1, 2))[wire.EthernetLen:]
+	lookUp := wire.SIDRRequest(someIPv6, someIPv6.Next(), 1)
+	allocations := testing.AllocsPerRun(10, func() {
+		decoder.Decode(wire.TypeIPv4, request, &m)
+		decoder.Decode(wire.TypeIPv6, lookUp, &m)
+	})
+	if allocations != 0 || m.CM.Attr != roce.AttrSIDRReq {
+		t.Errorf("%v allocations for %+v", allocations, m.CM)
 	}
 }

@@ -2,23 +2,29 @@ package wire_test
 
 import (
 	"bytes"
-	"encoding/binary"
-	"net/netip"
 	"reflect"
 	"testing"
 
+	"github.com/arpflux/arpflux/capture/roce"
+	tf "github.com/arpflux/arpflux/internal/testlab/testframe"
 	"github.com/arpflux/arpflux/internal/wire"
 )
 
 // seed adds real packets from each of their layers on, whole and cut short.
 func seed(f *testing.F) {
-	v6 := netip.MustParseAddr("2001:db8::1")
-	packets := [][]byte{wire.SIDRRequest(v6, v6.Next(), 1), wire.Echo(v6, v6.Next(), 1, 2)}
-	for _, frame := range readFrames(f, rxeDir(f)+"/raw-cm-matrix.pcap")[:5] {
-		packets = append(packets, frame.packet)
+	solicitation := wire.ARP{SenderHW: tf.MAC(1), Sender: someIPv6, Target: someIPv6.Next()}
+	advertisement := wire.ARP{Reply: true, SenderHW: tf.MAC(2), Sender: someIPv6.Next(), Target: someIPv6}
+	packets := [][]byte{
+		wire.SIDRRequest(someIPv6, someIPv6.Next(), 1),
+		wire.Echo(someIPv6, someIPv6.Next(), 1, 2),
+		solicitation.MarshalND(),
+		advertisement.MarshalND(),
+	}
+	for _, frame := range tf.ReadCapture(f, tf.SoftRoCECapture(f, "raw-cm-matrix.pcap"))[:5] {
+		packets = append(packets, frame.Packet)
 	}
 	for _, b := range packets {
-		for _, part := range [][]byte{b, b[:len(b)/2], b[20:], b[28:]} {
+		for _, part := range [][]byte{b, b[:len(b)/2], b[20:], b[udpEnd:]} {
 			f.Add(part)
 		}
 	}
@@ -41,6 +47,7 @@ func FuzzParseIP(f *testing.F) {
 		if !ok || len(b) > 0xffff {
 			return
 		}
+		ip.Truncated = false // A packet that we build is whole.
 		if again, ok := wire.ParseIP(ip.Marshal()); !ok || !reflect.DeepEqual(again, ip) {
 			t.Errorf("%+v became %+v", ip, again)
 		}
@@ -50,20 +57,35 @@ func FuzzParseIP(f *testing.F) {
 func FuzzParseUDP(f *testing.F) {
 	seed(f)
 	f.Fuzz(func(t *testing.T, b []byte) {
-		if udp, ok := wire.ParseUDP(b); ok != (len(b) >= 8) || (ok && !bytes.HasPrefix(b[8:], udp.Payload)) {
+		udp, ok := wire.ParseUDP(b)
+		if ok != (len(b) >= 8) || (ok && !bytes.Equal(b[8:], udp.Payload)) {
 			t.Errorf("%x gave %+v, %t", b, udp, ok)
 		}
 	})
 }
 
-func FuzzParseICMP(f *testing.F) {
+func FuzzICMP(f *testing.F) {
 	seed(f)
 	f.Fuzz(func(t *testing.T, b []byte) {
-		for _, proto := range []wire.Proto{wire.ProtoICMP, wire.ProtoICMPv6, wire.ProtoUDP} {
-			m, ok := wire.ParseICMP(wire.IP{Proto: proto, Payload: b})
-			if ok != (len(b) >= 8 && proto != wire.ProtoUDP) || !bytes.HasSuffix(b, m.Body) {
-				t.Errorf("protocol %d, %x gave %+v, %t", proto, b, m, ok)
+		b = b[:min(len(b), 1500)]
+		for _, ip := range []wire.IP{
+			{Src: someIPv4, Dst: someIPv4, Proto: wire.ProtoICMP, Payload: b},
+			{Src: someIPv6, Dst: someIPv6, Proto: wire.ProtoICMPv6, Payload: b},
+		} {
+			m := decodeIP(ip.Marshal())
+			if m.Kind != wire.KindICMP || !bytes.Equal(m.ICMP.Body, b[min(len(b), 8):]) {
+				t.Errorf("protocol %d, %x gave kind %d with %+v", ip.Proto, b, m.Kind, m.ICMP)
 			}
+		}
+	})
+}
+
+func FuzzND(f *testing.F) {
+	seed(f)
+	f.Fuzz(func(t *testing.T, b []byte) {
+		m := decode(wire.TypeIPv6, b)
+		if m.Kind == wire.KindND && (!m.ARP.Sender.Is6() || !m.ARP.Target.Is6()) {
+			t.Errorf("%x gave %+v", b, m.ARP)
 		}
 	})
 }
@@ -75,23 +97,9 @@ func FuzzParseCM(f *testing.F) {
 		if !ok {
 			return
 		}
-		_, reply := parseCM(t, wire.SIDRReply(someAddr, someAddr.Next(), cm))
-		if cm.Attr < wire.AttrREQ || cm.Attr > wire.AttrAPR || reply.TID != cm.TID || reply.LocalID != cm.LocalID {
+		reply := decodeIP(wire.SIDRReply(someIPv4, someIPv4.Next(), cm)).CM
+		if cm.Attr < roce.AttrREQ || cm.Attr > roce.AttrAPR || reply.TID != cm.TID || reply.LocalID != cm.LocalID {
 			t.Errorf("%+v is answered by %+v", cm, reply)
-		}
-	})
-}
-
-func FuzzICRC(f *testing.F) {
-	seed(f)
-	f.Fuzz(func(t *testing.T, b []byte) {
-		crc, ok := wire.ICRC(b)
-		if !ok {
-			return
-		}
-		sealed := binary.LittleEndian.AppendUint32(bytes.Clone(b[:len(b)-4]), crc)
-		if !wire.ValidICRC(sealed) {
-			t.Errorf("%x is not valid with its own ICRC", sealed)
 		}
 	})
 }

@@ -1,11 +1,18 @@
 package wire
 
-import "net/netip"
+import (
+	"net/netip"
 
-// ICMPKind is an ICMP or ICMPv6 message's meaning.
+	"github.com/gopacket/gopacket"
+	"github.com/gopacket/gopacket/layers"
+
+	"github.com/arpflux/arpflux/capture/roce"
+)
+
+// ICMPKind is what an ICMP or ICMPv6 message means.
 type ICMPKind uint8
 
-// The kinds that we tell apart.
+// These are the meanings that we tell apart.
 const (
 	ICMPOther ICMPKind = iota
 	ICMPEchoRequest
@@ -14,52 +21,129 @@ const (
 	ICMPTimeExceeded
 )
 
-const icmpLen = 8
+// An EchoID is an echo's identifier and its sequence number, which the reply repeats.
+type EchoID struct {
+	ID, Seq uint16
+}
 
 // ICMP is an ICMP or ICMPv6 message.
 type ICMP struct {
-	Kind    ICMPKind
-	ID, Seq uint16 // of an echo
-	Body    []byte // in an error, the start of the packet that caused it
+	Kind ICMPKind
+	Echo EchoID // meaningless in an error
+	Body []byte // in an error, the start of the packet that caused it
 }
 
-// ParseICMP decodes the payload of p.
-func ParseICMP(p IP) (ICMP, bool) {
-	b := p.Payload
-	if len(b) < icmpLen || (p.Proto != ProtoICMP && p.Proto != ProtoICMPv6) {
-		return ICMP{}, false
+func (m *ICMP) decode(p *IP) {
+	*m = ICMP{}
+	switch p.Proto {
+	case ProtoICMP:
+		m.decodeICMPv4(p.Payload)
+	case ProtoICMPv6:
+		m.decodeICMPv6(p.Payload)
+	default:
 	}
-	m := ICMP{ID: be.Uint16(b[4:]), Seq: be.Uint16(b[6:]), Body: b[icmpLen:]}
-	type header struct {
-		proto     Proto
-		typ, code byte
-	}
-	switch (header{p.Proto, b[0], b[1]}) {
-	case header{ProtoICMP, 8, 0}, header{ProtoICMPv6, 128, 0}:
-		m.Kind = ICMPEchoRequest
-	case header{ProtoICMP, 0, 0}, header{ProtoICMPv6, 129, 0}:
-		m.Kind = ICMPEchoReply
-	case header{ProtoICMP, 3, 3}, header{ProtoICMPv6, 1, 4}:
-		m.Kind = ICMPPortUnreachable
-	case header{ProtoICMP, 11, 0}, header{ProtoICMPv6, 3, 0}:
-		m.Kind = ICMPTimeExceeded
-	}
-	return m, true
 }
 
-// Echo builds an echo request with a TTL of 1, so that a proxy cannot pass it on to the owner
-// and look like another port of the same host.
+func (m *ICMP) decodeICMPv4(b []byte) {
+	var layer layers.ICMPv4
+	if err := layer.DecodeFromBytes(b, gopacket.NilDecodeFeedback); err != nil {
+		return
+	}
+	m.Kind = icmpv4Kinds[layer.TypeCode]
+	m.Echo = EchoID{layer.Id, layer.Seq}
+	m.Body = layer.Payload
+}
+
+func (m *ICMP) decodeICMPv6(b []byte) {
+	var layer layers.ICMPv6
+	if err := layer.DecodeFromBytes(b, gopacket.NilDecodeFeedback); err != nil {
+		return
+	}
+	// An error has four unused bytes where an echo has its numbers.
+	var echo layers.ICMPv6Echo
+	if err := echo.DecodeFromBytes(layer.Payload, gopacket.NilDecodeFeedback); err != nil {
+		return
+	}
+	m.Kind = icmpv6Kinds[layer.TypeCode]
+	m.Echo = EchoID{echo.Identifier, echo.SeqNumber}
+	m.Body = echo.Payload
+}
+
+// A type and code is the type in the high byte, and the code in the low one.
+const (
+	icmpv4EchoRequest layers.ICMPv4TypeCode = layers.ICMPv4TypeEchoRequest << 8
+	icmpv6EchoRequest layers.ICMPv6TypeCode = layers.ICMPv6TypeEchoRequest << 8
+)
+
+var icmpv4Kinds = map[layers.ICMPv4TypeCode]ICMPKind{
+	icmpv4EchoRequest:               ICMPEchoRequest,
+	layers.ICMPv4TypeEchoReply << 8: ICMPEchoReply,
+	layers.ICMPv4TypeDestinationUnreachable<<8 | layers.ICMPv4CodePort: ICMPPortUnreachable,
+	layers.ICMPv4TypeTimeExceeded<<8 | layers.ICMPv4CodeTTLExceeded:    ICMPTimeExceeded,
+}
+
+var icmpv6Kinds = map[layers.ICMPv6TypeCode]ICMPKind{
+	icmpv6EchoRequest:               ICMPEchoRequest,
+	layers.ICMPv6TypeEchoReply << 8: ICMPEchoReply,
+	layers.ICMPv6TypeDestinationUnreachable<<8 | layers.ICMPv6CodePortUnreachable: ICMPPortUnreachable,
+	layers.ICMPv6TypeTimeExceeded<<8 | layers.ICMPv6CodeHopLimitExceeded:          ICMPTimeExceeded,
+}
+
+// A Quote is the packet that an ICMP error is about, as far as the error repeats it.
+type Quote struct {
+	// Kind is KindCM for any datagram to RoCE's port, and KindICMP for an echo request. For
+	// anything else it is KindOther, and the other fields are meaningless.
+	Kind     Kind
+	Src, Dst netip.Addr
+	Echo     EchoID // of an echo request
+	SrcPort  uint16 // of a datagram
+	CM       CM     // zero unless the quote holds a whole CM message
+}
+
+func (q *Quote) decode(b []byte, scratch *layers.IPv6) {
+	*q = Quote{}
+	var ip IP
+	if !ip.decode(b, scratch) {
+		return
+	}
+	q.Src = ip.Src
+	q.Dst = ip.Dst
+	if ip.Proto == ProtoUDP {
+		udp, _ := ParseUDP(ip.Payload)
+		if udp.DstPort == roce.UDPPort {
+			q.Kind = KindCM
+			q.SrcPort = udp.SrcPort
+			q.CM.decode(udp.Payload)
+		}
+		return
+	}
+	var icmp ICMP
+	icmp.decode(&ip)
+	if icmp.Kind == ICMPEchoRequest {
+		q.Kind = KindICMP
+		q.Echo = icmp.Echo
+	}
+}
+
+// Echo builds the IP packet of an echo request. Its TTL is 1, so that a proxy cannot pass it on to
+// the owner and look like another port of the same host.
 func Echo(src, dst netip.Addr, id, seq uint16) []byte {
-	b := append(make([]byte, icmpLen), "arpflux probe"...)
-	be.PutUint16(b[4:], id)
-	be.PutUint16(b[6:], seq)
-	p := IP{Src: src, Dst: dst, TTL: 1, Payload: b}
+	body := gopacket.Payload("arpflux probe")
 	if src.Is4() {
-		p.Proto, b[0] = ProtoICMP, 8
-		be.PutUint16(b[2:], checksum(b))
-	} else {
-		p.Proto, b[0] = ProtoICMPv6, 128
-		be.PutUint16(b[2:], checksum6(src, dst, p.Proto, b))
+		ip := IP{Src: src, Dst: dst, Proto: ProtoICMP, TTL: 1}
+		return serialize(ip.header(), &layers.ICMPv4{TypeCode: icmpv4EchoRequest, Id: id, Seq: seq}, body)
 	}
-	return p.Marshal()
+	ip := IP{Src: src, Dst: dst, TTL: 1}
+	return icmpv6Packet(ip, icmpv6EchoRequest, &layers.ICMPv6Echo{Identifier: id, SeqNumber: seq}, body)
+}
+
+// icmpv6Packet builds an ICMPv6 message, whose checksum covers the addresses in ip.
+func icmpv6Packet(ip IP, typeCode layers.ICMPv6TypeCode, body ...gopacket.SerializableLayer) []byte {
+	ip.Proto = ProtoICMPv6
+	header := ip.header()
+	icmp := &layers.ICMPv6{TypeCode: typeCode}
+	if err := icmp.SetNetworkLayerForChecksum(header); err != nil {
+		return nil
+	}
+	return serialize(append([]gopacket.SerializableLayer{header, icmp}, body...)...)
 }

@@ -1,102 +1,170 @@
 package wire
 
-import "net/netip"
+import (
+	"bytes"
+	"net/netip"
+
+	"github.com/gopacket/gopacket"
+	"github.com/gopacket/gopacket/layers"
+)
 
 // Proto is an IP protocol number.
 type Proto uint8
 
-// The protocols that we use.
+// These are the protocols that a Decoder reads.
 const (
-	ProtoICMP   Proto = 1
-	ProtoUDP    Proto = 17
-	ProtoICMPv6 Proto = 58
+	ProtoICMP   = Proto(layers.IPProtocolICMPv4)
+	ProtoUDP    = Proto(layers.IPProtocolUDP)
+	ProtoICMPv6 = Proto(layers.IPProtocolICMPv6)
 )
 
 const (
-	ipv4Len = 20
+	ipv4Len = 20 // without options
 	ipv6Len = 40
 	udpLen  = 8
-
-	dontFragment   = 0x4000
-	fragmentOffset = 0x1fff
 )
 
 // IP is an IPv4 or IPv6 packet.
 type IP struct {
 	Src, Dst netip.Addr
-	Proto    Proto
+	Proto    Proto // of the payload, after any IPv6 extension headers
 	TTL      uint8
-	ID       uint16 // of IPv4
-	// Payload ends where the header says or, in a packet cut short, where the bytes do.
+	ID       uint16 // zero in IPv6
+	// Truncated means that the header claims more bytes than there are, as in a quote or after a
+	// mirror port has cut the frame.
+	Truncated bool
+	// Payload ends where the header says. It runs to the end of the input if the packet is
+	// truncated, or if segmentation offload has left its length at zero.
 	Payload []byte
-}
-
-// TypeOf gives the EtherType of packets that carry addr.
-func TypeOf(addr netip.Addr) EtherType {
-	if addr.Is4() {
-		return TypeIPv4
-	}
-	return TypeIPv6
 }
 
 // ParseIP decodes either version. It refuses fragments after the first, which hold no header.
 func ParseIP(b []byte) (IP, bool) {
-	switch {
-	case len(b) >= ipv4Len && b[0]>>4 == 4:
-		start, end := int(b[0]&0x0f)*4, int(be.Uint16(b[2:]))
-		if end == 0 || end > len(b) { // segmentation offload leaves the length at zero
-			end = len(b)
-		}
-		if start < ipv4Len || start > end || be.Uint16(b[6:])&fragmentOffset != 0 {
-			return IP{}, false
-		}
-		return IP{
-			Src: netip.AddrFrom4([4]byte(b[12:])), Dst: netip.AddrFrom4([4]byte(b[16:])),
-			Proto: Proto(b[9]), TTL: b[8], ID: be.Uint16(b[4:]), Payload: b[start:end],
-		}, true
-	case len(b) >= ipv6Len && b[0]>>4 == 6:
-		proto, payload, _ := SkipExtensions(Proto(b[6]), b[ipv6Len:min(len(b), ipv6Len+int(be.Uint16(b[4:])))])
-		return IP{
-			Src: netip.AddrFrom16([16]byte(b[8:])), Dst: netip.AddrFrom16([16]byte(b[24:])),
-			Proto: proto, TTL: b[7], Payload: payload,
-		}, true
-	}
-	return IP{}, false
+	var p IP
+	ok := p.decode(b, new(layers.IPv6))
+	return p, ok
 }
 
-// SkipExtensions passes the IPv6 extension headers at the start of b, the first of which is
-// proto. It stops at one that is not whole.
-func SkipExtensions(proto Proto, b []byte) (next Proto, rest []byte, whole bool) {
-	const hopByHop, routing, destination = 0, 43, 60
-	for proto == hopByHop || proto == routing || proto == destination {
-		if len(b) < 8 || len(b) < 8+8*int(b[1]) {
-			return proto, b, false
-		}
-		proto, b = Proto(b[0]), b[8+8*int(b[1]):]
+// decode reads either version. The caller lends the IPv6 layer, which cannot live on the stack.
+func (p *IP) decode(b []byte, scratch *layers.IPv6) bool {
+	if ipVersion(b) == 4 {
+		return p.decodeIPv4(b) == kindIP
 	}
-	return proto, b, true
+	return p.decodeIPv6(b, scratch) == kindIP
 }
 
-// Marshal encodes p. IPv4 has "don't fragment" set, so that Linux leaves an ID of zero alone;
-// the ICRC covers both.
-func (p IP) Marshal() []byte {
+func ipVersion(b []byte) int {
+	if len(b) == 0 {
+		return 0
+	}
+	return int(b[0] >> 4)
+}
+
+// decodeIPv4 returns kindIP, or else the reason why p has no payload to read.
+func (p *IP) decodeIPv4(b []byte) Kind {
+	if len(b) < ipv4Len {
+		return KindShort
+	}
+	var layer layers.IPv4
+	err := layer.DecodeFromBytes(b, gopacket.NilDecodeFeedback)
+	headerLen := 4 * int(layer.IHL)
+	if headerLen > len(b) {
+		return KindShort
+	}
+	if err != nil && headerLen > ipv4Len {
+		// gopacket refuses a packet for a bad option, and the options are nothing to us.
+		b = bytes.Clone(b)
+		clear(b[ipv4Len:headerLen])
+		err = layer.DecodeFromBytes(b, gopacket.NilDecodeFeedback)
+	}
+	if err != nil || layer.Version != 4 {
+		return KindMalformed
+	}
+	if layer.FragOffset != 0 {
+		*p = IP{}
+		return KindOther
+	}
+	p.Src = netip.AddrFrom4([4]byte(layer.SrcIP))
+	p.Dst = netip.AddrFrom4([4]byte(layer.DstIP))
+	p.Proto = Proto(layer.Protocol)
+	p.TTL = layer.TTL
+	p.ID = layer.Id
+	p.Truncated = int(layer.Length) > len(b)
+	p.Payload = layer.Payload
+	return kindIP
+}
+
+// decodeIPv6 is like decodeIPv4.
+func (p *IP) decodeIPv6(b []byte, layer *layers.IPv6) Kind {
+	if len(b) < ipv6Len {
+		return KindShort
+	}
+	// Any error is about a length of zero or the hop-by-hop options. The fixed header has been
+	// read by then, and the payload still starts with those options.
+	err := layer.DecodeFromBytes(b, gopacket.NilDecodeFeedback)
+	if layer.Version != 6 {
+		return KindMalformed
+	}
+	next := layer.NextHeader
+	if err == nil && layer.HopByHop != nil {
+		next = layer.HopByHop.NextHeader
+	}
+	payload := layer.Payload
+	for isExtension(next) {
+		var extension layers.IPv6ExtensionSkipper
+		if err := extension.DecodeFromBytes(payload, gopacket.NilDecodeFeedback); err != nil {
+			return KindShort
+		}
+		next = extension.NextHeader
+		payload = extension.Payload
+	}
+	p.Src = netip.AddrFrom16([16]byte(layer.SrcIP))
+	p.Dst = netip.AddrFrom16([16]byte(layer.DstIP))
+	p.Proto = Proto(next)
+	p.TTL = layer.HopLimit
+	p.ID = 0
+	p.Truncated = ipv6Len+int(layer.Length) > len(b)
+	p.Payload = payload
+	return kindIP
+}
+
+// isExtension leaves out the fragment header, because no message that we read is ever fragmented.
+func isExtension(next layers.IPProtocol) bool {
+	return next == layers.IPProtocolIPv6HopByHop ||
+		next == layers.IPProtocolIPv6Routing ||
+		next == layers.IPProtocolIPv6Destination
+}
+
+// Marshal encodes p.
+func (p IP) Marshal() []byte { return serialize(p.header(), gopacket.Payload(p.Payload)) }
+
+// ipLayer is a *layers.IPv4 or a *layers.IPv6.
+type ipLayer interface {
+	gopacket.NetworkLayer
+	gopacket.SerializableLayer
+}
+
+// header returns the layer for p. IPv4 has "don't fragment" set, so that Linux leaves an ID of
+// zero alone; the ICRC covers both.
+func (p IP) header() ipLayer {
 	if p.Src.Is4() {
-		b := make([]byte, ipv4Len, ipv4Len+len(p.Payload))
-		b[0], b[8], b[9] = 0x45, p.TTL, byte(p.Proto)
-		be.PutUint16(b[2:], uint16(ipv4Len+len(p.Payload)))
-		be.PutUint16(b[4:], p.ID)
-		be.PutUint16(b[6:], dontFragment)
-		copy(b[12:], p.Src.AsSlice())
-		copy(b[16:], p.Dst.AsSlice())
-		be.PutUint16(b[10:], checksum(b))
-		return append(b, p.Payload...)
+		return &layers.IPv4{
+			Version:  4,
+			Id:       p.ID,
+			Flags:    layers.IPv4DontFragment,
+			TTL:      p.TTL,
+			Protocol: layers.IPProtocol(p.Proto),
+			SrcIP:    p.Src.AsSlice(),
+			DstIP:    p.Dst.AsSlice(),
+		}
 	}
-	b := make([]byte, ipv6Len, ipv6Len+len(p.Payload))
-	b[0], b[6], b[7] = 0x60, byte(p.Proto), p.TTL
-	be.PutUint16(b[4:], uint16(len(p.Payload)))
-	copy(b[8:], p.Src.AsSlice())
-	copy(b[24:], p.Dst.AsSlice())
-	return append(b, p.Payload...)
+	return &layers.IPv6{
+		Version:    6,
+		NextHeader: layers.IPProtocol(p.Proto),
+		HopLimit:   p.TTL,
+		SrcIP:      p.Src.AsSlice(),
+		DstIP:      p.Dst.AsSlice(),
+	}
 }
 
 // UDP is a datagram.
@@ -105,33 +173,22 @@ type UDP struct {
 	Payload          []byte
 }
 
-// ParseUDP decodes the payload of an IP packet.
+// ParseUDP decodes the payload of an IP packet, and reports whether it has a whole header.
 func ParseUDP(b []byte) (UDP, bool) {
+	var u UDP
+	ok := u.decode(b)
+	return u, ok
+}
+
+func (u *UDP) decode(b []byte) bool {
 	if len(b) < udpLen {
-		return UDP{}, false
+		return false
 	}
-	return UDP{SrcPort: be.Uint16(b), DstPort: be.Uint16(b[2:]), Payload: b[udpLen:]}, true
-}
-
-// checksum is RFC 1071's. Only the last part may have an odd length.
-func checksum(parts ...[]byte) uint16 {
-	var sum uint32
-	for _, b := range parts {
-		for ; len(b) > 1; b = b[2:] {
-			sum += uint32(be.Uint16(b))
-		}
-		if len(b) == 1 {
-			sum += uint32(b[0]) << 8
-		}
-	}
-	for sum > 0xffff {
-		sum = sum>>16 + sum&0xffff
-	}
-	return ^uint16(sum)
-}
-
-// checksum6 covers payload and the IPv6 pseudo-header (RFC 8200 section 8.1).
-func checksum6(src, dst netip.Addr, proto Proto, payload []byte) uint16 {
-	tail := be.AppendUint16(nil, uint16(len(payload)))
-	return checksum(src.AsSlice(), dst.AsSlice(), append(tail, 0, byte(proto)), payload)
+	// Any error is about the datagram's own length. We go by the IP header's instead.
+	var layer layers.UDP
+	_ = layer.DecodeFromBytes(b, gopacket.NilDecodeFeedback)
+	u.SrcPort = uint16(layer.SrcPort)
+	u.DstPort = uint16(layer.DstPort)
+	u.Payload = b[udpLen:]
+	return true
 }

@@ -2,93 +2,47 @@ package wire_test
 
 import (
 	"bytes"
-	"math/rand/v2"
-	"net/netip"
+	"encoding/binary"
 	"reflect"
 	"testing"
 
-	"github.com/gopacket/gopacket"
-	"github.com/gopacket/gopacket/layers"
-
+	"github.com/arpflux/arpflux/capture/roce"
 	"github.com/arpflux/arpflux/evidence"
+	tf "github.com/arpflux/arpflux/internal/testlab/testframe"
 	"github.com/arpflux/arpflux/internal/wire"
 )
 
-var someAddr = netip.MustParseAddr("192.0.2.1")
-
-// source draws seeded values, all of one address family.
-type source struct {
-	*rand.ChaCha8
-	addrLen int
-}
-
-func (s source) bytes(n int) []byte {
-	b := make([]byte, n)
-	_, _ = s.Read(b)
-	return b
-}
-
-func (s source) addr() netip.Addr {
-	addr, _ := netip.AddrFromSlice(s.bytes(s.addrLen))
-	return addr
-}
-
-func forRandomInputs(check func(source)) {
-	random := rand.NewChaCha8([32]byte{1})
-	for range 500 {
-		check(source{random, 4})
-		check(source{random, 16})
-	}
-}
-
-// checksumsHold has gopacket, which we did not write, check every checksum in an IP packet.
-func checksumsHold(t *testing.T, packet []byte) {
-	t.Helper()
-	first := layers.LayerTypeIPv4
-	if packet[0]>>4 == 6 {
-		first = layers.LayerTypeIPv6
-	}
-	p := gopacket.NewPacket(packet, first, gopacket.Default)
-	for _, layer := range p.Layers() {
-		if l, ok := layer.(interface {
-			SetNetworkLayerForChecksum(gopacket.NetworkLayer) error
-		}); ok {
-			if err := l.SetNetworkLayerForChecksum(p.NetworkLayer()); err != nil {
-				t.Fatal(err)
-			}
-		}
-	}
-	if err, wrong := p.VerifyChecksums(); err != nil || len(wrong) > 0 {
-		t.Fatalf("checksums of %x: %v %+v", packet, err, wrong)
-	}
-}
-
 func TestARPRoundTrip(t *testing.T) {
+	hardwareTypes := map[int]uint16{6: 1, 20: 32}
 	forRandomInputs(func(s source) {
-		size, hardwareType := 6, uint16(1)
-		if s.addrLen == 16 {
-			size, hardwareType, s.addrLen = 20, 32, 4
-		}
-		want := wire.ARP{
-			Reply: s.Uint64()%2 == 0, Sender: s.addr(), Target: s.addr(),
-			SenderHW: evidence.HWAddrFrom(s.bytes(size)), TargetHW: evidence.HWAddrFrom(s.bytes(size)),
-		}
-		b := want.Marshal()
-		if got, ok := wire.ParseARP(b); !ok || got != want || be.Uint16(b) != hardwareType {
-			t.Fatalf("%+v became %x and then %+v", want, b, got)
+		s.addrLen = 4
+		for size, hardwareType := range hardwareTypes {
+			want := wire.ARP{
+				Reply:    s.Uint64()%2 == 0,
+				Sender:   s.addr(),
+				Target:   s.addr(),
+				SenderHW: evidence.HWAddrFrom(s.bytes(size)),
+				TargetHW: evidence.HWAddrFrom(s.bytes(size)),
+			}
+			b := want.Marshal()
+			got, ok := wire.ParseARP(b)
+			if !ok || got != want || binary.BigEndian.Uint16(b) != hardwareType {
+				t.Fatalf("%+v became %x and then %+v", want, b, got)
+			}
 		}
 	})
 }
 
 func TestARPEqualsTheKernels(t *testing.T) {
 	compared := 0
-	for _, file := range pcaps(t, rxeDir(t)) {
-		for _, f := range readFrames(t, file) {
-			if f.typ == wire.TypeARP {
-				compared++
-				if a, ok := wire.ParseARP(f.packet); !ok || !bytes.Equal(a.Marshal(), f.packet) {
-					t.Errorf("%s, frame %d: %x became %x", file, f.number, f.packet, a.Marshal())
-				}
+	for _, file := range tf.Glob(t, tf.SoftRoCECapture(t, "*.pcap")) {
+		for _, f := range tf.ReadCapture(t, file) {
+			if f.Type != wire.TypeARP {
+				continue
+			}
+			compared++
+			if a, ok := wire.ParseARP(f.Packet); !ok || !bytes.Equal(a.Marshal(), f.Packet) {
+				t.Errorf("%s, frame %d: %x became %x", file, f.Number, f.Packet, a.Marshal())
 			}
 		}
 	}
@@ -97,53 +51,105 @@ func TestARPEqualsTheKernels(t *testing.T) {
 	}
 }
 
-func TestEthernet(t *testing.T) {
-	src := evidence.HWAddrFrom([]byte{2, 0, 0, 0, 1, 9})
-	got := wire.Ethernet(wire.Broadcast, src, wire.TypeARP, []byte{0xaa})
-	if want := []byte{255, 255, 255, 255, 255, 255, 2, 0, 0, 0, 1, 9, 8, 6, 0xaa}; !bytes.Equal(got, want) {
-		t.Errorf("got %x, want %x", got, want)
+func TestNDRoundTrip(t *testing.T) {
+	forRandomInputs(func(s source) {
+		s.addrLen = 16
+		for _, size := range []int{6, 20} {
+			want := wire.ARP{
+				Reply:    s.Uint64()%2 == 0,
+				Sender:   s.addr(),
+				Target:   s.addr(),
+				SenderHW: evidence.HWAddrFrom(s.bytes(size)),
+			}
+			want.Deferring = want.Reply && s.Uint64()%2 == 0
+			packet := want.MarshalND()
+			checkChecksums(t, packet)
+			if got := decodeIP(packet); got.Kind != wire.KindND || got.ARP != want {
+				t.Fatalf("%+v became %+v", want, got.ARP)
+			}
+		}
+	})
+}
+
+func TestEthernetIsNotPadded(t *testing.T) {
+	frame := wire.Ethernet(wire.Broadcast, tf.MAC(0x109), wire.TypeARP, []byte{0xaa})
+	want := []byte{255, 255, 255, 255, 255, 255, 2, 0, 0, 0, 1, 9, 8, 6, 0xaa}
+	if !bytes.Equal(frame, want) {
+		t.Errorf("got %x, want %x", frame, want)
+	}
+	dst, src, typ, payload, ok := wire.ParseEthernet(frame)
+	if !ok || dst != wire.Broadcast || src != tf.MAC(0x109) || typ != wire.TypeARP || len(payload) != 1 {
+		t.Errorf("got %x of type %#x from %s to %s", payload, typ, src, dst)
 	}
 }
 
 func TestIPRoundTripDropsLinkPadding(t *testing.T) {
 	forRandomInputs(func(s source) {
-		b := s.bytes(3)
-		want := wire.IP{Src: s.addr(), Dst: s.addr(), Proto: wire.Proto(b[0]), TTL: b[1], Payload: s.bytes(int(b[2]))}
+		b := s.bytes(2)
+		want := wire.IP{Src: s.addr(), Dst: s.addr(), Proto: wire.ProtoUDP, TTL: b[0], Payload: s.bytes(1 + int(b[1]))}
 		if got, ok := wire.ParseIP(append(want.Marshal(), 0, 0, 0)); !ok || !reflect.DeepEqual(got, want) {
 			t.Fatalf("%+v became %+v", want, got)
 		}
 	})
 }
 
+func TestExtensionHeadersArePassed(t *testing.T) {
+	const hopByHop = 0
+	payload := []byte{byte(wire.ProtoUDP), 0, 1, 4, 0, 0, 0, 0, 'x'}
+	packet := wire.IP{Src: someIPv6, Dst: someIPv6, Proto: hopByHop, Payload: payload}.Marshal()
+	if p, ok := wire.ParseIP(packet); !ok || p.Proto != wire.ProtoUDP || string(p.Payload) != "x" {
+		t.Errorf("%+v, %t", p, ok)
+	}
+}
+
+func TestABadIPOptionHidesNothing(t *testing.T) {
+	plain := wire.SIDRRequest(someIPv4, someIPv4.Next(), 1)
+	tooLong := []byte{7, 200, 0, 0}
+	packet := bytes.Join([][]byte{plain[:20], tooLong, plain[20:]}, nil)
+	packet[0]++ // the header's length, in words
+	binary.BigEndian.PutUint16(packet[2:], uint16(len(packet)))
+	if m := decodeIP(packet); m.Kind != wire.KindCM || m.CM.Attr != roce.AttrSIDRReq {
+		t.Errorf("got kind %d with %+v", m.Kind, m.CM)
+	}
+}
+
 func TestEchoRoundTrip(t *testing.T) {
 	forRandomInputs(func(s source) {
-		src, dst, id, seq := s.addr(), s.addr(), uint16(s.Uint64()), uint16(s.Uint64())
-		packet := wire.Echo(src, dst, id, seq)
-		checksumsHold(t, packet)
-		ip, _ := wire.ParseIP(packet)
-		m, ok := wire.ParseICMP(ip)
-		if !ok || m.Kind != wire.ICMPEchoRequest || m.ID != id || m.Seq != seq || ip.TTL != 1 || ip.Src != src || ip.Dst != dst {
-			t.Fatalf("echo %d, %d became %+v in %+v", id, seq, m, ip)
+		src := s.addr()
+		dst := s.addr()
+		id := wire.EchoID{ID: uint16(s.Uint64()), Seq: uint16(s.Uint64())}
+		packet := wire.Echo(src, dst, id.ID, id.Seq)
+		checkChecksums(t, packet)
+		m := decodeIP(packet)
+		if m.Kind != wire.KindICMP || m.ICMP.Kind != wire.ICMPEchoRequest || m.ICMP.Echo != id {
+			t.Fatalf("echo %v became %+v", id, m.ICMP)
+		}
+		if m.IP.TTL != 1 || m.IP.Src != src || m.IP.Dst != dst {
+			t.Fatalf("echo from %s to %s is in %+v", src, dst, m.IP)
 		}
 	})
 }
 
 func TestSIDRRoundTrip(t *testing.T) {
 	forRandomInputs(func(s source) {
-		src, dst, tid := s.addr(), s.addr(), s.Uint64()
+		src := s.addr()
+		dst := s.addr()
+		tid := s.Uint64()
 		request := wire.SIDRRequest(src, dst, tid)
-		want := wire.CM{Attr: wire.AttrSIDRReq, TID: tid, LocalID: uint32(tid), ServiceID: wire.ProbeService}
-		if ip, got := parseCM(t, request); got != want || ip.TTL != 1 || ip.Src != src || ip.Dst != dst {
-			t.Fatalf("request %+v became %+v in %+v", want, got, ip)
+		want := wire.CM{Attr: roce.AttrSIDRReq, TID: tid, LocalID: uint32(tid), ServiceID: wire.ProbeService}
+		if got := decodeIP(request); got.CM != want || got.IP.TTL != 1 || got.IP.Src != src || got.IP.Dst != dst {
+			t.Fatalf("request %+v became %+v in %+v", want, got.CM, got.IP)
 		}
+
 		reply := wire.SIDRReply(dst, src, want)
-		want.Attr, want.Status = wire.AttrSIDRRep, 1
-		if _, got := parseCM(t, reply); got != want {
+		want.Attr = roce.AttrSIDRRep
+		want.Status = uint16(roce.SIDRUnsupported)
+		if got := decodeIP(reply).CM; got != want {
 			t.Fatalf("reply %+v became %+v", want, got)
 		}
 		for _, packet := range [][]byte{request, reply} {
-			checksumsHold(t, packet)
-			if !wire.ValidICRC(packet) {
+			checkChecksums(t, packet)
+			if !roce.ValidICRC(packet) {
 				t.Fatalf("wrong ICRC in %x", packet)
 			}
 		}
@@ -151,17 +157,18 @@ func TestSIDRRoundTrip(t *testing.T) {
 }
 
 func TestKernelsPortUnreachableQuotesTheDatagram(t *testing.T) {
-	errs := 0
-	for _, f := range readFrames(t, rxeDir(t)+"/raw-cm-matrix.pcap") {
-		ip, _ := wire.ParseIP(f.packet)
-		if m, ok := wire.ParseICMP(ip); ok {
-			errs++
-			if quoted, _ := parseCM(t, m.Body); m.Kind != wire.ICMPPortUnreachable || quoted.Src != ip.Dst {
-				t.Errorf("frame %d: kind %d, quoting a packet from %s", f.number, m.Kind, quoted.Src)
-			}
+	seen := 0
+	for _, f := range tf.ReadCapture(t, tf.SoftRoCECapture(t, "raw-cm-matrix.pcap")) {
+		m := decode(f.Type, f.Packet)
+		if m.Kind != wire.KindICMP {
+			continue
+		}
+		seen++
+		if m.ICMP.Kind != wire.ICMPPortUnreachable || m.Quote.Src != m.IP.Dst || m.Quote.CM.Attr == 0 {
+			t.Errorf("frame %d: kind %d, quoting %+v", f.Number, m.ICMP.Kind, m.Quote)
 		}
 	}
-	if errs != 6 {
-		t.Errorf("%d ICMP errors, want the 6 that tshark shows", errs)
+	if seen != 6 {
+		t.Errorf("%d ICMP errors, want the 6 that tshark shows", seen)
 	}
 }

@@ -1,16 +1,21 @@
 package capfile
 
 import (
+	"math"
 	"math/bits"
 	"time"
 
 	"github.com/arpflux/arpflux/internal/wire"
+	"github.com/arpflux/arpflux/internal/wire/pcapng"
 )
 
 const (
 	microsPerSecond = 1_000_000
 	nanosPerSecond  = 1_000_000_000
-	lastSecond      = 1 << 33 // in 2242; nanoseconds since 1970 still fit in an int64
+	// lastSecond is in the year 2242. Up to then, nanoseconds since 1970 fit in an int64.
+	lastSecond = 1 << 33
+
+	maxDrops = math.MaxInt32
 )
 
 // Interface is where frames were captured. A pcap file has one, with no name.
@@ -19,9 +24,9 @@ type Interface struct {
 	Name   string
 	Link   wire.LinkType
 
-	snapLen   uint32
-	perSecond uint64
-	offset    int64 // seconds
+	snapLen        uint32 // zero if there is none
+	ticksPerSecond uint64
+	offsetSeconds  int64 // added to every time
 
 	hardwareDrops, systemDrops uint64 // the latest totals
 	frameDrops                 uint64 // the sum of what frames said was lost before them
@@ -32,26 +37,35 @@ func (i *Interface) Drops() int {
 	return int(min(max(i.hardwareDrops+i.systemDrops, i.frameDrops), maxDrops))
 }
 
-const maxDrops = 1<<31 - 1
-
 // Frame is one captured packet.
 type Frame struct {
 	Interface *Interface
 	Data      []byte
-	Length    uint32 // on the wire
-	Flags     uint32 // pcapng's epb_flags
+	Length    uint32       // on the wire
+	Flags     pcapng.Flags // zero in a pcap file
 	ticks     uint64
 }
 
 // Cut reports whether the capture left out the end of the frame.
 func (f *Frame) Cut() bool { return uint64(f.Length) > uint64(len(f.Data)) }
 
-// Time is when the frame was captured. A simple packet block has none, and takes that of the
-// frame before it.
+// Time returns when the frame was captured. A simple packet block has no time, and takes that of
+// the frame before it.
 func (f *Frame) Time() time.Time {
-	i := f.Interface
-	hi, lo := bits.Mul64(f.ticks%i.perSecond, nanosPerSecond)
-	nanos, _ := bits.Div64(hi, lo, i.perSecond)
-	seconds := int64(min(f.ticks/i.perSecond, lastSecond)) + i.offset
-	return time.Unix(min(max(seconds, 0), lastSecond), int64(nanos))
+	seconds, nanos := splitTicks(f.ticks, f.Interface.ticksPerSecond)
+	unix := int64(min(seconds, lastSecond)) + f.Interface.offsetSeconds
+	return time.Unix(min(max(unix, 0), lastSecond), int64(nanos))
+}
+
+// splitTicks spells out the two usual resolutions, because dividing by a constant is much faster.
+func splitTicks(ticks, perSecond uint64) (seconds, nanos uint64) {
+	switch perSecond {
+	case microsPerSecond:
+		return ticks / microsPerSecond, ticks % microsPerSecond * (nanosPerSecond / microsPerSecond)
+	case nanosPerSecond:
+		return ticks / nanosPerSecond, ticks % nanosPerSecond
+	}
+	high, low := bits.Mul64(ticks%perSecond, nanosPerSecond)
+	nanos, _ = bits.Div64(high, low, perSecond)
+	return ticks / perSecond, nanos
 }

@@ -28,16 +28,16 @@ func (f *memoryFile) Discard(n int64) error {
 	return err
 }
 
-func scouted(t *testing.T, file []byte, chunk int64) (*Reader, *memoryFile) {
+func readingAhead(t *testing.T, file []byte, chunk int64) (*Reader, *memoryFile) {
 	source := &memoryFile{Reader: bytes.NewReader(file)}
 	r := NewReader(source)
-	r.scouts = newScouts(source, 2, chunk)
+	r.ahead = newReadAhead(source, 2, chunk)
 	t.Cleanup(r.Close)
 	return r, source
 }
 
-// mostlyDull gives one capture as pcap and as pcapng. Its frames hold what payload gives.
-func mostlyDull(frames int, link wire.LinkType, payload []byte) (pcap, ng []byte) {
+// mostlySkippable gives one capture as pcap and as pcapng. Its frames hold what payload gives.
+func mostlySkippable(frames int, link wire.LinkType, payload []byte) (pcap, ng []byte) {
 	random := rand.New(rand.NewPCG(uint64(frames), 1))
 	pcap, ng = tf.PcapHeader(link), slices.Concat(tf.Section(), tf.Interface(link))
 	for i := range frames {
@@ -51,27 +51,27 @@ func mostlyDull(frames int, link wire.LinkType, payload []byte) (pcap, ng []byte
 	return pcap, ng
 }
 
-var filler = append([]byte("dull"), bytes.Repeat([]byte{0xee}, 1020)...)
+var filler = append([]byte("skip"), bytes.Repeat([]byte{0xee}, 1020)...)
 
-// dullFiller is seldom true by chance, unlike dullLength, which leads scouts astray.
-func dullFiller(b []byte) bool { return dullLength(b) && bytes.HasPrefix(b, filler[:4]) }
+// skipFiller is seldom true by chance, unlike skipByLength, which leads workers astray.
+func skipFiller(b []byte) bool { return skipByLength(b) && bytes.HasPrefix(b, filler[:4]) }
 
-func TestScoutsSpareTheReaderMostOfAFile(t *testing.T) {
-	pcap, ng := mostlyDull(4000, wire.LinkEthernet, filler)
+func TestReadingAheadSparesTheReaderMostOfAFile(t *testing.T) {
+	pcap, ng := mostlySkippable(4000, wire.LinkEthernet, filler)
 	for _, file := range [][]byte{pcap, ng} {
-		r, source := scouted(t, file, 100_001)
-		if checkSkip(t, file, r, dullFiller); source.discarded < int64(len(file))*3/4 {
-			t.Errorf("only %d of %d bytes were leapt over", source.discarded, len(file))
+		r, source := readingAhead(t, file, 100_001)
+		if checkSkip(t, file, r, skipFiller); source.discarded < int64(len(file))*3/4 {
+			t.Errorf("only %d of %d bytes were jumped over", source.discarded, len(file))
 		}
 	}
 }
 
-func TestScoutsChangeNothing(t *testing.T) {
-	pcap, ng := mostlyDull(300, wire.LinkEthernet, filler)
-	cookedPcap, cookedNg := mostlyDull(100, 113, filler)
-	innerPcap, innerNg := mostlyDull(100, wire.LinkEthernet, filler[:64])
-	nestedPcap, _ := mostlyDull(300, wire.LinkEthernet, innerPcap)
-	_, nestedNg := mostlyDull(300, wire.LinkEthernet, innerNg)
+func TestReadingAheadChangesNothing(t *testing.T) {
+	pcap, ng := mostlySkippable(300, wire.LinkEthernet, filler)
+	cookedPcap, cookedNg := mostlySkippable(100, 113, filler)
+	innerPcap, innerNg := mostlySkippable(100, wire.LinkEthernet, filler[:64])
+	nestedPcap, _ := mostlySkippable(300, wire.LinkEthernet, innerPcap)
+	_, nestedNg := mostlySkippable(300, wire.LinkEthernet, innerNg)
 	nanos := slices.Concat(words(le, magicNano), pcap[4:])
 	for name, file := range map[string][]byte{
 		"a pcap in the frames":          nestedPcap,
@@ -87,20 +87,20 @@ func TestScoutsChangeNothing(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			for _, chunk := range []int64{700, 4096, 30_001, 100_000} {
-				r, _ := scouted(t, file, chunk)
-				checkSkip(t, file, r, dullLength)
+				r, _ := readingAhead(t, file, chunk)
+				checkSkip(t, file, r, skipByLength)
 			}
 		})
 	}
 }
 
-func TestAFailedLeapEndsTheReading(t *testing.T) {
-	file, _ := mostlyDull(4000, wire.LinkEthernet, filler)
-	r, source := scouted(t, file, 50_000)
+func TestAFailedJumpEndsTheReading(t *testing.T) {
+	file, _ := mostlySkippable(4000, wire.LinkEthernet, filler)
+	r, source := readingAhead(t, file, 50_000)
 	source.refusal = errors.New("interrupted")
 	frames := 0
 	for r.Next() != nil {
-		frames += 1 + r.Skip(dullFiller)
+		frames += 1 + r.Skip(skipFiller)
 	}
 	sound, plain := readAll(bytes.NewReader(file[:r.Offset()]))
 	if !errors.Is(r.Err(), source.refusal) || plain.Err() != nil || frames != len(sound) {

@@ -12,7 +12,7 @@ import (
 	"github.com/arpflux/arpflux/internal/wire/pcapng"
 )
 
-// Limits, beyond which a file counts as damaged.
+// A file that goes beyond these limits counts as damaged.
 const (
 	MaxRecord     = 16 << 20
 	MaxInterfaces = 1 << 16
@@ -22,6 +22,7 @@ const (
 const (
 	readSize = 256 << 10
 	pageSize = 4 << 10
+	magicLen = 4
 )
 
 // ErrCut means that the input ended inside a record.
@@ -31,44 +32,47 @@ var le = binary.LittleEndian
 
 // Is reports whether head starts a pcap or pcapng file.
 func Is(head []byte) bool {
-	return len(head) >= 4 && (le.Uint32(head) == pcapng.BlockSection || isPcap(le.Uint32(head)))
+	return len(head) >= magicLen && (le.Uint32(head) == pcapng.BlockSection || isPcap(le.Uint32(head)))
 }
 
-// Reader yields the frames of one file.
+// A Reader returns the frames of one file, in order.
 type Reader struct {
 	// OnSection, if set, is called at the start of each pcapng section, with its comments.
 	OnSection func(comments []string)
 	// OnComment, if set, is given each comment of a statistics block. It must not keep text.
 	OnComment func(text []byte)
-	// OnRecord, if set, is called for each block that is no frame, and that Wireshark numbers as one.
-	OnRecord func()
+	// OnNonPacket, if set, is called for each block that holds no frame, and that Wireshark
+	// numbers as one.
+	OnNonPacket func()
 
 	src      io.Reader
-	srcErr   error
+	srcErr   error // what src returned last; the buffer may still hold records from before it
 	buf      []byte
-	pos, end int   // of the unread part of buf
-	base     int64 // the offset of buf[0] in the file
-	step     int   // how much to read; it doubles up to readSize, so that a small file costs little
-	err      error
-	scouts   *scouts // nil unless the source is a file
+	pos, end int        // of the unread part of buf
+	base     int64      // the offset in the file of buf[0]
+	step     int        // how much to read; it doubles up to readSize, so that a small file costs little
+	ahead    *readAhead // nil unless the source is a file
 
-	format     format
-	swapped    bool // big-endian
-	headerLen  int  // of a pcap record
-	maxFrame   uint32
+	format format
+	ended  bool
+	err    error // why it ended; nil at a clean end
+
+	bigEndian  bool
+	headerLen  int    // of a pcap record
+	maxFrame   uint32 // in a pcap record
 	sections   int
 	interfaces []*Interface // of the whole file
 	section    []*Interface // of the current section
-	frame      Frame
+	frame      Frame        // the one that Next returned last
 }
 
+// format is the kind of file.
 type format uint8
 
 const (
-	formatUnknown format = iota
+	formatUnknown format = iota // nothing has been read
 	formatPcap
 	formatPcapng
-	formatEnded
 )
 
 // NewReader reads nothing until Next is called.
@@ -78,6 +82,9 @@ func NewReader(src io.Reader) *Reader {
 
 // Next returns the next frame, valid until the next call, or nil at the end or at damage.
 func (r *Reader) Next() *Frame {
+	if r.format == formatUnknown && !r.ended {
+		r.detectFormat()
+	}
 	if r.format == formatPcap {
 		return r.nextRecord()
 	}
@@ -87,59 +94,70 @@ func (r *Reader) Next() *Frame {
 // Err says why Next returned nil. It is nil at a clean end.
 func (r *Reader) Err() error { return r.err }
 
-// Offset is the number of bytes in the records read so far.
+// Offset returns the number of bytes in the records read so far.
 func (r *Reader) Offset() int64 { return r.base + int64(r.pos) }
 
 // Interfaces lists those of all sections so far.
 func (r *Reader) Interfaces() []*Interface { return r.interfaces }
 
-func (r *Reader) start() *Frame {
+func (r *Reader) detectFormat() {
+	if !r.need(magicLen) {
+		return
+	}
+	head := r.buf[r.pos:r.end]
 	switch {
-	case r.format == formatEnded || !r.need(4):
-		return nil
-	case !Is(r.buf[r.pos:r.end]):
+	case !Is(head):
 		r.fail("it is neither pcap nor pcapng")
-	case isPcap(le.Uint32(r.buf[r.pos:])):
+	case isPcap(le.Uint32(head)):
 		r.format = formatPcap
-		r.pcapHeader()
+		r.readFileHeader()
 	default:
 		r.format = formatPcapng
 	}
-	return r.Next()
 }
 
-// need makes n unread bytes available, or ends the reading. It may move them.
-func (r *Reader) need(n int) bool { return r.end-r.pos >= n || r.fill(n) }
+// need makes n unread bytes available, or else ends the reading. It may move them in the buffer.
+func (r *Reader) need(n int) bool { return r.end-r.pos >= n || r.fillOrEnd(n) }
 
-func (r *Reader) fill(n int) bool {
-	// What is left goes just before a page boundary, because the kernel copies fastest to one.
-	left := r.buf[r.pos:r.end]
-	pos := -len(left) & (pageSize - 1)
-	if size := pos + n + r.step; size > len(r.buf) {
-		r.buf = make([]byte, size+size/4)
-	}
-	r.base += int64(r.pos - pos)
-	r.pos, r.end = pos, pos+copy(r.buf[pos:], left)
-	for r.end-r.pos < n && r.srcErr == nil {
-		var got int
-		got, r.srcErr = r.src.Read(r.buf[r.end : r.end+r.step])
-		r.end += got
-	}
-	r.step = min(2*r.step, readSize)
-	switch {
-	case r.end-r.pos >= n:
+func (r *Reader) fillOrEnd(n int) bool {
+	r.fill(n)
+	if r.end-r.pos >= n {
 		return true
-	case !errors.Is(r.srcErr, io.EOF):
+	}
+	r.ended = true
+	if !errors.Is(r.srcErr, io.EOF) {
 		r.err = r.srcErr
-	case r.end > r.pos:
+	} else if r.end > r.pos {
 		r.err = ErrCut
 	}
-	r.format = formatEnded
 	return false
 }
 
+// fill reads until n bytes are unread, or the source has no more.
+func (r *Reader) fill(n int) {
+	// The unread bytes go just before a page boundary, because the kernel copies fastest to one.
+	unread := r.buf[r.pos:r.end]
+	start := -len(unread) & (pageSize - 1)
+	if size := start + n + r.step; size > len(r.buf) {
+		r.buf = make([]byte, size+size/4)
+	}
+	copy(r.buf[start:], unread)
+	r.base += int64(r.pos - start)
+	r.pos = start
+	r.end = start + len(unread)
+
+	for r.end-r.pos < n && r.srcErr == nil {
+		got, err := r.src.Read(r.buf[r.end : r.end+r.step])
+		r.end += got
+		r.srcErr = err
+	}
+	r.step = min(2*r.step, readSize)
+}
+
+// fail ends the reading at damage.
 func (r *Reader) fail(format string, args ...any) {
-	r.format, r.err = formatEnded, fmt.Errorf(format, args...)
+	r.ended = true
+	r.err = fmt.Errorf(format, args...)
 }
 
 func (r *Reader) addInterface(i *Interface) {
@@ -148,25 +166,28 @@ func (r *Reader) addInterface(i *Interface) {
 		return
 	}
 	i.Number = len(r.interfaces)
-	r.interfaces, r.section = append(r.interfaces, i), append(r.section, i)
+	r.interfaces = append(r.interfaces, i)
+	r.section = append(r.section, i)
 }
 
+// u16, u32 and u64 read a number in the file's byte order. Unlike the methods of a
+// binary.ByteOrder value, they can be inlined.
 func (r *Reader) u16(b []byte) uint16 {
-	if r.swapped {
+	if r.bigEndian {
 		return bits.ReverseBytes16(le.Uint16(b))
 	}
 	return le.Uint16(b)
 }
 
 func (r *Reader) u32(b []byte) uint32 {
-	if r.swapped {
+	if r.bigEndian {
 		return bits.ReverseBytes32(le.Uint32(b))
 	}
 	return le.Uint32(b)
 }
 
 func (r *Reader) u64(b []byte) uint64 {
-	if r.swapped {
+	if r.bigEndian {
 		return bits.ReverseBytes64(le.Uint64(b))
 	}
 	return le.Uint64(b)

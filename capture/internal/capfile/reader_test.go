@@ -139,18 +139,18 @@ func TestDamage(t *testing.T) {
 	}
 }
 
-func dullLength(b []byte) bool { return len(b)%8 != 1 }
+func skipByLength(b []byte) bool { return len(b)%8 != 1 }
 
-// checkSkip wants Skip to pass just the dull Ethernet frames that Next would give, and returns how many.
-func checkSkip(t *testing.T, file []byte, r *Reader, dull func([]byte) bool) (skipped int) {
+// checkSkip wants Skip to pass just the skippable Ethernet frames that Next would give, and returns how many.
+func checkSkip(t *testing.T, file []byte, r *Reader, skippable Filter) (skipped int) {
 	want, plain := readAll(bytes.NewReader(file))
 	at := 0
 	for f := r.Next(); f != nil; f = r.Next() {
 		if string(f.Data) != want[at].Data {
 			t.Fatalf("frame %d differs", at+1)
 		}
-		for range r.Skip(dull) {
-			if at, skipped = at+1, skipped+1; !dull([]byte(want[at].Data)) || want[at].Link != wire.LinkEthernet {
+		for range r.Skip(skippable) {
+			if at, skipped = at+1, skipped+1; !skippable([]byte(want[at].Data)) || want[at].Link != wire.LinkEthernet {
 				t.Fatalf("frame %d was skipped", at+1)
 			}
 		}
@@ -166,7 +166,7 @@ func checkSkip(t *testing.T, file []byte, r *Reader, dull func([]byte) bool) (sk
 
 func TestSkip(t *testing.T) {
 	for i, file := range written(t, 1000, 2000) {
-		if n := checkSkip(t, file, NewReader(bytes.NewReader(file)), dullLength); (n > 800) != (i > 0) { // the first is not Ethernet
+		if n := checkSkip(t, file, NewReader(bytes.NewReader(file)), skipByLength); (n > 800) != (i > 0) { // the first is not Ethernet
 			t.Errorf("file %d: %d skipped", i, n)
 		}
 	}
@@ -182,9 +182,9 @@ func FuzzReader(f *testing.F) {
 		f.Add(file)
 	}
 	f.Fuzz(func(t *testing.T, file []byte) {
-		checkSkip(t, file, NewReader(bytes.NewReader(file)), dullLength)
-		leaping, _ := scouted(t, file, 100)
-		checkSkip(t, file, leaping, dullLength)
+		checkSkip(t, file, NewReader(bytes.NewReader(file)), skipByLength)
+		jumping, _ := readingAhead(t, file, 100)
+		checkSkip(t, file, jumping, skipByLength)
 		want, r := readAll(bytes.NewReader(file))
 		got, again := readAll(iotest.OneByteReader(bytes.NewReader(file[:r.Offset()])))
 		if !slices.Equal(want, got) || again.Err() != nil || (r.Err() == nil) != (r.Offset() == int64(len(file))) {

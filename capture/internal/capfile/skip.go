@@ -7,71 +7,114 @@ import (
 	"github.com/arpflux/arpflux/internal/wire/pcapng"
 )
 
-// Skip passes over the Ethernet frames ahead for which dull is true, and counts them. It is a
+// A Filter reports whether an Ethernet frame can be skipped.
+type Filter func(frame []byte) bool
+
+// maxSkipped is the longest frame or block that Skip passes over.
+const maxSkipped = math.MaxUint16
+
+// Skip passes over the Ethernet frames ahead that the filter accepts, and counts them. It is a
 // short cut for the usual layout: it stops at anything else, and at the end of the buffer, and
-// leaves that to Next. The frame that Next last gave takes the time of the last one skipped.
-func (r *Reader) Skip(dull func(frame []byte) bool) int {
-	switch {
-	case !r.usual():
+// leaves that to Next. The frame that Next returned last takes the time of the last one skipped.
+func (r *Reader) Skip(skippable Filter) int {
+	if !r.hasUsualLayout() {
 		return 0
-	case r.scouts == nil:
-		return r.skipBuffered(dull, math.MaxInt64)
 	}
-	for total := 0; ; {
-		leapt, next := r.leap(dull)
-		total += leapt + r.skipBuffered(dull, next)
-		if r.Offset() < next {
+	if r.ahead == nil {
+		return r.skipBuffered(skippable, math.MaxInt64)
+	}
+	total := 0
+	for {
+		jumped, nextRun := r.jumpOverRuns(skippable)
+		total += jumped
+		total += r.skipBuffered(skippable, nextRun)
+		if r.Offset() < nextRun {
 			return total
 		}
 	}
 }
 
-func (r *Reader) usual() bool {
-	return !r.swapped && len(r.section) > 0 && (r.format == formatPcapng ||
-		r.format == formatPcap && r.headerLen == recordHeaderLen && r.section[0].Link == wire.LinkEthernet)
+func (r *Reader) hasUsualLayout() bool {
+	if r.ended || r.bigEndian || len(r.section) == 0 {
+		return false
+	}
+	if r.format == formatPcapng {
+		return true
+	}
+	return r.headerLen == recordHeaderLen && r.section[0].Link == wire.LinkEthernet
 }
 
-// skipBuffered passes no record that starts at the offset limit or beyond.
-func (r *Reader) skipBuffered(dull func([]byte) bool, limit int64) int {
+// skipBuffered skips within the buffer, and passes no record that starts at the offset limit or
+// beyond.
+func (r *Reader) skipBuffered(skippable Filter, limit int64) int {
 	stop := int(min(limit-r.base, int64(r.end)))
 	if r.format == formatPcapng {
-		return r.skipBlocks(dull, stop)
+		return r.skipBlocks(skippable, stop)
 	}
-	return r.skipRecords(dull, stop)
+	return r.skipRecords(skippable, stop)
 }
 
-func (r *Reader) skipRecords(dull func([]byte) bool, stop int) (n int) {
-	b, pos, last := r.buf[:r.end], r.pos, 0
-	for stop = min(stop, len(b)-recordHeaderLen+1); pos < stop; n++ {
-		lengths := le.Uint64(b[pos+8:])
-		end := pos + recordHeaderLen + int(uint16(lengths))
-		if uint32(lengths) > 0xffff || lengths>>32 == 0 || end > len(b) || !dull(b[pos+recordHeaderLen:end]) {
+// skipRecords and skipBlocks are the hottest loops of all. They keep their state in variables, and
+// give it to the reader once.
+func (r *Reader) skipRecords(skippable Filter, stop int) int {
+	buf := r.buf[:r.end]
+	stop = min(stop, len(buf)-recordHeaderLen+1)
+	pos := r.pos
+	last := 0
+	count := 0
+	for pos < stop {
+		header := (*[recordHeaderLen]byte)(buf[pos:])
+		kept := le.Uint32(header[recordKeptAt:])
+		if kept > maxSkipped || le.Uint32(header[recordLengthAt:]) == 0 {
 			break
 		}
-		last, pos = pos, end
+		end := pos + recordHeaderLen + int(kept)
+		if end > len(buf) || !skippable(buf[pos+recordHeaderLen:end]) {
+			break
+		}
+		last = pos
+		pos = end
+		count++
 	}
-	if i := r.section[0]; n > 0 {
-		r.pos, r.frame = pos, Frame{Interface: i, ticks: uint64(le.Uint32(b[last:]))*i.perSecond + uint64(le.Uint32(b[last+4:]))}
+	if count > 0 {
+		r.pos = pos
+		r.frame = Frame{Interface: r.section[0], ticks: r.recordTicks(buf[last:])}
 	}
-	return n
+	return count
 }
 
-func (r *Reader) skipBlocks(dull func([]byte) bool, stop int) (n int) {
-	const dataAt = 8 + packetFixed
-	b, pos, last := r.buf[:r.end], r.pos, 0
-	for stop = min(stop, len(b)-dataAt+1); pos < stop; n++ {
-		h := (*[dataAt]byte)(b[pos:])
-		size, id, kept := le.Uint32(h[4:]), le.Uint32(h[8:]), le.Uint32(h[20:])
-		end := pos + int(uint16(size))
-		if le.Uint32(h[:]) != pcapng.BlockPacket || size|kept > 0xffff || size != dataAt+(kept+3)&^3+4 || end > len(b) ||
-			id >= uint32(len(r.section)) || r.section[id].Link != wire.LinkEthernet ||
-			le.Uint32(b[end-4:]) != size || !dull(b[pos+dataAt:pos+dataAt+int(kept)]) {
+func (r *Reader) skipBlocks(skippable Filter, stop int) int {
+	const dataAt = blockBodyAt + packetDataAt
+	buf := r.buf[:r.end]
+	stop = min(stop, len(buf)-dataAt+1)
+	pos := r.pos
+	last := 0
+	count := 0
+	for pos < stop {
+		header := (*[dataAt]byte)(buf[pos:])
+		size := le.Uint32(header[blockLengthAt:])
+		kept := le.Uint32(header[blockBodyAt+packetKeptAt:])
+		if le.Uint32(header[:]) != pcapng.BlockPacket || size > maxSkipped || kept > maxSkipped {
 			break
 		}
-		last, pos = pos, end
+		end := pos + int(size)
+		hasNoOptions := int(size) == dataAt+padded(int(kept))+blockTrailerLen
+		if !hasNoOptions || end > len(buf) || le.Uint32(buf[end-blockTrailerLen:]) != size {
+			break
+		}
+		id := le.Uint32(header[blockBodyAt:])
+		isEthernet := id < uint32(len(r.section)) && r.section[id].Link == wire.LinkEthernet
+		if !isEthernet || !skippable(buf[pos+dataAt:pos+dataAt+int(kept)]) {
+			break
+		}
+		last = pos
+		pos = end
+		count++
 	}
-	if h := b[last:]; n > 0 {
-		r.pos, r.frame = pos, Frame{Interface: r.section[le.Uint32(h[8:])], ticks: uint64(le.Uint32(h[12:]))<<32 | uint64(le.Uint32(h[16:]))}
+	if count > 0 {
+		body := buf[last+blockBodyAt:]
+		r.pos = pos
+		r.frame = Frame{Interface: r.section[le.Uint32(body)], ticks: r.packetTicks(body)}
 	}
-	return n
+	return count
 }

@@ -1,144 +1,158 @@
 package unwrap
 
 import (
-	"github.com/arpflux/arpflux/evidence"
+	"github.com/arpflux/arpflux/capture/roce"
 	"github.com/arpflux/arpflux/internal/wire"
 	"github.com/arpflux/arpflux/internal/wire/observe"
 )
 
-// InfiniBand Architecture Specification, 7.7, 8.3, 9.2 and 13.4; RFC 4391 section 6.
+// These describe the headers of a native InfiniBand packet (InfiniBand Architecture Specification
+// 7.7, 8.3, 9.2 and 9.3.2). We read them in place, because package roce wants a packet that ends
+// with its ICRC, and here a capture may have cut it or left a second CRC after it.
 const (
-	lrhLen  = 8
-	grhLen  = 40
-	bthLen  = 12
-	dethLen = 8
+	lrhNextAt   = 1
+	lrhDstLIDAt = 2
+	lrhSrcLIDAt = 6
+	lrhLen      = 8
 
-	nextBTH = 2
-	nextGRH = 3
+	grhSrcGIDAt = 8
+	grhDstGIDAt = 24
+	grhLen      = 40
 
-	opcodeRCSendOnly = 0x04
-	qpMask           = 0xffffff
-	cmQP             = 1
-	madOffset        = bthLen + dethLen
-	cmLen            = madOffset + 256
-	classCM          = 7
+	bthPKeyAt   = 2
+	bthDestQPAt = 4
+	bthLen      = 12
 
-	firstGroupLID    = 0xc000
-	defaultPartition = 0x7fff // and the mask that drops the membership bit
-	ipoibHeaderLen   = 4
+	dethSrcQPAt = 4
+	dethLen     = 8
 )
 
-// transport sorts a packet by its base transport header, b.
-func (u *Unwrapper) transport(typ wire.EtherType, payload, b []byte, cut bool) Kind {
-	switch {
-	case len(b) > 0 && b[0] != wire.OpcodeUDSend,
-		len(b) >= 8 && be.Uint32(b[4:])&qpMask != cmQP,
-		len(b) > madOffset+1 && b[madOffset+1] != classCM:
-		return RDMA
-	case len(b) >= cmLen:
-		return u.found(CM, typ, payload)
-	case cut:
-		return Cut
-	}
-	return short
-}
+// These are values in those headers.
+const (
+	nextMask = 3
+	nextBTH  = 2
+	nextGRH  = 3
 
-func (u *Unwrapper) infiniBand(b []byte) Kind {
+	firstGroupLID = 0xc000
+
+	opcodeRCSendOnly roce.Opcode = 0x04
+
+	pkeyMember       = 0x8000 // the bit that marks a full member of a partition
+	defaultPartition = roce.DefaultPKey &^ pkeyMember
+)
+
+// ipoibHeaderLen is the length of an EtherType and two zero bytes, which start the payload of an
+// IPoIB packet (RFC 4391 section 6).
+const ipoibHeaderLen = 4
+
+// queuePair reads the number in the last three bytes of a word.
+func queuePair(word []byte) uint32 { return be.Uint32(word) & 0xffffff }
+
+// peelInfiniBand reads a packet from its local route header on.
+func (u *Unwrapper) peelInfiniBand(b []byte) wire.Kind {
 	if len(b) < lrhLen {
-		return short
+		return wire.KindShort
 	}
-	u.Native, u.header, u.link = true, headerInfiniBand, b
-	start := lrhLen
-	if next := b[1] & 3; next == nextGRH {
-		start += grhLen
-	} else if next != nextBTH {
-		return Other
+	u.SawInfiniBand = true
+	u.link = linkKindInfiniBand
+	u.header = b
+
+	var bthAt int
+	switch b[lrhNextAt] & nextMask {
+	case nextBTH:
+		bthAt = lrhLen
+	case nextGRH:
+		bthAt = lrhLen + grhLen
+	default:
+		return wire.KindOther
 	}
-	if len(b) < start+bthLen {
-		return short
+	if len(b) < bthAt+bthLen {
+		return wire.KindShort
 	}
-	bth := b[start:]
-	if partition := be.Uint16(bth[2:]) & defaultPartition; partition != defaultPartition {
-		u.push(hopPartition, uint32(partition))
+	bth := b[bthAt:]
+	partition := be.Uint16(bth[bthPKeyAt:]) &^ pkeyMember
+	if partition != defaultPartition {
+		u.push(hop{kind: hopPartition, id: uint32(partition)})
 	}
-	if k := u.transport(observe.TypeInfiniBand, bth, bth, false); k != RDMA {
-		return k
-	}
+
+	kind := u.decoder.DecodeInfiniBand(bth, &u.packet.Message)
+	opcode := roce.Opcode(bth[0])
 	switch {
-	case bth[0] == wire.OpcodeUDSend && be.Uint32(bth[4:])&qpMask > cmQP:
-		return u.ipoib(bth[min(madOffset, len(bth)):], true)
-	case bth[0] == opcodeRCSendOnly: // connected mode
-		return u.ipoib(bth[bthLen:], false)
+	case kind != wire.KindRDMA:
+		return kind
+	case opcode == roce.OpcodeUDSendOnly && queuePair(bth[bthDestQPAt:]) > roce.GSIQP:
+		return u.findIPoIB(bth[min(bthLen+dethLen, len(bth)):], true)
+	case opcode == opcodeRCSendOnly: // IPoIB's connected mode
+		return u.findIPoIB(bth[bthLen:], false)
 	}
-	return RDMA
+	return wire.KindRDMA
 }
 
-// ipoib looks for IPoIB in a send. Nothing marks it as such, so what does not parse is somebody's
-// data, not a bad packet. Neighbours are only ever resolved by datagram.
-func (u *Unwrapper) ipoib(b []byte, datagram bool) Kind {
+// findIPoIB looks for IPoIB in the payload of a send. Nothing marks it as such, so what does not
+// parse is somebody's data, and no bad packet. Neighbours are only ever resolved by datagram.
+func (u *Unwrapper) findIPoIB(b []byte, datagram bool) wire.Kind {
+	mayHideNeighbors := datagram && u.cut
 	if len(b) < ipoibHeaderLen {
-		if datagram && u.cut {
-			return Cut
+		if mayHideNeighbors {
+			return wire.KindCut
 		}
-		return RDMA
+		return wire.KindRDMA
 	}
 	typ := wire.EtherType(be.Uint16(b))
-	if be.Uint16(b[2:]) != 0 || (typ != wire.TypeIPv4 && typ != wire.TypeIPv6 && (typ != wire.TypeARP || !datagram)) {
-		return RDMA
+	isIP := typ == wire.TypeIPv4 || typ == wire.TypeIPv6
+	isARP := typ == wire.TypeARP && datagram
+	if be.Uint16(b[2:]) != 0 || (!isIP && !isARP) {
+		return wire.KindRDMA
 	}
-	k := u.network(typ, b[ipoibHeaderLen:])
-	if k >= ARP || (datagram && u.cut && (k == Cut || k == short)) {
-		return k
+	kind := u.decode(typ, b[ipoibHeaderLen:])
+	lostItsEnd := kind == wire.KindCut || kind == wire.KindShort
+	if kind.IsMessage() || (mayHideNeighbors && lostItsEnd) {
+		return kind
 	}
-	return RDMA
+	return wire.KindRDMA
 }
 
-func fillInfiniBand(p *observe.Packet, b []byte) {
-	p.DstLID, p.SrcLID = be.Uint16(b[2:]), be.Uint16(b[6:])
-	p.Broadcast = p.DstLID >= firstGroupLID
-	if b[1]&3 != nextGRH {
-		return
+// infiniBandLink reads the addresses of a native packet. Only a global route header has GIDs.
+func infiniBandLink(b []byte) observe.Link {
+	link := observe.Link{SrcLID: be.Uint16(b[lrhSrcLIDAt:]), DstLID: be.Uint16(b[lrhDstLIDAt:])}
+	link.Broadcast = link.DstLID >= firstGroupLID
+	if b[lrhNextAt]&nextMask != nextGRH {
+		return link
 	}
-	grh, bth := b[lrhLen:], b[lrhLen+grhLen:]
-	var srcQP []byte
-	if bth[0] == wire.OpcodeUDSend {
-		srcQP = bth[bthLen+5 : bthLen+8]
+	grh := b[lrhLen:]
+	bth := grh[grhLen:]
+	var srcQP uint32
+	if roce.Opcode(bth[0]) == roce.OpcodeUDSendOnly {
+		srcQP = queuePair(bth[bthLen+dethSrcQPAt:])
 	}
-	p.Src, p.Dst = ipoibAddress(srcQP, grh[8:24]), ipoibAddress(bth[5:8], grh[24:40])
+	link.Src = wire.IPoIBAddress(srcQP, roce.GID(grh[grhSrcGIDAt:]))
+	link.Dst = wire.IPoIBAddress(queuePair(bth[bthDestQPAt:]), roce.GID(grh[grhDstGIDAt:]))
+	return link
 }
 
-// fillIPoIB reads the header of link type 242. It names the source only if it is a GRH.
-func fillIPoIB(p *observe.Packet, b []byte) {
-	if b[0]>>4 == 6 {
-		p.Src, p.Dst = ipoibAddress(nil, b[8:24]), ipoibAddress(nil, b[24:40])
+// peelIPoIB reads a frame of type wire.LinkIPoIB.
+func (u *Unwrapper) peelIPoIB(b []byte) wire.Kind {
+	_, typ, payload, ok := wire.ParseIPoIB(b)
+	if !ok {
+		return wire.KindShort
+	}
+	u.link = linkKindIPoIB
+	u.header = b
+	return u.peelTags(typ, payload)
+}
+
+// ipoibLink reads the addresses in the header of a wire.LinkIPoIB frame. That is either a global
+// route header, or a destination alone, whose GID is in the same place.
+func ipoibLink(b []byte) observe.Link {
+	const destQPAt = grhDstGIDAt - 4
+	dstGID := roce.GID(b[grhDstGIDAt:])
+	link := observe.Link{Broadcast: dstGID[0] == 0xff}
+	isGRH := b[0]>>4 == 6
+	if isGRH {
+		link.Src = wire.IPoIBAddress(0, roce.GID(b[grhSrcGIDAt:]))
+		link.Dst = wire.IPoIBAddress(0, dstGID)
 	} else {
-		p.Dst = ipoibAddress(b[21:24], b[24:40])
+		link.Dst = wire.IPoIBAddress(queuePair(b[destQPAt:]), dstGID)
 	}
-	p.Broadcast = b[24] == 0xff
-}
-
-func ipoibAddress(qp, gid []byte) evidence.HWAddr {
-	if [16]byte(gid) == [16]byte{} {
-		return evidence.HWAddr{}
-	}
-	var b [20]byte
-	copy(b[1:4], qp)
-	copy(b[4:], gid)
-	return evidence.HWAddrFrom(b[:])
-}
-
-// PlainData is a short cut for most of a fabric's Ethernet frames: RoCEv2 over IPv4, with one VLAN
-// tag at most, that is no datagram. Where it is true, Peel would give RDMA.
-func PlainData(b []byte) bool {
-	const ip, udp, bth = 14, 14 + ipv4Len, 14 + ipv4Len + udpLen
-	if len(b) < bth+bthLen {
-		return false
-	}
-	h := (*[bth + 1]byte)(b)
-	if be.Uint16(h[12:]) == typeVLAN {
-		h = (*[bth + 1]byte)(b[4:])
-	}
-	return be.Uint32(h[12:])>>8 == uint32(wire.TypeIPv4)<<8|0x45 && be.Uint16(h[ip+2:]) > bth-ip &&
-		be.Uint32(h[ip+6:])&0x1fff00ff == uint32(wire.ProtoUDP) && // and not a later fragment
-		be.Uint16(h[udp+2:]) == wire.RoCEPort && h[bth] != wire.OpcodeUDSend
+	return link
 }

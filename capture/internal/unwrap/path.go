@@ -1,19 +1,21 @@
 package unwrap
 
 import (
-	"bytes"
 	"fmt"
 	"net/netip"
+	"strings"
 )
 
 // hop is one VLAN, partition or tunnel around a packet.
 type hop struct {
 	kind hopKind
-	id   uint32
-	// ends tell GRE tunnels apart. VXLAN and Geneve have many ends to one segment, so keep none.
+	id   uint32 // the VLAN, partition, virtual network, key or mirror session
+	// ends tell GRE tunnels apart. VXLAN and Geneve have many ends to one segment, and leave them
+	// zero. They are bytes so that the garbage collector need not look at a hop.
 	ends [2][16]byte
 }
 
+// hopKind says how to read and word the other fields of a hop.
 type hopKind uint32
 
 const (
@@ -26,86 +28,79 @@ const (
 	hopERSPAN
 )
 
-// maxPaths bounds the cache of worded paths.
-const maxPaths = 8192
-
-func (u *Unwrapper) push(kind hopKind, id uint32) bool {
-	if u.depth == MaxDepth {
-		return false
-	}
-	u.hops[u.depth] = hop{kind: kind, id: id}
-	u.depth++
-	return true
-}
-
-// setEnds takes an IP header. Both directions of a tunnel get the same ends; a mirror has only one.
-func (h *hop) setEnds(ip []byte) {
-	if ip[0]>>4 == 4 {
-		h.ends = [2][16]byte{netip.AddrFrom4([4]byte(ip[12:])).As16(), netip.AddrFrom4([4]byte(ip[16:])).As16()}
-	} else {
-		h.ends = [2][16]byte{[16]byte(ip[8:]), [16]byte(ip[24:])}
-	}
-	if h.kind != hopERSPAN && bytes.Compare(h.ends[0][:], h.ends[1][:]) > 0 {
-		h.ends[0], h.ends[1] = h.ends[1], h.ends[0]
-	}
-}
-
-func (h *hop) String() string {
-	a, b := netip.AddrFrom16(h.ends[0]).Unmap(), netip.AddrFrom16(h.ends[1]).Unmap()
+func (h hop) String() string {
+	first := netip.AddrFrom16(h.ends[0]).Unmap()
+	second := netip.AddrFrom16(h.ends[1]).Unmap()
 	switch h.kind {
 	case hopVLAN:
 		return fmt.Sprintf("vlan %d", h.id)
 	case hopPartition:
-		return fmt.Sprintf("pkey %#04x", h.id|0x8000)
+		return fmt.Sprintf("pkey %#04x", h.id|pkeyMember)
 	case hopVXLAN:
 		return fmt.Sprintf("vxlan %d", h.id)
 	case hopGeneve:
 		return fmt.Sprintf("geneve %d", h.id)
 	case hopGRE:
-		return fmt.Sprintf("gre %s-%s", a, b)
+		return fmt.Sprintf("gre %s-%s", first, second)
 	case hopKeyedGRE:
-		return fmt.Sprintf("gre %s-%s key %d", a, b, h.id)
+		return fmt.Sprintf("gre %s-%s key %d", first, second, h.id)
 	case hopERSPAN:
-		return fmt.Sprintf("erspan %d from %s", h.id, a)
+		return fmt.Sprintf("erspan %d from %s", h.id, first)
 	}
 	return ""
 }
 
-// path is Packet's Path and Carrier.
+// push adds a hop inside the others, and reports whether MaxDepth allows it.
+func (u *Unwrapper) push(h hop) bool {
+	if u.depth == MaxDepth {
+		return false
+	}
+	u.hops[u.depth] = h
+	u.depth++
+	return true
+}
+
+// path is a list of hops in words. Its fields are the Path and Carrier of an observe.Packet.
 type path struct {
 	text    string
 	carrier int
 }
 
+// maxPaths bounds the cache of worded paths.
+const maxPaths = 8192
+
+// path returns the last frame's path.
 func (u *Unwrapper) path() path {
 	if u.depth == 0 {
 		return path{}
 	}
 	clear(u.hops[u.depth:])
-	p, ok := u.paths[u.hops]
-	if ok {
-		return p
-	}
-	for _, h := range u.hops[:u.depth] {
-		if h.kind == hopVLAN && h.id == 0 { // which only carries a priority, as RoCE's often does
-			continue
-		}
-		if p.text != "" {
-			if p.carrier == len(p.text) {
-				p.carrier++
-			}
-			p.text += "/"
-		}
-		if h.kind == hopVXLAN || h.kind == hopGeneve {
-			p.carrier = len(p.text)
-		}
-		if p.text += h.String(); h.kind == hopERSPAN {
-			p.carrier = len(p.text)
-		}
+	if known, ok := u.paths[u.hops]; ok {
+		return known
 	}
 	if u.paths == nil || len(u.paths) == maxPaths {
 		u.paths = map[[MaxDepth]hop]path{}
 	}
-	u.paths[u.hops] = p
-	return p
+	worded := wordPath(u.hops[:u.depth])
+	u.paths[u.hops] = worded
+	return worded
+}
+
+func wordPath(hops []hop) path {
+	var words []string
+	carriers := 0 // how many of the words are for hops that only carried the frame
+	for _, h := range hops {
+		switch {
+		case h.kind == hopVLAN && h.id == 0:
+			continue // The tag only carries a priority, as RoCE's often does.
+		case h.kind == hopVXLAN, h.kind == hopGeneve:
+			carriers = len(words)
+		case h.kind == hopERSPAN:
+			carriers = len(words) + 1
+		}
+		words = append(words, h.String())
+	}
+	text := strings.Join(words, "/")
+	segment := strings.Join(words[carriers:], "/")
+	return path{text: text, carrier: len(text) - len(segment)}
 }

@@ -1,9 +1,14 @@
-// Package unwrap finds the innermost packet of a captured frame. Nearly every frame is of no
-// interest, so Peel only sorts it and remembers where things are; Fill does the rest on demand.
+// Package unwrap strips the link headers, VLAN tags and tunnels from a captured frame, and gives
+// the innermost packet to a wire.Decoder.
+//
+// Nearly every frame is of no interest, so the work has two steps. Peel decodes a frame and only
+// remembers where its outer headers are. Packet reads those headers, for the few frames that need it.
 package unwrap
 
 import (
 	"encoding/binary"
+
+	"github.com/gopacket/gopacket/layers"
 
 	"github.com/arpflux/arpflux/evidence"
 	"github.com/arpflux/arpflux/internal/wire"
@@ -12,77 +17,62 @@ import (
 
 var be = binary.BigEndian
 
-// Kind is what a frame turned out to be.
-type Kind uint8
-
-// The kinds. Those from ARP on have a packet for Fill.
-const (
-	Other       Kind = iota
-	RDMA             // RoCE or InfiniBand, but not CM
-	Unsupported      // of an unknown link type
-	TooDeep          // inside more than MaxDepth VLANs and tunnels
-	Malformed
-	Cut // by the capture, and is or may be ARP, ND or CM
-	ARP
-	ICMP // of either version, which includes ND
-	CM
-	Kinds // how many there are
-)
-
-// short is what running out of bytes gives; Peel makes it Cut if the capture is to blame.
-const short = Malformed
-
 // MaxDepth is how many VLAN tags and tunnels may surround a packet.
 const MaxDepth = 8
 
-// Unwrapper holds what the last frame's wrappings told. The zero value is ready.
+// An Unwrapper takes frames apart, one at a time. Its zero value is ready to use.
 type Unwrapper struct {
-	// Native is set for good by the first native InfiniBand packet.
-	Native bool
+	// SawInfiniBand is set for good by the first native InfiniBand packet.
+	SawInfiniBand bool
 
-	cut      bool
+	decoder wire.Decoder
+	packet  observe.Packet
+	paths   map[[MaxDepth]hop]path // a cache, because wording a path allocates
+
+	// The other fields describe the last frame.
+	cut      bool // the capture, or a switch that mirrored the frame, left out its end
 	tunneled bool
-	header   headerKind
-	link     []byte // from the innermost link header on
-	cooked   cooked
-	depth    int
-	hops     [MaxDepth]hop
-	typ      wire.EtherType
-	payload  []byte
+	hops     [MaxDepth]hop // outermost first
+	depth    int           // how many of hops are in use
 
-	paths map[[MaxDepth]hop]path
+	link     linkKind        // of the innermost link header
+	ethernet layers.Ethernet // if link is linkKindEthernet
+	header   []byte          // if link is linkKindIPoIB or linkKindInfiniBand
+	cooked   cookedHeader    // the outermost header, if it is a cooked one
 }
 
-type headerKind uint8
+// linkKind says which sort of header holds a packet's link addresses.
+type linkKind uint8
 
 const (
-	headerNone headerKind = iota
-	headerEthernet
-	headerCooked
-	headerIPoIB
-	headerInfiniBand
+	linkKindNone linkKind = iota // a bare IP packet
+	linkKindEthernet
+	linkKindCooked
+	linkKindIPoIB
+	linkKindInfiniBand
 )
 
-// Peel sorts a frame. cut says that the capture left out its end.
-func (u *Unwrapper) Peel(link wire.LinkType, b []byte, cut bool) (k Kind) {
-	u.cut, u.tunneled, u.header, u.depth, u.cooked.valid = cut, false, headerNone, 0, false
-	if link == wire.LinkEthernet {
-		k = u.ethernet(b)
-	} else {
-		k = u.otherLink(link, b)
+// Peel decodes a frame, and returns the kind of its innermost packet. The frame is cut if the
+// capture left out its end. Too few bytes give wire.KindCut in such a frame, and
+// wire.KindMalformed in any other.
+func (u *Unwrapper) Peel(link wire.LinkType, frame []byte, cut bool) wire.Kind {
+	u.cut = cut
+	u.tunneled = false
+	u.depth = 0
+	u.link = linkKindNone
+	u.cooked.valid = false
+
+	kind := u.peelLink(link, frame)
+	switch {
+	case kind != wire.KindShort:
+		return kind
+	case u.cut:
+		return wire.KindCut
 	}
-	if k == short && u.cut {
-		return Cut
-	}
-	return k
+	return wire.KindMalformed
 }
 
-func (u *Unwrapper) found(k Kind, typ wire.EtherType, payload []byte) Kind {
-	u.typ, u.payload = typ, payload
-	return k
-}
-
-// Index is the interface that the last frame's cooked header named, or zero.
+// Index returns the interface that the last frame's cooked header named, or zero.
 func (u *Unwrapper) Index() uint32 {
 	if !u.cooked.valid {
 		return 0
@@ -93,24 +83,33 @@ func (u *Unwrapper) Index() uint32 {
 // Tunneled reports whether the last frame's packet was inside a tunnel.
 func (u *Unwrapper) Tunneled() bool { return u.tunneled }
 
-// Fill describes the last frame's packet, but for its number, time and interface.
-func (u *Unwrapper) Fill(p *observe.Packet) {
+// Packet returns the last frame's innermost packet, whose kind must be that of a message. It is
+// valid until the next call of Peel. The caller sets its number, time and interface.
+func (u *Unwrapper) Packet() *observe.Packet {
+	p := &u.packet
 	path := u.path()
-	*p = observe.Packet{}
-	p.Type, p.Payload, p.Path, p.Carrier = u.typ, u.payload, path.text, path.carrier
-	switch u.header {
-	case headerEthernet:
-		p.Dst, p.Src = evidence.HWAddrFrom(u.link[:6]), evidence.HWAddrFrom(u.link[6:12])
-		p.Broadcast = u.link[0]&1 != 0
-	case headerCooked:
-		p.Src, p.Broadcast = evidence.HWAddrFrom(u.cooked.src), u.cooked.group()
-	case headerIPoIB:
-		fillIPoIB(p, u.link)
-	case headerInfiniBand:
-		fillInfiniBand(p, u.link)
-	case headerNone:
+	p.Path = path.text
+	p.Carrier = path.carrier
+
+	p.Link = observe.Link{}
+	switch u.link {
+	case linkKindEthernet:
+		p.Src = evidence.HWAddrFrom(u.ethernet.SrcMAC)
+		p.Dst = evidence.HWAddrFrom(u.ethernet.DstMAC)
+		p.Broadcast = u.ethernet.DstMAC[0]&1 != 0
+	case linkKindCooked:
+		p.Src = evidence.HWAddrFrom(u.cooked.src)
+		p.Broadcast = u.cooked.toGroup()
+	case linkKindIPoIB:
+		p.Link = ipoibLink(u.header)
+	case linkKindInfiniBand:
+		p.Link = infiniBandLink(u.header)
+	case linkKindNone:
 	}
+
+	p.Direction = observe.DirectionUnknown
 	if u.cooked.valid && !u.tunneled {
 		p.Direction = u.cooked.direction()
 	}
+	return p
 }

@@ -180,7 +180,7 @@ func (r *responder) serve(c *packet.Conn, owns func(netip.Addr) bool) {
 		if !ok || cm.Attr != wire.AttrSIDRReq || !owns(ip.Dst) || r.drop.Add(-1) >= 0 {
 			continue
 		}
-		r.service.Store(cm.ServiceID)
+		r.service.Store(uint64(cm.ServiceID))
 		_, _ = c.WriteTo(wire.SIDRReply(ip.Dst, ip.Src, cm), from)
 	}
 }

@@ -1,43 +1,69 @@
 package observe
 
 import (
-	"cmp"
 	"net/netip"
 	"slices"
+	"time"
 
 	"github.com/arpflux/arpflux/evidence"
 	"github.com/arpflux/arpflux/internal/wire"
 )
 
-// Collector folds frames into evidence. It is not safe for concurrent use.
+// A Collector turns the frames of one probe into evidence. Outgoing frames are the probe's
+// questions, and whatever does not concern them is only counted. It is not safe for concurrent use.
 type Collector struct {
 	source   string
 	coverage evidence.Coverage
+	decoder  wire.Decoder
+	packet   Packet // the one being added
 
 	queries       table[queryKey, evidence.Query]
-	exchanges     map[exchangeKey]*exchange
 	announcements table[claimKey, evidence.Announcement]
 	tests         table[testKey, evidence.Test]
-	tokens        map[token]sentTest
 
-	asked  map[netip.Addr]bool // the probe's targets; true once sent a test
-	askers map[netip.Addr]bool // the probe's own addresses
+	exchanges map[exchangeKey]*exchange
+	sent      map[questionID]sentQuestion
+
+	targets map[netip.Addr]bool // asked for by ARP or ND, or sent a question
+	tested  map[netip.Addr]bool // sent a question
+	sources map[netip.Addr]bool // the probe's own addresses
 }
 
-// NewProbe collects the frames of one probe. Outgoing frames are its questions, and whatever
-// does not concern them is only counted.
+// queryKey is an address, as seen from one of the prober's ports.
+type queryKey struct {
+	view    evidence.View
+	address netip.Addr
+}
+
+// claimKey is such an address at one remote port.
+type claimKey struct {
+	queryKey
+	hw evidence.HWAddr
+}
+
+// NewProbe returns a Collector whose evidence names source.
 func NewProbe(source string) *Collector {
 	return &Collector{
 		source:    source,
 		exchanges: map[exchangeKey]*exchange{},
-		tokens:    map[token]sentTest{},
-		asked:     map[netip.Addr]bool{},
-		askers:    map[netip.Addr]bool{},
+		sent:      map[questionID]sentQuestion{},
+		targets:   map[netip.Addr]bool{},
+		tested:    map[netip.Addr]bool{},
+		sources:   map[netip.Addr]bool{},
 	}
 }
 
+// Frame is one frame that a probe sent or heard. Its Data is not kept.
+type Frame struct {
+	Port     string
+	Link     wire.LinkType
+	Time     time.Time
+	Outgoing bool
+	Data     []byte
+}
+
 // Claim is a frame's pairing of an address with a hardware address, from which the kernel that
-// hears it may learn.
+// hears it may learn. It is zero for a frame that claims nothing.
 type Claim struct {
 	Address    netip.Addr
 	HWAddr     evidence.HWAddr
@@ -47,34 +73,62 @@ type Claim struct {
 	Vouched bool
 }
 
-// Add takes the next frame, and returns what it claims, if anything.
+// Add takes the next frame, and returns what it claims.
 func (c *Collector) Add(f Frame) Claim {
 	c.coverage.Frames++
-	p := packet{
-		view: evidence.View{Source: c.source, Port: f.Port},
-		ref:  evidence.Ref{Source: c.source, Frame: c.coverage.Frames},
-		time: f.Time, outgoing: f.Outgoing,
-	}
-	if !p.unwrap(f.Link, f.Data) {
+	p := &c.packet
+	if !c.decode(f, p) || !p.count(&c.coverage) {
 		return Claim{}
 	}
-	if p.typ == wire.TypeARP {
-		if a, ok := wire.ParseARP(p.payload); ok {
-			c.coverage.ARP++
-			return c.resolution(&p, a)
-		}
-	} else if ip, ok := wire.ParseIP(p.payload); ok && p.typ == wire.TypeOf(ip.Src) {
-		if a, ok := wire.ParseND(ip); ok {
-			c.coverage.ND++
-			vouched := a.Reply && !a.Deferring && !a.SenderHW.IsZero()
-			a.SenderHW = cmp.Or(a.SenderHW, p.src)
-			claim := c.resolution(&p, a)
-			claim.Vouched = vouched
-			return claim
-		}
-		c.ip(&p, ip)
+	switch p.Kind {
+	case wire.KindARP:
+		return c.addResolution(p)
+	case wire.KindND:
+		vouched := p.ARP.Reply && !p.ARP.Deferring && !p.ARP.SenderHW.IsZero()
+		p.completeND()
+		claim := c.addResolution(p)
+		claim.Vouched = vouched
+		return claim
+	case wire.KindICMP:
+		c.addICMP(p)
+	case wire.KindCM:
+		c.addCM(p)
+	default:
 	}
 	return Claim{}
+}
+
+// decode fills p from a frame, and reports whether that has a whole link header. A probe's sockets
+// give it no VLAN tags or tunnels.
+func (c *Collector) decode(f Frame, p *Packet) bool {
+	var typ wire.EtherType
+	var payload []byte
+	var ok bool
+	p.Link = Link{}
+	switch f.Link {
+	case wire.LinkEthernet:
+		p.Dst, p.Src, typ, payload, ok = wire.ParseEthernet(f.Data)
+	case wire.LinkIPoIB:
+		p.Dst, typ, payload, ok = wire.ParseIPoIB(f.Data)
+	}
+	p.Broadcast = !p.Dst.IsZero() && !p.Dst.IsUnicast()
+	p.Frame = c.coverage.Frames
+	p.Time = f.Time
+	p.Interface = f.Port
+	p.Direction = Inbound
+	if f.Outgoing {
+		p.Direction = Outbound
+	}
+	c.decoder.Decode(typ, payload, &p.Message)
+	return ok
+}
+
+func (c *Collector) view(p *Packet) evidence.View {
+	return evidence.View{Source: c.source, Port: p.Interface}
+}
+
+func (c *Collector) ref(p *Packet) evidence.Ref {
+	return evidence.Ref{Source: c.source, Frame: p.Frame}
 }
 
 // Skip counts frames that came earlier in the file, so that later ones get their own numbers.
@@ -83,18 +137,17 @@ func (c *Collector) Skip(frames int) { c.coverage.Frames += frames }
 // Frames counts the frames added so far.
 func (c *Collector) Frames() int { return c.coverage.Frames }
 
-// Evidence is what the frames so far show, read in the light of j.
+// Evidence returns what the frames so far show, joined with what only the journal knows.
 func (c *Collector) Evidence(j Journal) evidence.Evidence {
-	ev := evidence.Evidence{Labels: j.Labels, Coverage: c.coverage}
-	ev.Coverage.Drops, ev.Coverage.Untested, ev.Coverage.Notes = j.Drops, j.Untested, j.Notes
-	ev.Coverage.Partial = !j.QueriesComplete || !j.TestsComplete || j.Unseen
+	ev := evidence.Evidence{Coverage: c.coverage}
 	for _, q := range c.queries.rows {
-		if q.Requests == 0 && j.Host != nil { // its SelfTest has those
+		// Requests without a sender address are not counted. A self-test has the replies to those.
+		if q.Requests == 0 && j.Host != nil {
 			continue
 		}
-		row := *q
-		row.Responders, row.Complete = slices.Clone(q.Responders), j.QueriesComplete
-		row.Hidden = slices.DeleteFunc(slices.Clone(q.Hidden), func(hw evidence.HWAddr) bool { return responderIndex(q, hw) >= 0 })
+		row := copyQuery(q)
+		row.Complete = j.QueriesComplete
+		row.Hidden = slices.DeleteFunc(row.Hidden, func(hw evidence.HWAddr) bool { return findResponder(q, hw) != nil })
 		ev.Queries = append(ev.Queries, row)
 	}
 	for _, a := range c.announcements.rows {
@@ -107,33 +160,4 @@ func (c *Collector) Evidence(j Journal) evidence.Evidence {
 	}
 	j.addTo(&ev, c.source)
 	return ev
-}
-
-// table is a map that keeps its order, so that the same frames always give the same evidence.
-type table[K comparable, V any] struct {
-	index map[K]*V
-	rows  []*V
-}
-
-// row returns the value at key, and whether it had to be made.
-func (t *table[K, V]) row(key K) (v *V, fresh bool) {
-	if v = t.index[key]; v != nil {
-		return v, false
-	}
-	if t.index == nil {
-		t.index = map[K]*V{}
-	}
-	v = new(V)
-	t.index[key], t.rows = v, append(t.rows, v)
-	return v, true
-}
-
-// maxRefs is how many frames are cited for one observation.
-const maxRefs = 4
-
-func cite(refs []evidence.Ref, ref evidence.Ref) []evidence.Ref {
-	if len(refs) < maxRefs {
-		return append(refs, ref)
-	}
-	return refs
 }

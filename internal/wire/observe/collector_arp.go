@@ -6,155 +6,164 @@ import (
 	"time"
 
 	"github.com/arpflux/arpflux/evidence"
-	"github.com/arpflux/arpflux/internal/wire"
+	"github.com/arpflux/arpflux/internal/wire/timing"
 )
 
-const (
-	// maxResponders bounds what a flood of forged replies can cost.
-	maxResponders = 128
-	// maxReplies is above what a probe's most rounds draw from one port.
-	maxReplies = 256
-	// neighborMemory is how long a host surely keeps a peer that it answered: half of Linux's
-	// gc_stale_time.
-	neighborMemory = 30 * time.Second
-)
+// maxReplies is above what a probe's most rounds draw from one port.
+const maxReplies = 256
 
-type queryKey struct {
-	view    evidence.View
-	address netip.Addr
-}
-
-type claimKey struct {
-	queryKey
-	hw evidence.HWAddr
-}
-
-// exchangeKey is one asker's interest in one address.
+// exchangeKey is an address that the probe asks for, and the sender address that it asks with.
 type exchangeKey struct {
 	queryKey
 	asker netip.Addr
 }
 
-// exchange is that asker's latest request, to which replies are credited.
+// exchange is the latest such request, to which replies are credited.
 type exchange struct {
 	query    *evidence.Query
 	askerHW  evidence.HWAddr
 	at       time.Time
-	answered []evidence.HWAddr
-	closed   bool
+	answered []evidence.HWAddr // in the order of their replies
+	closed   bool              // later replies are to another request
 }
 
-func (c *Collector) resolution(p *packet, a wire.ARP) Claim {
-	if p.outgoing {
-		c.request(p, a)
+// addResolution takes an ARP or ND message.
+func (c *Collector) addResolution(p *Packet) Claim {
+	a := &p.ARP
+	if p.Direction == Outbound {
+		c.addRequest(p)
 		return Claim{}
 	}
 	if a.Sender.IsUnspecified() && !a.Reply {
 		return Claim{Address: a.Sender, HWAddr: a.SenderHW, Asking: a.Target}
 	}
-	if _, ours := c.asked[a.Sender]; !ours || !a.SenderHW.IsUnicast() {
+	if !c.targets[a.Sender] || !a.SenderHW.IsUnicast() {
 		return Claim{}
 	}
-	claim := Claim{Address: a.Sender, HWAddr: a.SenderHW, Gratuitous: a.Target == a.Sender}
-	switch {
-	case !a.Reply:
+	claim := Claim{Address: a.Sender, HWAddr: a.SenderHW, Gratuitous: a.Gratuitous()}
+	if !a.Reply {
 		claim.Asking = a.Target
-		c.announce(p, a)
-	case a.Target == a.Sender:
-		c.announce(p, a)
-	default:
-		c.reply(p, a)
+	}
+	if a.Reply && !a.Gratuitous() {
+		c.addReply(p)
+	} else {
+		c.addAnnouncement(p)
 	}
 	return claim
 }
 
-func (c *Collector) request(p *packet, a wire.ARP) {
-	key := exchangeKey{queryKey{p.view, a.Target}, a.Sender}
-	if !p.broadcast() {
-		// The probe is putting a neighbour entry back; only the port that it picked replies.
+// addRequest takes one of the probe's own requests.
+func (c *Collector) addRequest(p *Packet) {
+	a := &p.ARP
+	key := exchangeKey{queryKey{c.view(p), a.Target}, a.Sender}
+	if !p.Broadcast {
+		// The probe is restoring a neighbour entry, and only the port that it picked will reply.
 		if x := c.exchanges[key]; x != nil {
 			x.closed = true
 		}
 		return
 	}
-	q, fresh := c.queries.row(key.queryKey)
-	if fresh {
-		q.View, q.Address = p.view, a.Target
+	q, isNew := c.queries.row(key.queryKey)
+	if isNew {
+		q.View = key.view
+		q.Address = key.address
 	}
-	c.exchanges[key] = &exchange{query: q, askerHW: a.SenderHW, at: p.time}
+	c.exchanges[key] = &exchange{query: q, askerHW: a.SenderHW, at: p.Time}
+	c.targets[a.Target] = true
 	if !a.Sender.IsUnspecified() {
 		q.Requests++
-		q.Refs = cite(q.Refs, p.ref)
-		c.askers[a.Sender] = true
-	}
-	if _, known := c.asked[a.Target]; !known {
-		c.asked[a.Target] = false
+		q.Refs = cite(q.Refs, c.ref(p))
+		c.sources[a.Sender] = true
 	}
 }
 
-func (c *Collector) reply(p *packet, a wire.ARP) {
-	x := c.exchanges[exchangeKey{queryKey{p.view, a.Sender}, a.Target}]
+func (c *Collector) addReply(p *Packet) {
+	a := &p.ARP
+	x := c.exchanges[exchangeKey{queryKey{c.view(p), a.Sender}, a.Target}]
 	if x == nil || x.closed {
 		return
 	}
-	if a.TargetHW.Port() != x.askerHW.Port() && p.dst.Port() != x.askerHW.Port() {
-		return // to somebody else who asked without a sender address, or with ours
+	if !samePort(a.TargetHW, x.askerHW) && !samePort(p.Dst, x.askerHW) {
+		return // It is for somebody else, who asked without a sender address or with ours.
 	}
 	q := x.query
 	if a.Target.IsUnspecified() {
-		if responderIndex(q, a.SenderHW) < 0 && !slices.Contains(q.Hidden, a.SenderHW) && len(q.Hidden) < maxResponders {
-			q.Hidden = append(q.Hidden, a.SenderHW)
-		}
+		addHidden(q, a.SenderHW)
 		return
 	}
 
-	i := responderIndex(q, a.SenderHW)
-	if i < 0 {
-		if i = len(q.Responders); i == maxResponders {
+	r := findResponder(q, a.SenderHW)
+	if r == nil {
+		if len(q.Responders) == maxResponders {
 			return
 		}
-		q.Responders = append(q.Responders, evidence.Responder{HWAddr: a.SenderHW})
+		r = addResponder(q, a.SenderHW)
 	}
-	r := &q.Responders[i]
-	reply := evidence.Reply{Ref: p.ref, Delay: max(0, p.time.Sub(x.at))}
-	if r.Count >= q.Requests && reply.Delay > wire.SameFrame {
-		return // not a copy of its last reply, but one to this host's kernel; it would pass for a proxy's
+	delay := max(0, p.Time.Sub(x.at))
+	if r.Count >= q.Requests && delay > timing.SameFrame {
+		// It is too late for a copy of the port's last reply, so it is for this host's kernel.
+		// Counting it would make the port look as slow as a proxy.
+		return
 	}
-	order := slices.Index(x.answered, r.HWAddr)
-	if order < 0 {
-		order = len(x.answered)
-		if order == 0 {
-			r.First++
-		}
-		for _, hw := range x.answered {
-			rival := &q.Responders[responderIndex(q, hw)]
-			if !slices.Contains(r.Rivals, hw) {
-				r.Rivals, rival.Rivals = append(r.Rivals, hw), append(rival.Rivals, r.HWAddr)
-			}
-		}
-		x.answered = append(x.answered, r.HWAddr)
-	}
+	order := x.rank(r)
 	r.Count++
 	if len(r.Replies) < maxReplies {
-		reply.Order = order + 1
-		r.Replies = append(r.Replies, reply)
+		r.Replies = append(r.Replies, evidence.Reply{Ref: c.ref(p), Order: order, Delay: delay})
 	}
 }
 
-func (c *Collector) announce(p *packet, a wire.ARP) {
-	key := queryKey{p.view, a.Sender}
-	n, fresh := c.announcements.row(claimKey{key, a.SenderHW.Port()})
-	if fresh {
-		n.View, n.Address, n.HWAddr = p.view, a.Sender, a.SenderHW
+// addHidden notes a port that answered a request without a sender address.
+func addHidden(q *evidence.Query, hw evidence.HWAddr) {
+	known := findResponder(q, hw) != nil || slices.Contains(q.Hidden, hw)
+	if !known && len(q.Hidden) < maxResponders {
+		q.Hidden = append(q.Hidden, hw)
 	}
-	n.Refs = cite(n.Refs, p.ref)
-	if !p.broadcast() {
+}
+
+// rank returns r's place among the ports that answered the request, counted from 1. A port that
+// is new to the request becomes a rival of those before it.
+func (x *exchange) rank(r *evidence.Responder) int {
+	if i := slices.Index(x.answered, r.HWAddr); i >= 0 {
+		return i + 1
+	}
+	if len(x.answered) == 0 {
+		r.First++
+	}
+	for _, hw := range x.answered {
+		if !slices.Contains(r.Rivals, hw) {
+			rival := findResponder(x.query, hw)
+			rival.Rivals = append(rival.Rivals, r.HWAddr)
+			r.Rivals = append(r.Rivals, hw)
+		}
+	}
+	x.answered = append(x.answered, r.HWAddr)
+	return len(x.answered)
+}
+
+// addAnnouncement takes a target's own request or gratuitous reply, which pairs its address with
+// one of its ports.
+func (c *Collector) addAnnouncement(p *Packet) {
+	a := &p.ARP
+	key := queryKey{c.view(p), a.Sender}
+	row, isNew := c.announcements.row(claimKey{key, a.SenderHW.Port()})
+	if isNew {
+		row.View = key.view
+		row.Address = a.Sender
+		row.HWAddr = a.SenderHW
+	}
+	row.Refs = cite(row.Refs, c.ref(p))
+	if !p.Broadcast {
 		return
 	}
-	n.Broadcast = true
-	n.Provoked = n.Provoked || c.asked[a.Sender] && c.askers[a.Target]
-	if x := c.exchanges[exchangeKey{key, a.Target}]; x != nil && len(x.answered) > 0 &&
-		p.time.Sub(x.at) < neighborMemory && responderIndex(x.query, a.SenderHW) < 0 {
-		n.OtherTable = true
+	row.Broadcast = true
+	if c.tested[a.Sender] && c.sources[a.Target] {
+		row.Provoked = true
+	}
+
+	// A port that has just answered the probe knows it, and would not have to ask.
+	x := c.exchanges[exchangeKey{key, a.Target}]
+	justAnswered := x != nil && len(x.answered) > 0 && p.Time.Sub(x.at) < neighborMemory
+	if justAnswered && findResponder(x.query, a.SenderHW) == nil {
+		row.OtherTable = true
 	}
 }

@@ -3,124 +3,114 @@ package observe
 import (
 	"net/netip"
 
+	"github.com/arpflux/arpflux/capture/roce"
 	"github.com/arpflux/arpflux/evidence"
 	"github.com/arpflux/arpflux/internal/wire"
 )
 
+// testKey is one kind of question about an address, put to one remote port.
 type testKey struct {
 	claimKey
 	question evidence.Question
 }
 
-// token ties a reaction to its question, using only what an ICMP error is sure to quote.
-type token struct {
+func keyOfTest(t *evidence.Test) testKey {
+	return testKey{claimKey{queryKey{t.View, t.Address}, t.HWAddr}, t.Question}
+}
+
+// questionID ties a reaction to one frame that was sent. It holds only what an ICMP error is sure
+// to quote.
+type questionID struct {
 	asker, address netip.Addr
 	question       evidence.Question
-	id             uint32 // a CM question's UDP source port, or an echo's ID and sequence number
+	echo           wire.EchoID // zero in a CM question
+	sourcePort     uint16      // zero in an echo
 }
 
-type sentTest struct {
+func echoQuestion(asker, address netip.Addr, echo wire.EchoID) questionID {
+	return questionID{asker: asker, address: address, question: evidence.QuestionEcho, echo: echo}
+}
+
+func cmQuestion(asker, address netip.Addr, sourcePort uint16) questionID {
+	return questionID{asker: asker, address: address, question: evidence.QuestionCM, sourcePort: sourcePort}
+}
+
+// sentQuestion is what a questionID stands for.
+type sentQuestion struct {
 	test *evidence.Test
-	tid  uint64
+	tid  uint64 // the whole transaction ID of a CM question
 }
 
-func echoID(m wire.ICMP) uint32 { return uint32(m.ID)<<16 | uint32(m.Seq) }
-
-// tokenOf identifies a question, whole or as quoted.
-func tokenOf(ip wire.IP) (token, bool) {
-	if udp, ok := wire.ParseUDP(ip.Payload); ok && ip.Proto == wire.ProtoUDP {
-		return token{ip.Src, ip.Dst, evidence.QuestionCM, uint32(udp.SrcPort)}, udp.DstPort == wire.RoCEPort
-	}
-	m, ok := wire.ParseICMP(ip)
-	return token{ip.Src, ip.Dst, evidence.QuestionEcho, echoID(m)}, ok && m.Kind == wire.ICMPEchoRequest
-}
-
-func (c *Collector) ip(p *packet, ip wire.IP) {
-	if m, ok := wire.ParseICMP(ip); ok {
-		c.icmp(p, ip, m)
+func (c *Collector) addCM(p *Packet) {
+	if p.Type == wire.TypeRoCEv1 { // A probe asks only by RoCEv2.
 		return
 	}
-	udp, ok := wire.ParseUDP(ip.Payload)
-	if !ok || ip.Proto != wire.ProtoUDP || udp.DstPort != wire.RoCEPort {
-		return
-	}
-	m, ok := wire.ParseCM(udp.Payload)
-	if !ok {
-		return
-	}
-	c.coverage.CM++
+	tid := p.CM.TID
 	switch {
-	case m.Attr == wire.AttrSIDRReq && p.outgoing:
-		c.ask(p, ip, m.TID)
-	case m.Attr == wire.AttrSIDRRep:
-		sent := c.tokens[token{ip.Dst, ip.Src, evidence.QuestionCM, uint32(wire.SourcePort(m.TID))}]
-		if sent.tid == m.TID {
-			sent.react(p, ip, evidence.ReactionAnswer)
+	case p.CM.Attr == roce.AttrSIDRReq && p.Direction == Outbound:
+		c.addQuestion(p, cmQuestion(p.IP.Src, p.IP.Dst, p.UDP.SrcPort), tid)
+	case p.CM.Attr == roce.AttrSIDRRep:
+		id := cmQuestion(p.IP.Dst, p.IP.Src, wire.SourcePort(tid))
+		if c.sent[id].tid == tid {
+			c.addReaction(p, id, evidence.ReactionAnswer)
 		}
 	}
 }
 
-func (c *Collector) icmp(p *packet, ip wire.IP, m wire.ICMP) {
-	switch m.Kind {
+func (c *Collector) addICMP(p *Packet) {
+	switch p.ICMP.Kind {
 	case wire.ICMPEchoRequest:
-		if p.outgoing {
-			c.ask(p, ip, 0)
+		if p.Direction == Outbound {
+			c.addQuestion(p, echoQuestion(p.IP.Src, p.IP.Dst, p.ICMP.Echo), 0)
 		}
 	case wire.ICMPEchoReply:
-		c.tokens[token{ip.Dst, ip.Src, evidence.QuestionEcho, echoID(m)}].react(p, ip, evidence.ReactionAnswer)
-	case wire.ICMPPortUnreachable, wire.ICMPTimeExceeded:
-		quoted, ok := wire.ParseIP(m.Body)
-		if !ok {
-			return
-		}
-		tok, ok := tokenOf(quoted)
-		switch {
-		case !ok:
-		case m.Kind == wire.ICMPTimeExceeded:
-			c.tokens[tok].react(p, ip, evidence.ReactionExpired)
-		case ip.Src == quoted.Dst: // from anyone else it is a firewall on the way
-			c.tokens[tok].react(p, ip, evidence.ReactionUnreachable)
+		c.addReaction(p, echoQuestion(p.IP.Dst, p.IP.Src, p.ICMP.Echo), evidence.ReactionAnswer)
+	case wire.ICMPTimeExceeded:
+		c.addReaction(p, quotedQuestion(&p.Quote), evidence.ReactionExpired)
+	case wire.ICMPPortUnreachable:
+		if p.isRefusal() {
+			c.addReaction(p, quotedQuestion(&p.Quote), evidence.ReactionUnreachable)
 		}
 	case wire.ICMPOther:
 	}
 }
 
-func (c *Collector) ask(p *packet, ip wire.IP, tid uint64) {
-	tok, ok := tokenOf(ip)
-	if !ok {
-		return
+// quotedQuestion returns the zero ID, which no question has, for a quote of anything else.
+func quotedQuestion(q *wire.Quote) questionID {
+	switch q.Kind {
+	case wire.KindCM:
+		return cmQuestion(q.Src, q.Dst, q.SrcPort)
+	case wire.KindICMP:
+		return echoQuestion(q.Src, q.Dst, q.Echo)
+	default:
+		return questionID{}
 	}
-	t, fresh := c.tests.row(testKey{claimKey{queryKey{p.view, ip.Dst}, p.dst}, tok.question})
-	if fresh {
-		*t = evidence.Test{
-			View: p.view, Address: ip.Dst, HWAddr: p.dst, Question: tok.question,
-			Reaction: evidence.ReactionNone, Refs: []evidence.Ref{p.ref},
-		}
-		if tok.question == evidence.QuestionCM {
-			t.Method = evidence.MethodRaw
-		}
+}
+
+func (c *Collector) addQuestion(p *Packet, id questionID, tid uint64) {
+	first := evidence.Test{
+		View:     c.view(p),
+		Address:  id.address,
+		HWAddr:   p.Dst,
+		Question: id.question,
+		Reaction: evidence.ReactionNone,
+		Refs:     []evidence.Ref{c.ref(p)},
+	}
+	if id.question == evidence.QuestionCM {
+		first.Method = evidence.MethodRaw
+	}
+	t, isNew := c.tests.row(keyOfTest(&first))
+	if isNew {
+		*t = first
 	}
 	t.Sent++
-	c.tokens[tok] = sentTest{t, tid}
-	c.asked[ip.Dst] = true
+	c.sent[id] = sentQuestion{test: t, tid: tid}
+	c.targets[id.address] = true
+	c.tested[id.address] = true
 }
 
-// react keeps the first reaction, or the first answer.
-func (s sentTest) react(p *packet, ip wire.IP, reaction evidence.Reaction) {
-	t := s.test
-	if t == nil || t.Reaction == evidence.ReactionAnswer ||
-		(t.Reaction != evidence.ReactionNone && reaction != evidence.ReactionAnswer) {
-		return
-	}
-	t.Reaction, t.From, t.Refs = reaction, evidence.HWAddr{}, []evidence.Ref{t.Refs[0], p.ref}
-	if t.Question == evidence.QuestionEcho && reaction == evidence.ReactionAnswer {
-		t.Serial, t.At = ip.ID, p.time.UTC()
-	}
-	if p.src.IsUnicast() && (p.src == t.HWAddr || !routed(ip.TTL)) {
-		t.From = p.src
+func (c *Collector) addReaction(p *Packet, id questionID, reaction evidence.Reaction) {
+	if sent, ok := c.sent[id]; ok {
+		recordReaction(sent.test, reaction, p, p.Src, c.ref(p))
 	}
 }
-
-// routed reports whether a TTL is below one that hosts start from. The source of such a frame
-// may be a router's port, which two different hosts would have in common.
-func routed(ttl uint8) bool { return ttl != 64 && ttl != 128 && ttl != 255 }

@@ -20,7 +20,7 @@ type Journal struct {
 	// with nothing lost.
 	QueriesComplete bool             `json:"queries_complete"`
 	TestsComplete   bool             `json:"tests_complete"`
-	Frames          int              `json:"frames,omitempty"` // which shows a file that was edited
+	Frames          int              `json:"frames,omitempty"` // how many it saved, which shows an edited file
 	Drops           int              `json:"drops"`
 	Labels          []evidence.Label `json:"labels,omitempty"`
 	Untested        []string         `json:"untested,omitempty"`
@@ -29,7 +29,7 @@ type Journal struct {
 	Supersedes bool `json:"supersedes,omitempty"`
 
 	Inventory []evidence.Host `json:"inventory,omitempty"`
-	// Host is the prober, if it tested itself.
+	// Host is the prober, and SelfTest what it found. Both are nil unless it tested itself.
 	Host     *evidence.Host     `json:"host,omitempty"`
 	SelfTest *evidence.SelfTest `json:"self_test,omitempty"`
 
@@ -58,7 +58,13 @@ type Unresolved struct {
 
 // addTo joins what was heard by other means with what the frames show.
 func (j Journal) addTo(ev *evidence.Evidence, source string) {
-	ev.Symptoms, ev.Inventory = j.Symptoms, j.Inventory
+	ev.Coverage.Drops = j.Drops
+	ev.Coverage.Untested = j.Untested
+	ev.Coverage.Notes = j.Notes
+	ev.Coverage.Partial = !j.QueriesComplete || !j.TestsComplete || j.Unseen
+	ev.Labels = j.Labels
+	ev.Symptoms = j.Symptoms
+	ev.Inventory = j.Inventory
 	if j.Host != nil {
 		ev.Hosts = []evidence.Host{*j.Host}
 		ev.Hosts[0].Source = source
@@ -67,52 +73,76 @@ func (j Journal) addTo(ev *evidence.Evidence, source string) {
 		ev.SelfTests = []evidence.SelfTest{*j.SelfTest}
 		ev.SelfTests[0].Source = source
 	}
-	entries := make(map[Unresolved]evidence.HWAddr, len(j.Entries))
+	j.addEntries(ev.Queries, source)
+	j.addTests(ev, source)
+	j.addUnframedQueries(ev, source)
+}
+
+func (j Journal) addEntries(queries []evidence.Query, source string) {
+	entries := make(map[queryKey]evidence.HWAddr, len(j.Entries))
 	for _, e := range j.Entries {
-		entries[Unresolved{e.Port, e.Address}] = e.HWAddr
+		entries[queryKey{evidence.View{Source: source, Port: e.Port}, e.Address}] = e.HWAddr
 	}
-	for i, q := range ev.Queries {
-		ev.Queries[i].Entry = entries[Unresolved{q.View.Port, q.Address}]
+	for i, q := range queries {
+		queries[i].Entry = entries[queryKey{q.View, q.Address}]
 	}
-	if len(j.Tests)+len(j.Unresolved) == 0 {
+}
+
+// addTests completes the tests whose questions are among the frames, and adds the others.
+func (j Journal) addTests(ev *evidence.Evidence, source string) {
+	if len(j.Tests) == 0 {
 		return
 	}
-	queried := map[queryKey]bool{}
-	for _, q := range ev.Queries {
-		queried[queryKey{q.View, q.Address}] = true
-	}
-	query := func(key queryKey, complete bool) {
-		if !queried[key] {
-			queried[key] = true
-			ev.Queries = append(ev.Queries, evidence.Query{View: key.view, Address: key.address, Complete: complete})
-		}
-	}
-	framed := map[testKey]int{}
-	for i, t := range ev.Tests {
-		framed[testKey{claimKey{queryKey{t.View, t.Address}, t.HWAddr}, t.Question}] = i
+	framed := make(map[testKey]int, len(ev.Tests))
+	for i := range ev.Tests {
+		framed[keyOfTest(&ev.Tests[i])] = i
 	}
 	for _, t := range j.Tests {
-		t.View.Source, t.Complete = source, t.Complete && j.TestsComplete
-		key := queryKey{t.View, t.Address}
-		query(key, false)
-		i, ok := framed[testKey{claimKey{key, t.HWAddr}, t.Question}]
+		t.View.Source = source
+		t.Complete = t.Complete && j.TestsComplete
+		i, ok := framed[keyOfTest(&t)]
 		if !ok {
 			ev.Tests = append(ev.Tests, t)
 			continue
 		}
 		row := &ev.Tests[i]
-		if row.Method = t.Method; row.Reaction == evidence.ReactionNone {
-			row.Reaction, row.Complete = t.Reaction, t.Complete
+		row.Method = t.Method
+		if row.Reaction == evidence.ReactionNone {
+			row.Reaction = t.Reaction
+			row.Complete = t.Complete
 		}
-	}
-	for _, u := range j.Unresolved {
-		query(queryKey{evidence.View{Source: source, Port: u.Port}, u.Address}, true)
 	}
 }
 
-// Marshal gives j as JSON in plain ASCII, which can be cut anywhere and still be valid text.
+// addUnframedQueries adds a query for each address that only the kernel asked for. Its silence
+// counts where the kernel gave up.
+func (j Journal) addUnframedQueries(ev *evidence.Evidence, source string) {
+	if len(j.Tests) == 0 && len(j.Unresolved) == 0 {
+		return
+	}
+	queried := make(map[queryKey]bool, len(ev.Queries))
+	for _, q := range ev.Queries {
+		queried[queryKey{q.View, q.Address}] = true
+	}
+	add := func(view evidence.View, address netip.Addr, complete bool) {
+		view.Source = source
+		key := queryKey{view, address}
+		if !queried[key] {
+			queried[key] = true
+			ev.Queries = append(ev.Queries, evidence.Query{View: view, Address: address, Complete: complete})
+		}
+	}
+	for _, t := range j.Tests {
+		add(t.View, t.Address, false)
+	}
+	for _, u := range j.Unresolved {
+		add(evidence.View{Port: u.Port}, u.Address, true)
+	}
+}
+
+// Marshal returns j as JSON in plain ASCII, which can be cut anywhere and still be valid text.
 func (j Journal) Marshal() []byte {
-	text, _ := json.Marshal(j) // none of its types can fail
+	text, _ := json.Marshal(j) // None of its types can fail.
 	var out []byte
 	for _, unit := range utf16.Encode([]rune(string(text))) {
 		if unit < utf8.RuneSelf {

@@ -3,35 +3,54 @@ package observe
 import (
 	"time"
 
-	"github.com/arpflux/arpflux/internal/wire"
+	"github.com/arpflux/arpflux/internal/wire/timing"
 )
 
-// era is a stretch of a capture in which the clock did not step back, as it does where files were
-// joined end to end.
-type era struct{ end time.Time }
+const (
+	// copyWindow is how far apart a mirror of several ports, which does not tell them apart, may
+	// show one frame twice.
+	copyWindow = 10 * time.Millisecond
+	// replyWindow holds the latest reply of a proxy, and ends before a host asks again.
+	replyWindow = 950 * time.Millisecond
+	// promptWindow is shorter than a failover takes. What follows a reply this soon is its effect.
+	promptWindow = 2 * time.Second
 
+	// enoughTries is how many tries show silence, however short the asker's timeout.
+	enoughTries = 3
+)
+
+// span is a stretch of a capture in which the clock did not step back, as it does where files were
+// joined end to end.
+type span struct{ end time.Time }
+
+// moment is a time, with the span whose clock it was read from.
 type moment struct {
-	at  time.Time
-	era *era
+	at   time.Time
+	span *span
 }
 
-// Until says that the capture went on to t.
+// Until says that the capture went on to t, even if it has no packet of interest then.
 func (l *Listener) Until(t time.Time) {
-	if t.After(l.era.end) {
-		l.era.end = t
-	} else if l.era.end.Sub(t) > wire.Patience {
-		l.era = &era{t}
+	if !t.Before(l.span.end) {
+		l.span.end = t
+	} else if l.span.end.Sub(t) > timing.Patience {
+		l.span = &span{end: t}
 	}
 }
 
-// End is the time of the latest frame.
-func (l *Listener) End() time.Time { return l.era.end }
+// End returns the time of the latest frame.
+func (l *Listener) End() time.Time { return l.span.end }
 
-// since is how long the capture went on after m.
+// since returns how long the capture went on after m.
 func (l *Listener) since(m moment) time.Duration {
-	return max(m.era.end.Sub(m.at), l.era.end.Sub(m.at))
+	return max(m.span.end.Sub(m.at), l.span.end.Sub(m.at))
 }
 
-// near reports whether two frames are less than d apart. Of a capture without times, as in simple
-// packet blocks, that is never known.
-func near(a, b time.Time, d time.Duration) bool { return a.Sub(b).Abs() < d && a.UnixNano() != 0 }
+// apart returns the time between two frames, whichever came first.
+func apart(a, b time.Time) time.Duration { return a.Sub(b).Abs() }
+
+// hasTime is false in a capture without times, such as one of simple packet blocks.
+func hasTime(t time.Time) bool { return t.UnixNano() != 0 }
+
+// near reports whether two frames are known to be less than d apart.
+func near(a, b time.Time, d time.Duration) bool { return apart(a, b) < d && hasTime(a) }

@@ -2,214 +2,163 @@ package observe
 
 import (
 	"net/netip"
-	"time"
 
+	"github.com/arpflux/arpflux/capture/roce"
 	"github.com/arpflux/arpflux/evidence"
 	"github.com/arpflux/arpflux/internal/wire"
+	"github.com/arpflux/arpflux/internal/wire/timing"
 )
 
-const (
-	// maxSharingID bounds the connections of one client and ID among which a message is placed.
-	maxSharingID = 8
-	// persistence is how many tries show silence, however short the client's timeout.
-	persistence = 3
-)
-
-// connectionKey is a communication ID at the host that chose it. It leaves out the place, since
-// the two directions may be seen at different ones.
-type connectionKey struct {
-	client netip.Addr
-	id     uint64
-}
-
-type connection struct {
-	evidence.Connection
-	key     connectionKey
-	peer    netip.Addr // the server, as the packets address it
-	place   *place
-	earlier *connection // with the same key
-
-	content wire.RequestID
-	ttl     uint8
-	first   moment
-	latest  time.Time      // of its requests
-	again   int            // the frame of a request that followed the reject
-	test    *overheardTest // of the latest request
-
-	disconnected bool
-	refused      bool // by an ICMP error
-}
-
-// cm takes a packet whose payload starts at the base transport header.
-func (l *Listener) cm(p *Packet, ip *wire.IP) {
-	m, ok := wire.ParseCM(ip.Payload)
-	if !ok {
-		return
+// addCM takes a CM message.
+func (l *Listener) addCM(p *Packet) {
+	if p.Type == wire.TypeInfiniBand {
+		p.IP.Src = lidAddress(p.SrcLID)
+		p.IP.Dst = lidAddress(p.DstLID)
 	}
-	l.coverage.CM++
-	switch m.Attr {
-	case wire.AttrREQ:
-		l.connect(p, ip, m)
-	case wire.AttrSIDRReq:
-		t := l.askCM(p, ip, l.destination(p))
-		if l.lookups.put(connectionKey{ip.Src, uint64(m.LocalID)}, t); t != nil && m.ServiceID == wire.ProbeService {
-			t.Method = evidence.MethodRaw
-		}
-	case wire.AttrSIDRRep:
-		if t := l.lookups.get(connectionKey{ip.Dst, uint64(m.LocalID)}); t != nil {
-			l.react(*t, p, ip, evidence.ReactionAnswer)
-		} else {
-			l.unaskedAnswer(p, ip)
-		}
-	case wire.AttrMRA, wire.AttrREP, wire.AttrREJ, wire.AttrRTU, wire.AttrDREQ, wire.AttrLAP:
-		l.follow(p, ip, m)
-	case wire.AttrDREP, wire.AttrAPR: // which tell no more than what they answer
+	switch p.CM.Attr {
+	case roce.AttrREQ:
+		l.addConnectionRequest(p)
+	case roce.AttrMRA, roce.AttrREP, roce.AttrREJ, roce.AttrRTU, roce.AttrDREQ, roce.AttrLAP:
+		l.addFollowUp(p)
+	case roce.AttrSIDRReq:
+		l.addSIDRRequest(p)
+	case roce.AttrSIDRRep:
+		l.addSIDRReply(p)
+	case roce.AttrDREP, roce.AttrAPR:
+		// They tell no more than the message that they answer.
 	}
 }
 
-// follow takes a message about a connection that was asked for earlier.
-func (l *Listener) follow(p *Packet, ip *wire.IP, m wire.CM) {
-	toClient, fromClient := connectionKey{ip.Dst, uint64(m.RemoteID)}, connectionKey{ip.Src, uint64(m.LocalID)}
-	if m.Attr != wire.AttrRTU {
-		if c := l.find(p, toClient, ip.Src); c != nil {
-			if m.Attr == wire.AttrREP && c.again > 0 {
-				c = l.reopen(c)
-			}
-			l.react(c.test, p, ip, evidence.ReactionAnswer)
-			c.fromServer(m, l.ref(p))
-			return
-		}
-	}
-	if m.Attr != wire.AttrREP {
-		if c := l.find(p, fromClient, ip.Dst); c != nil {
-			c.fromClient(m, l.ref(p))
-			return
-		}
-	}
-	// The request went another way, perhaps into another file.
-	switch {
-	case m.Attr == wire.AttrREP, m.Attr == wire.AttrREJ && m.RemoteID != 0 && wire.RejectsRequest(ip.Payload):
-		if c := l.orphan(p, m, toClient, ip.Src); c != nil {
-			c.fromServer(m, l.ref(p))
-		}
-		l.unaskedAnswer(p, ip)
-	case m.Attr == wire.AttrRTU:
-		if c := l.orphan(p, m, fromClient, ip.Dst); c != nil {
-			c.fromClient(m, l.ref(p))
-		}
+// lidAddress stands in for an IP address where only a local identifier names the port.
+func lidAddress(lid uint16) netip.Addr {
+	return netip.AddrFrom4([4]byte{0, 0, byte(lid >> 8), byte(lid)})
+}
+
+func (l *Listener) addSIDRRequest(p *Packet) {
+	t := l.addCMQuestion(p, l.destination(p))
+	l.sidrRequests.put(connectionKey{p.IP.Src, p.CM.LocalID}, t)
+	if t != nil && p.CM.ServiceID == wire.ProbeService {
+		t.Method = evidence.MethodRaw
 	}
 }
 
-// find gives the latest connection with a key and a server, on this segment if there is one.
-func (l *Listener) find(p *Packet, key connectionKey, peer netip.Addr) (best *connection) {
-	for c := l.open[key]; c != nil; c = c.earlier {
-		switch {
-		case c.peer == peer && c.place.segment == l.here.segment:
+func (l *Listener) addSIDRReply(p *Packet) {
+	if t := l.sidrRequests.get(connectionKey{p.IP.Dst, p.CM.LocalID}); t != nil {
+		l.addReaction(*t, p, evidence.ReactionAnswer)
+	} else {
+		l.addUnaskedAnswer(p)
+	}
+}
+
+// findConnection returns the latest connection with a key and a server, on this segment if there
+// is one. It returns nil if there is none at all.
+func (l *Listener) findConnection(p *Packet, key connectionKey, server netip.Addr) *connection {
+	var best *connection
+	for c := l.connections.latest.get(key); c != nil; c = c.earlier {
+		if c.peer == server && c.place.segment == l.here.segment {
 			return c
-		case best == nil && (c.peer == peer || p.Type == TypeInfiniBand): // where a port may have several LIDs
+		}
+		// An InfiniBand port may have several LIDs, and answer from another.
+		if best == nil && (c.peer == server || p.Type == wire.TypeInfiniBand) {
 			best = c
 		}
 	}
 	return best
 }
 
-func (l *Listener) orphan(p *Packet, m wire.CM, key connectionKey, peer netip.Addr) *connection {
-	c := l.begin(p, m, key, peer)
-	if c != nil && p.Type != TypeInfiniBand {
-		c.Client, c.Server = key.client, peer
-	}
-	return c
-}
-
-// begin is nil if there is no room.
-func (l *Listener) begin(p *Packet, m wire.CM, key connectionKey, peer netip.Addr) *connection {
-	if !l.makeRoom() {
+// newConnection returns nil if the limit forbids another.
+func (l *Listener) newConnection(p *Packet, key connectionKey, server netip.Addr) *connection {
+	c := l.connections.add(key)
+	if c == nil {
+		l.overLimit = true
 		return nil
 	}
-	c := l.blank()
-	c.key, c.peer, c.place, c.first = key, peer, l.here, moment{p.Time, l.era}
-	c.View, c.ID, c.Transaction = l.here.view, uint32(key.id), m.TID
-	l.list(c)
+	c.peer = server
+	c.place = l.here
+	c.first = moment{p.Time, l.span}
+	c.View = l.here.view
+	c.ID = key.id
+	c.Transaction = p.CM.TID
 	return c
 }
 
-func (l *Listener) blank() *connection {
-	last := len(l.spare) - 1
-	if last < 0 {
-		return &connection{}
+// addConnectionRequest takes a REQ.
+func (l *Listener) addConnectionRequest(p *Packet) {
+	m := &p.CM
+	key := connectionKey{p.IP.Src, m.LocalID}
+	to := l.destination(p)
+	if p.Type == wire.TypeInfiniBand {
+		to = m.Request.ServerPort()
 	}
-	c := l.spare[last]
-	*c, l.spare = connection{}, l.spare[:last]
-	return c
-}
-
-func (l *Listener) list(c *connection) {
-	c.earlier = l.open[c.key]
-	l.open[c.key], l.connections = c, append(l.connections, c)
-	for n := 1; c.earlier != nil; n++ {
-		if c = c.earlier; n == maxSharingID {
-			c.earlier = nil
-		}
-	}
-}
-
-// reopen parts a rejected connection from the same request made anew, which was no retry after all.
-func (l *Listener) reopen(rejected *connection) *connection {
-	if !l.makeRoom() {
-		return rejected
-	}
-	c := l.blank()
-	*c = *rejected
-	c.Request, c.Reply, c.Requests, c.Rejected, c.Reason, c.again = l.at(c.again), evidence.Ref{}, 1, false, 0, 0
-	rejected.Requests, rejected.again = rejected.Requests-1, 0
-	l.list(c)
-	return c
-}
-
-// repeats reports whether a request is a retry or a copy of c's. Linux derives the transaction
-// from the ID, so only the content tells a new use of the ID.
-func (l *Listener) repeats(c *connection, p *Packet, ip *wire.IP, m wire.CM, to evidence.HWAddr) bool {
-	if c.Requests == 0 || c.Transaction != m.TID || c.content != wire.IdentifyRequest(ip.Payload) ||
-		c.disconnected && p.Time.Sub(c.latest) > wire.Patience {
-		return false
-	}
-	a, b := c.place.segment, l.here.segment
-	return a == b || c.ttl != ip.TTL || (a.within(b) || b.within(a)) && (c.To == to || c.To.IsZero() || to.IsZero())
-}
-
-func (l *Listener) connect(p *Packet, ip *wire.IP, m wire.CM) {
-	key, to := connectionKey{ip.Src, uint64(m.LocalID)}, l.destination(p)
-	if p.Type == TypeInfiniBand {
-		to = wire.RequestedPort(ip.Payload)
-	}
-	if c := l.find(p, key, ip.Dst); c != nil && c.peer == ip.Dst && l.repeats(c, p, ip, m, to) {
-		c.retry(l, p, ip, to)
+	if known := l.findConnection(p, key, p.IP.Dst); known != nil && l.isRepeat(p, known, to) {
+		l.addRepeat(p, known, to)
 		return
 	}
-	c := l.begin(p, m, key, ip.Dst)
+	c := l.newConnection(p, key, p.IP.Dst)
 	if c == nil {
 		return
 	}
-	c.Client, c.Server, c.Port = wire.Endpoints(ip.Payload)
-	c.Request, c.Requests, c.latest, c.content, c.ttl = l.ref(p), 1, p.Time, wire.IdentifyRequest(ip.Payload), ip.TTL
-	x := l.answered(c.Client, c.Server)
-	// A cooked header has no destination. A host that has just resolved an address keeps the first reply.
-	presumed := to.IsZero() && (p.Direction == Outbound || p.Direction == Overheard) && x != nil && x.frame > 0 &&
-		p.Time.Sub(x.at).Abs() < promptly
-	if presumed {
-		to, l.presumed = x.replies[0].hw, l.presumed || len(x.replies) > 1
+	c.Client = m.Request.Client
+	c.Server = m.Request.Server
+	c.Port = m.Request.Port
+	c.Request = l.ref(p.Frame)
+	c.Requests = 1
+	c.latestRequest = p.Time
+	c.content = contentOf(m)
+	c.ttl = p.IP.TTL
+
+	resolution := l.answeredRequest(c.Client, c.Server)
+	guessed := to.IsZero() && followsResolution(p, resolution)
+	if guessed {
+		// A cooked header has no destination. A host that has just asked keeps the first reply.
+		to = resolution.replies[0].hw
+		l.guessedPort = l.guessedPort || len(resolution.replies) > 1
 	}
-	if c.To, c.test = to, l.askCM(p, ip, to); presumed && c.test != nil {
-		c.test.presumed = true
+	c.To = to
+	c.test = l.addCMQuestion(p, to)
+	if guessed && c.test != nil {
+		c.test.guessedPort = true
 	}
-	if x != nil && x.replyOf(to) > 0 {
-		c.Taught = l.at(x.replyOf(to))
+	if resolution == nil {
+		return
+	}
+	if rank := resolution.rank(to); rank > 0 {
+		c.Taught = l.ref(resolution.replies[rank-1].frame)
 	}
 }
 
-func (c *connection) retry(l *Listener, p *Packet, ip *wire.IP, to evidence.HWAddr) {
-	if ip.TTL != c.ttl { // the same request, on the other side of a router
-		if ip.TTL < c.ttl && c.test != nil {
+// followsResolution reports whether a packet left its client just after the client's ARP request,
+// which may be nil.
+func followsResolution(p *Packet, r *request) bool {
+	leftClient := p.Direction == Outbound || p.Direction == Overheard
+	return leftClient && r != nil && r.captured() && apart(p.Time, r.at) < promptWindow
+}
+
+// isRepeat reports whether a REQ is a retry or a copy of c's. Linux derives the transaction from
+// the communication ID, so only the content tells a new use of the ID.
+func (l *Listener) isRepeat(p *Packet, c *connection, to evidence.HWAddr) bool {
+	same := c.Requests > 0 && c.peer == p.IP.Dst && c.Transaction == p.CM.TID && c.content == contentOf(&p.CM)
+	if !same {
+		return false
+	}
+	if c.disconnected && p.Time.Sub(c.latestRequest) > timing.Patience {
+		return false
+	}
+	there := c.place.segment
+	here := l.here.segment
+	if there == here || c.ttl != p.IP.TTL {
+		return true
+	}
+	// On two segments it is one frame only before and after a tag comes off.
+	nested := there.within(here) || here.within(there)
+	sameDestination := c.To == to || c.To.IsZero() || to.IsZero()
+	return nested && sameDestination
+}
+
+// addRepeat counts a repeated REQ if the client really sent it again.
+func (l *Listener) addRepeat(p *Packet, c *connection, to evidence.HWAddr) {
+	if p.IP.TTL != c.ttl { // It is the same request, on the other side of a router.
+		if p.IP.TTL < c.ttl && c.test != nil {
 			c.test.relayed = true
 		}
 		return
@@ -217,88 +166,113 @@ func (c *connection) retry(l *Listener, p *Packet, ip *wire.IP, to evidence.HWAd
 	if c.place != l.here {
 		// Of a bridge and its member, only one may tell the destination.
 		if c.To.IsZero() && !to.IsZero() {
-			c.View, c.place, c.To, c.test = l.here.view, l.here, to, l.askCM(p, ip, to)
+			c.place = l.here
+			c.View = l.here.view
+			c.To = to
+			c.test = l.addCMQuestion(p, to)
 		}
 		return
 	}
-	if near(p.Time, c.latest, copyOfFrame) {
+	if near(p.Time, c.latestRequest, copyWindow) {
 		return
 	}
-	if c.Requests, c.latest = c.Requests+1, p.Time; c.Rejected {
-		c.again = p.Frame
+	c.Requests++
+	c.latestRequest = p.Time
+	if c.Rejected {
+		c.afterReject = p.Frame
 	}
 	if !to.IsZero() {
-		c.test = l.askCM(p, ip, to)
+		c.test = l.addCMQuestion(p, to)
 	}
-	if c.Requests >= persistence {
+	if c.Requests >= enoughTries {
 		c.test.settle()
 	}
 }
 
-func (c *connection) fromServer(m wire.CM, ref evidence.Ref) {
+// addFollowUp takes a message about a connection that was requested earlier. Either side may send
+// most of them, so it tries both.
+func (l *Listener) addFollowUp(p *Packet) {
+	m := &p.CM
+	ref := l.ref(p.Frame)
+	toClient := connectionKey{p.IP.Dst, m.RemoteID}
+	fromClient := connectionKey{p.IP.Src, m.LocalID}
+	if m.Attr != roce.AttrRTU {
+		if c := l.findConnection(p, toClient, p.IP.Src); c != nil {
+			if m.Attr == roce.AttrREP && c.afterReject > 0 {
+				c = l.splitRejected(c)
+			}
+			l.addReaction(c.test, p, evidence.ReactionAnswer)
+			c.addServerMessage(m, ref)
+			return
+		}
+	}
+	if m.Attr != roce.AttrREP {
+		if c := l.findConnection(p, fromClient, p.IP.Dst); c != nil {
+			c.addClientMessage(m, ref)
+			return
+		}
+	}
+
+	// The request went another way, perhaps into another file.
+	serverRejects := m.Attr == roce.AttrREJ && m.RemoteID != 0 && m.RejectsRequest
 	switch {
-	case m.Attr == wire.AttrMRA:
-		c.Acknowledged = true
-	case m.Attr == wire.AttrREP && !c.Accepted && !c.Rejected:
-		if c.Accepted = true; !c.Abandoned {
-			c.Reply = ref
+	case m.Attr == roce.AttrREP || serverRejects:
+		if c := l.inferConnection(p, toClient, p.IP.Src); c != nil {
+			c.addServerMessage(m, ref)
 		}
-	case m.Attr == wire.AttrREJ && !c.Confirmed && !c.Rejected && !c.Abandoned:
-		c.Rejected, c.Reason, c.Reply = true, m.Status, ref
-	case m.Attr == wire.AttrDREQ || m.Attr == wire.AttrLAP:
-		c.Confirmed, c.disconnected = c.Confirmed || c.Accepted && !c.Abandoned, c.disconnected || m.Attr == wire.AttrDREQ
+		l.addUnaskedAnswer(p)
+	case m.Attr == roce.AttrRTU:
+		if c := l.inferConnection(p, fromClient, p.IP.Dst); c != nil {
+			c.addClientMessage(m, ref)
+		}
 	}
 }
 
-func (c *connection) fromClient(m wire.CM, ref evidence.Ref) {
-	switch {
-	case m.Attr == wire.AttrRTU, m.Attr == wire.AttrDREQ && !c.Abandoned && (c.Accepted || m.RemoteID != 0):
-		c.Confirmed, c.disconnected = !c.Rejected, c.disconnected || m.Attr == wire.AttrDREQ
-	case m.Attr == wire.AttrMRA: // of the server's reply
-		c.Accepted = true
-	case m.Attr == wire.AttrREJ && !c.Confirmed && !c.Rejected && !c.Abandoned:
-		c.Abandoned, c.Reason, c.Reply = true, m.Status, ref
-		c.Accepted = c.Accepted || m.RemoteID != 0 && m.Status != wire.RejectTimeout
-		c.test.settle()
+// inferConnection is newConnection for one whose request was not captured.
+func (l *Listener) inferConnection(p *Packet, key connectionKey, server netip.Addr) *connection {
+	c := l.newConnection(p, key, server)
+	if c != nil && p.Type != wire.TypeInfiniBand {
+		c.Client = key.client
+		c.Server = server
 	}
-	// A capture of one direction shows the server's answer only by what the client does next.
-	if (c.Confirmed || c.Accepted) && c.test != nil && c.test.Reaction == evidence.ReactionNone {
-		c.test.unheard = true
-	}
+	return c
 }
 
-// makeRoom forgets established connections when there are too many, as the others are the news.
-func (l *Listener) makeRoom() bool {
-	if len(l.connections) < maxConnections {
-		return true
+// splitRejected returns a connection of its own for the request that followed a reject. The server
+// has accepted it, so it was no retry after all.
+func (l *Listener) splitRejected(rejected *connection) *connection {
+	retry := *rejected
+	c := l.connections.add(retry.key)
+	if c == nil {
+		l.overLimit = true
+		return rejected
 	}
-	if l.crowded {
-		l.full = true
-		return false
-	}
-	all, forgotten := l.connections, 0
-	l.connections = l.connections[:0]
-	clear(l.open)
-	for _, c := range all {
-		if !c.Confirmed && (c.Requests > 0 || c.Rejected) || forgotten == maxConnections/2 {
-			l.list(c)
-		} else {
-			forgotten, l.spare = forgotten+1, append(l.spare, c)
-		}
-	}
-	l.omitted += forgotten
-	l.crowded = forgotten < maxConnections/16 // or each new one would cost a pass over all
-	l.full = l.full || forgotten == 0
-	return forgotten > 0
+	retry.earlier = c.earlier
+	retry.Request = l.ref(retry.afterReject)
+	retry.Requests = 1
+	retry.Reply = evidence.Ref{}
+	retry.Rejected = false
+	retry.Reason = 0
+	retry.afterReject = 0
+
+	rejected.Requests--
+	rejected.afterReject = 0
+	*c = retry
+	return c
 }
 
-func (l *Listener) finishConnections() []evidence.Connection {
-	all := make([]evidence.Connection, len(l.connections))
-	for i, c := range l.connections {
-		all[i] = c.Connection
-		if all[i].Waited = l.since(c.first); c.refused || c.Requests >= persistence {
-			all[i].Waited = max(all[i].Waited, wire.Patience) // waiting longer would show no more
+func (l *Listener) connectionRows() []evidence.Connection {
+	rows := make([]evidence.Connection, len(l.connections.all))
+	for i, c := range l.connections.all {
+		rows[i] = c.Connection
+		switch {
+		case l.lossy:
+			// The answer may be among the lost frames, so the wait shows nothing.
+		case c.refused || c.Requests >= enoughTries:
+			rows[i].Waited = max(l.since(c.first), timing.Patience) // Waiting longer would show no more.
+		default:
+			rows[i].Waited = l.since(c.first)
 		}
 	}
-	return all
+	return rows
 }

@@ -2,148 +2,130 @@ package observe
 
 import (
 	"net/netip"
+	"slices"
 	"strings"
 
 	"github.com/arpflux/arpflux/evidence"
 )
 
-// maxPlaces bounds the pairs of an interface and a path.
-const maxPlaces = 1 << 16
-
-// place is a View that is cheap to compare and to hash.
+// place is where frames were seen: an interface of the capture, and a path of VLANs and tunnels.
+// It stands for an evidence.View, and is cheaper to compare.
 type place struct {
+	number  uint64 // for hashing
 	view    evidence.View
 	segment *segment
-	own     evidence.HWAddr // the capturing host's port there, if it has just one
-	shared  bool            // it has several, as an uplink does
+
+	ownPort      evidence.HWAddr // the capturing host's port there; zero if it has sent no reply
+	severalPorts bool            // the host sends for several ports there, as on an uplink
 }
 
 // segment is a path without the mirror session or underlay that carried the frame. The places
 // that have one in common may be one broadcast domain.
-type segment struct{ path string }
-
-// within reports whether one frame can be seen on both, before and after a tag or tunnel comes off.
-func (s *segment) within(o *segment) bool {
-	return s.path == "" || strings.Contains("/"+o.path+"/", "/"+s.path+"/")
+type segment struct {
+	number uint64 // for hashing
+	path   string
 }
 
-// enter sets l.here for a packet, and reports whether there is room for it.
-func (l *Listener) enter(p *Packet) bool {
-	if h := l.here; h != nil && h.view.Port == p.Interface && h.view.Path == p.Path {
+// within reports whether one frame can be seen on outer, and on s once a tag or tunnel comes off.
+func (s *segment) within(outer *segment) bool {
+	return s.path == "" || strings.Contains("/"+outer.path+"/", "/"+s.path+"/")
+}
+
+// enterPlace sets l.here for a packet, and reports whether the limit on places allows that.
+func (l *Listener) enterPlace(p *Packet) bool {
+	if l.here != nil && l.here.view.Port == p.Interface && l.here.view.Path == p.Path {
 		return true
 	}
-	view := evidence.View{Source: l.source, Port: p.Interface, Path: p.Path}
-	if l.here = l.places[view]; l.here != nil {
+	view := evidence.View{Source: l.source(), Port: p.Interface, Path: p.Path}
+	l.here = l.places[view]
+	if l.here != nil {
 		return true
 	}
 	if len(l.places) == maxPlaces {
-		l.full = true
+		l.overLimit = true
 		return false
 	}
 	path := p.Path[p.Carrier:]
 	if l.segments[path] == nil {
-		l.segments[path] = &segment{path}
+		l.segments[path] = &segment{number: uint64(len(l.segments)), path: path}
 	}
-	l.here = &place{view: view, segment: l.segments[path]}
+	l.here = &place{number: uint64(len(l.places)), view: view, segment: l.segments[path]}
 	l.places[view] = l.here
 	return true
 }
 
-type siteKey struct {
+type addressKey struct {
 	place   *place
 	address netip.Addr
 }
 
-// site is all that is known of one address at one place. It is made for a row of one of the
-// listener's lists, whose limits are thus its own.
-type site struct {
+func (k addressKey) hash() uint32 { return hashAddress(k.address, k.place.number) }
+
+// addressState is all that is known of one address at one place. One is made only for a row of a
+// Listener's lists, so their limits bound these too. A nil one means that nothing is known, and
+// the methods accept that.
+type addressState struct {
 	query         *evidence.Query // nil until a reply is seen
 	announcements []*announcement
-	claimant      claimant
 	tests         []*overheardTest
 
-	lastAsker netip.Addr // of a CM question
-	lastAsked *overheardTest
+	// These are of the latest CM question about the address.
+	lastAsker netip.Addr
+	lastTest  *overheardTest
+
+	moves moves
 }
 
-// site is nil if nothing is known of the address here.
-func (l *Listener) site(address netip.Addr) *site { return l.sites[siteKey{l.here, address}] }
+// stateOf returns what is known of an address at the current place, or nil.
+func (l *Listener) stateOf(address netip.Addr) *addressState {
+	return l.addresses.get(addressKey{l.here, address})
+}
 
-// keep gives s, or a new site if s is nil.
-func (l *Listener) keep(s *site, address netip.Addr) *site {
+// ensureState returns s, or a new state for the address if s is nil.
+func (l *Listener) ensureState(s *addressState, address netip.Addr) *addressState {
 	if s == nil {
-		s = &site{}
-		l.sites[siteKey{l.here, address}] = s
+		s = &addressState{}
+		l.addresses.put(addressKey{l.here, address}, s)
 	}
 	return s
 }
 
-// responder is nil if hw has not replied for the address.
-func (s *site) responder(hw evidence.HWAddr) *evidence.Responder {
-	if s != nil && s.query != nil {
-		if i := responderIndex(s.query, hw); i >= 0 {
-			return &s.query.Responders[i]
+// resolved reports whether an ARP or ND reply for the address was seen.
+func (s *addressState) resolved() bool { return s != nil && s.query != nil }
+
+// responder returns nil if the port has not replied for the address.
+func (s *addressState) responder(hw evidence.HWAddr) *evidence.Responder {
+	if !s.resolved() {
+		return nil
+	}
+	return findResponder(s.query, hw)
+}
+
+// answeredPromptly reports whether the port has replied for the address, and sooner than a proxy.
+func (s *addressState) answeredPromptly(hw evidence.HWAddr) bool {
+	r := s.responder(hw)
+	return r != nil && !r.Late()
+}
+
+// announcement returns nil if the port has not announced the address.
+func (s *addressState) announcement(hw evidence.HWAddr) *announcement {
+	if s == nil {
+		return nil
+	}
+	for _, a := range s.announcements {
+		if samePort(a.HWAddr, hw) {
+			return a
 		}
 	}
 	return nil
 }
 
-// announcement is nil if hw has not announced the address.
-func (s *site) announcement(hw evidence.HWAddr) *announcement {
-	if s != nil {
-		for _, a := range s.announcements {
-			if samePort(a.HWAddr, hw) {
-				return a
-			}
-		}
+// claimedBy reports whether ARP or ND has tied the port to the address in any way.
+func (s *addressState) claimedBy(hw evidence.HWAddr) bool {
+	if s.announcement(hw) != nil {
+		return true
 	}
-	return nil
-}
-
-func samePort(a, b evidence.HWAddr) bool { return a == b || a.IsInfiniBand() && a.Port() == b.Port() }
-
-// recent is a map that forgets what was put in longest ago, and uses its memory again.
-type recent[K comparable, V any] struct{ now, before generation[K, V] }
-
-type generation[K comparable, V any] struct {
-	index map[K]*V
-	rows  []*V
-}
-
-func (r *recent[K, V]) get(key K) *V {
-	if v := r.now.index[key]; v != nil {
-		return v
-	}
-	return r.before.index[key]
-}
-
-// touch gives the value at key, and keeps it from being forgotten soon. If there was none, the
-// value holds anything, and is the caller's to set.
-func (r *recent[K, V]) touch(key K) (v *V, found bool) {
-	if v = r.now.index[key]; v != nil {
-		return v, true
-	}
-	if len(r.now.index) == maxRecent {
-		r.now, r.before = r.before, r.now
-		clear(r.now.index)
-	}
-	g := &r.now
-	if g.index == nil {
-		g.index = map[K]*V{}
-	}
-	if len(g.index) == len(g.rows) {
-		g.rows = append(g.rows, new(V))
-	}
-	v = g.rows[len(g.index)]
-	g.index[key] = v
-	old := r.before.index[key]
-	if old != nil {
-		*v, *old = *old, *v
-	}
-	return v, old != nil
-}
-
-func (r *recent[K, V]) put(key K, value V) {
-	v, _ := r.touch(key)
-	*v = value
+	return s.resolved() && slices.ContainsFunc(s.query.Responders, func(r evidence.Responder) bool {
+		return r.HWAddr == hw || slices.Contains(r.Rivals, hw)
+	})
 }

@@ -6,302 +6,163 @@ import (
 	"time"
 
 	"github.com/arpflux/arpflux/evidence"
-	"github.com/arpflux/arpflux/internal/wire"
+	"github.com/arpflux/arpflux/internal/wire/timing"
 )
 
-const (
-	// copyOfFrame is how far apart one frame may be twice in a mirror of several ports, which does not tell them apart.
-	copyOfFrame = 10 * time.Millisecond
-	// replyWindow holds the latest reply of a proxy, and ends before a host asks again.
-	replyWindow = 950 * time.Millisecond
-	// sampled is how many of a port's earliest replies are kept, and as many of its latest.
-	sampled = 3
-	// maxRivals is how many of the ports that answer beside it are kept for each. A host has fewer.
-	maxRivals = 16
-	// maxParallel bounds the asks that one key has at a time, and the places of each.
-	maxParallel = 64
-)
-
-// askKey leaves out the interface: one request seen on two of them proves that they share a segment.
-type askKey struct {
+// requestKey leaves out the interface, because one request that is seen on two of them proves that
+// they share a segment.
+type requestKey struct {
 	segment        *segment
 	asker, address netip.Addr
 }
 
-// ask is an asker's latest request for an address.
-type ask struct {
-	hw                  evidence.HWAddr
-	broadcast, outbound bool
-	at                  time.Time
-	frame               int // 0 if only replies were seen
-	ignored             int // requests in a row before this one that got no reply
-	seenOn              []*place
-	replies             []askReply
-	// parallel were made at about the same time at other places, which may be other segments: a
-	// host's own request passes a bridge or bond and its member, but may also be sent on two VLANs.
-	parallel []*ask
+func (k requestKey) hash() uint32 {
+	return hashAddress(k.asker, uint64(hashAddress(k.address, k.segment.number)))
 }
 
-type askReply struct {
+// request is an asker's latest ARP or ND request for an address, with the replies that it drew.
+type request struct {
+	askerHW   evidence.HWAddr // zero if unknown
+	broadcast bool
+	outbound  bool
+	at        time.Time
+	frame     int // zero if only the replies were seen
+	// unansweredBefore counts the requests in a row before this one that got no reply.
+	unansweredBefore int
+
+	seenAt  []*place // at least one
+	replies []requestReply
+	// parallel were made at about the same time at other places, which may be other segments: a
+	// host's own request passes a bridge or bond and its member, but may also be sent on two VLANs.
+	parallel []*request
+}
+
+// requestReply is a port's first reply to a request.
+type requestReply struct {
 	query     *evidence.Query
 	hw        evidence.HWAddr
 	deferring bool
 	frame     int
 }
 
-// restart makes x a new ask at a place, in the memory of the old one.
-func (x *ask) restart(at *place, hw evidence.HWAddr, t time.Time) {
-	*x = ask{hw: hw, at: t, seenOn: append(x.seenOn[:0], at), replies: x.replies[:0]}
+// restart makes r a new request, in the memory of the old one.
+func (r *request) restart(where *place, askerHW evidence.HWAddr, at time.Time) {
+	*r = request{askerHW: askerHW, at: at, seenAt: append(r.seenAt[:0], where), replies: r.replies[:0]}
 }
 
-// on gives the ask that was seen at a place, or nil.
-func (x *ask) on(at *place) *ask {
-	if slices.Contains(x.seenOn, at) {
-		return x
+// captured reports whether the request itself was seen, and not just inferred from a reply.
+func (r *request) captured() bool { return r.frame > 0 }
+
+// atPlace returns whichever of r and its parallel requests was seen at a place, or nil.
+func (r *request) atPlace(where *place) *request {
+	if slices.Contains(r.seenAt, where) {
+		return r
 	}
-	for _, o := range x.parallel {
-		if o.seenOn[0] == at {
-			return o
+	for _, other := range r.parallel {
+		if other.seenAt[0] == where {
+			return other
 		}
 	}
 	return nil
 }
 
-// beside gives an ask for another place, and keeps x.
-func (x *ask) beside() *ask {
-	o := &ask{}
-	if len(x.parallel) < maxParallel {
-		x.parallel = append(x.parallel, o)
+// addParallel returns a new request for another place, and keeps r as it is.
+func (r *request) addParallel(where *place, askerHW evidence.HWAddr, at time.Time) *request {
+	other := &request{}
+	other.restart(where, askerHW, at)
+	if len(r.parallel) < maxParallel {
+		r.parallel = append(r.parallel, other)
 	}
-	return o
+	return other
 }
 
-func (l *Listener) resolution(p *Packet, a wire.ARP) {
-	if p.Direction != DirectionUnknown && a.Reply && !p.Broadcast && a.SenderHW.IsUnicast() {
-		l.noteSender(p, a)
+// accepts reports whether a reply to the given port, at the given time, may be an answer to r.
+func (r *request) accepts(to evidence.HWAddr, at time.Time) bool {
+	if to.IsUnicast() && !r.askerHW.IsZero() && !samePort(to, r.askerHW) {
+		return false
 	}
-	switch {
-	case a.Sender.IsUnspecified() && !a.Reply:
-		l.noteProbe(p, a)
-	case a.SenderHW.IsZero() && !a.Reply:
-		l.request(p, a)
-	case !a.SenderHW.IsUnicast() || a.Sender.IsUnspecified() || a.Sender.IsMulticast():
-	case !a.Reply:
-		if l.announce(p, a); a.Target != a.Sender {
-			l.request(p, a)
-		} else if a.Sender.Is4() {
-			l.noteProbe(p, a)
+	if r.captured() {
+		return apart(at, r.at) < replyWindow
+	}
+	return apart(at, r.at) < timing.SameFrame
+}
+
+// rank returns a port's place among the replies, counted from 1, or zero if it has not replied.
+func (r *request) rank(hw evidence.HWAddr) int {
+	for i := range r.replies {
+		if samePort(r.replies[i].hw, hw) {
+			return i + 1
 		}
-	case l.answersProbe(p, a), a.Target.IsUnspecified():
-	case a.Target == a.Sender:
-		l.announce(p, a)
-	default:
-		l.reply(p, a)
 	}
+	return 0
 }
 
-func (l *Listener) request(p *Packet, a wire.ARP) {
-	x, found := l.asks.touch(askKey{l.here.segment, a.Sender, a.Target})
-	var local *ask
-	recent := found && samePort(x.hw, a.SenderHW) && near(p.Time, x.at, wire.SameFrame)
-	if recent {
-		local = x.on(l.here)
-	}
-	outbound, ignored := p.Direction == Outbound, 0
-	switch {
-	case local != nil && near(p.Time, local.at, copyOfFrame) && local.frame > 0:
+// addRequest takes a request that names its asker's address.
+func (l *Listener) addRequest(p *Packet) {
+	r, unansweredBefore := l.placeRequest(p)
+	if r == nil {
 		return
-	case local != nil && near(p.Time, local.at, copyOfFrame): // a reply overtook it on the way to the file
-		x = local
-	case recent && local == nil && (x.frame == 0 || outbound && x.outbound):
-		x = x.beside()
-		x.restart(l.here, a.SenderHW, p.Time)
-	case recent && local == nil:
-		if len(x.seenOn) < maxParallel {
-			x.seenOn = append(x.seenOn, l.here)
-		}
-	default:
-		if found && len(x.replies) == 0 {
-			ignored = x.ignored + 1
-		}
-		x.restart(l.here, a.SenderHW, p.Time)
 	}
-	if x.frame == 0 {
-		x.frame, x.broadcast, x.outbound, x.ignored = p.Frame, p.Broadcast, outbound, ignored
+	if !r.captured() {
+		r.frame = p.Frame
+		r.broadcast = p.Broadcast
+		r.outbound = p.Direction == Outbound
+		r.unansweredBefore = unansweredBefore
 	}
-	if s := l.site(a.Target); s != nil && s.query != nil {
+	if s := l.stateOf(p.ARP.Target); s.resolved() {
 		s.query.Requests++
 	}
 }
 
-// exchange finds the request that a reply answers, or makes up one that was not captured. alone
-// says that its asker made no other at the time.
-func (l *Listener) exchange(p *Packet, a wire.ARP, s *site) (x *ask, alone bool) {
-	to := a.TargetHW
-	if to.IsZero() {
-		to = p.Dst
-	}
-	first, found := l.asks.touch(askKey{l.here.segment, a.Target, a.Sender})
-	if x = first; found && (!to.IsUnicast() || x.hw.IsZero() || samePort(to, x.hw)) && x.awaits(p.Time) {
-		switch local := x.on(l.here); {
-		case local != nil && !l.tookOver(s, a.SenderHW, local):
-			return local, len(first.parallel) == 0
-		case local != nil:
-			x = local
-		case x.frame > 0 && len(x.parallel) == 0 && len(x.seenOn) < maxParallel && to.IsUnicast() && !l.text &&
-			p.Time.Sub(x.at).Abs() < wire.SameFrame:
-			// A tap or a bond can show a request and its replies at different places.
-			if x.seenOn = append(x.seenOn, l.here); len(s.query.Responders) > 0 {
-				s.query.Requests++
-			}
-			return x, true
+// placeRequest decides whether p is a new request or another sight of the latest one, and returns
+// that request. It returns nil for a mere copy of a frame that this place has shown already.
+func (l *Listener) placeRequest(p *Packet) (r *request, unansweredBefore int) {
+	a := &p.ARP
+	latest, found := l.requests.touch(requestKey{l.here.segment, a.Sender, a.Target})
+	if found && samePort(latest.askerHW, a.SenderHW) && near(p.Time, latest.at, timing.SameFrame) {
+		local := latest.atPlace(l.here)
+		switch {
+		case local == nil:
+			return l.requestElsewhere(p, latest), 0
+		case !near(p.Time, local.at, copyWindow):
+			// The asker has really asked again.
+		case local.captured():
+			return nil, 0
 		default:
-			x = x.beside()
+			return local, 0 // A reply overtook it on the way to the file.
 		}
 	}
-	x.restart(l.here, to, p.Time)
-	return x, true
+	if found && len(latest.replies) == 0 {
+		unansweredBefore = latest.unansweredBefore + 1
+	}
+	latest.restart(l.here, a.SenderHW, p.Time)
+	return latest, unansweredBefore
 }
 
-func (x *ask) awaits(t time.Time) bool {
-	if x.frame == 0 {
-		return t.Sub(x.at).Abs() < wire.SameFrame
+// requestElsewhere handles a request that another place showed at about the same time. It is the
+// same frame, unless the capturing host sent it at both places, or the other was only inferred.
+func (l *Listener) requestElsewhere(p *Packet, latest *request) *request {
+	sentAtBoth := p.Direction == Outbound && latest.outbound
+	if sentAtBoth || !latest.captured() {
+		return latest.addParallel(l.here, p.ARP.SenderHW, p.Time)
 	}
-	return t.Sub(x.at).Abs() < replyWindow
+	if len(latest.seenAt) < maxParallel {
+		latest.seenAt = append(latest.seenAt, l.here)
+	}
+	return latest
 }
 
-// tookOver reports whether hw announced the address well after another port had answered x. Its
-// reply is then no answer, but a failover's word to a peer.
-func (l *Listener) tookOver(s *site, hw evidence.HWAddr, x *ask) bool {
-	if len(x.replies) == 0 || samePort(x.replies[0].hw, hw) {
-		return false
-	}
-	a := s.announcement(hw)
-	return a != nil && a.gratuitous && a.lastGratuitous.Sub(x.at) > wire.SameFrame
-}
-
-func (l *Listener) reply(p *Packet, a wire.ARP) {
-	s := l.site(a.Sender)
-	if s == nil || s.query == nil {
-		if len(l.queries) == maxAddresses {
-			l.full = true
-			return
-		}
-		s = l.keep(s, a.Sender)
-		s.query = &evidence.Query{View: l.here.view, Address: a.Sender}
-		l.queries = append(l.queries, s.query)
-	}
-	q := s.query
-	x, alone := l.exchange(p, a, s)
-	if len(q.Responders) == 0 && x.frame > 0 {
-		q.Requests, q.Refs = 1, []evidence.Ref{l.at(x.frame)}
-	}
-	order := slices.IndexFunc(x.replies, func(o askReply) bool { return samePort(o.hw, a.SenderHW) })
-	if order < 0 && a.Deferring && len(x.replies) > 0 && x.replies[0].deferring {
-		return // every router of a link answers for an anycast address, and none insists
-	}
-	r := s.responder(a.SenderHW)
+// answeredRequest returns the asker's latest request for the address if it drew a reply, or nil.
+func (l *Listener) answeredRequest(asker, address netip.Addr) *request {
+	r := l.requests.get(requestKey{l.here.segment, asker, address})
 	if r == nil {
-		if len(q.Responders) == maxResponders || l.responders == maxAnswers {
-			l.full = true
-			return
-		}
-		l.responders++
-		q.Responders = append(q.Responders, evidence.Responder{HWAddr: a.SenderHW})
-		r = &q.Responders[len(q.Responders)-1]
-	}
-	if order < 0 && len(x.replies) < maxResponders {
-		if order = len(x.replies); order == 0 {
-			r.First++
-		}
-		x.replies = append(x.replies, askReply{q, r.HWAddr, a.Deferring, p.Frame})
-		l.noteRivals(x, r)
-	}
-	r.Count++
-	reply := evidence.Reply{Ref: l.ref(p), Order: order + 1, Delay: max(0, p.Time.Sub(x.at))}
-	if x.broadcast && alone && x.at.UnixNano() != 0 {
-		reply.Asker, reply.Asked = x.hw, x.at
-	}
-	if len(r.Replies) == 2*sampled {
-		r.Replies = slices.Delete(r.Replies, sampled, sampled+1)
-	}
-	r.Replies = append(r.Replies, reply)
-}
-
-// noteRivals pairs the latest reply to x, which is r's, with the earlier ones.
-func (l *Listener) noteRivals(x *ask, r *evidence.Responder) {
-	last := x.replies[len(x.replies)-1]
-	for _, earlier := range x.replies[:min(len(x.replies)-1, maxRivals)] {
-		if slices.Contains(r.Rivals, earlier.hw) || len(r.Rivals) >= maxRivals {
-			continue
-		}
-		rival := &earlier.query.Responders[responderIndex(earlier.query, earlier.hw)]
-		if r.Rivals = append(r.Rivals, earlier.hw); !slices.Contains(rival.Rivals, r.HWAddr) && len(rival.Rivals) < maxRivals {
-			rival.Rivals = append(rival.Rivals, r.HWAddr)
-		}
-		for _, frame := range []int{x.frame, earlier.frame, last.frame} {
-			ref := l.at(frame)
-			if frame > 0 && len(last.query.Contest) < 2*maxRefs && !slices.Contains(last.query.Contest, ref) {
-				last.query.Contest = append(last.query.Contest, ref)
-			}
-		}
-	}
-}
-
-func responderIndex(q *evidence.Query, hw evidence.HWAddr) int {
-	for i := range q.Responders {
-		if samePort(q.Responders[i].HWAddr, hw) {
-			return i
-		}
-	}
-	return -1
-}
-
-// ignored words a few of the addresses that were lately asked for in vain.
-func (l *Listener) ignored() []string {
-	const tries, most = 3, 8
-	answered := map[netip.Addr]bool{}
-	for _, q := range l.queries {
-		answered[q.Address] = true
-	}
-	var addresses []netip.Addr
-	for key, x := range l.asks.now.index {
-		if x.ignored+1 >= tries && !answered[key.address] {
-			addresses = append(addresses, key.address)
-		}
-	}
-	slices.SortFunc(addresses, netip.Addr.Compare)
-	var words []string
-	for _, a := range slices.Compact(addresses) {
-		if len(words) == most {
-			return append(words, "more")
-		}
-		words = append(words, a.String())
-	}
-	return words
-}
-
-// answered gives the asker's latest request for the address if it drew a reply, and else nil.
-func (l *Listener) answered(asker, address netip.Addr) *ask {
-	x := l.asks.get(askKey{l.here.segment, asker, address})
-	if x == nil {
 		return nil
 	}
-	if local := x.on(l.here); local != nil {
-		x = local
+	if local := r.atPlace(l.here); local != nil {
+		r = local
 	}
-	if len(x.replies) == 0 {
+	if len(r.replies) == 0 {
 		return nil
 	}
-	return x
-}
-
-// replyOf gives the frame in which hw replied, or 0.
-func (x *ask) replyOf(hw evidence.HWAddr) int {
-	for _, r := range x.replies {
-		if samePort(r.hw, hw) {
-			return r.frame
-		}
-	}
-	return 0
+	return r
 }

@@ -10,7 +10,7 @@ import (
 // Direction says which way a frame passed the place of capture.
 type Direction uint8
 
-// The directions.
+// These are the directions.
 const (
 	DirectionUnknown Direction = iota
 	Inbound                    // for this host, or for a group
@@ -18,11 +18,12 @@ const (
 	Overheard // for another host
 )
 
-// TypeInfiniBand stands for a native InfiniBand packet, which has no EtherType.
-const TypeInfiniBand wire.EtherType = 1
-
-// Packet is the innermost packet of a captured frame, with what its wrappings told.
+// Packet is the innermost packet of a frame, with what is known of where and when it was seen.
+// An observer keeps no part of it.
 type Packet struct {
+	wire.Message
+	Link
+
 	Frame     int // counted from 1 in the file
 	Time      time.Time
 	Interface string // of the capture; empty if the file has only one and does not name it
@@ -32,11 +33,49 @@ type Packet struct {
 	Carrier int
 	// Direction is unknown inside a tunnel, where the outer frame's says nothing.
 	Direction Direction
-	Src, Dst  evidence.HWAddr // of the innermost link header; zero where it does not tell
-	Broadcast bool            // known to have gone to a group
-	// Payload starts at the ARP or IP header, at the GRH for TypeRoCEv1, and at the base
-	// transport header for TypeInfiniBand. It is not kept.
-	Type           wire.EtherType
-	Payload        []byte
-	SrcLID, DstLID uint16 // for TypeInfiniBand
 }
+
+// Link is what the innermost link header says.
+type Link struct {
+	Src, Dst       evidence.HWAddr // zero where the header does not tell
+	Broadcast      bool            // the frame is known to have gone to a group
+	SrcLID, DstLID uint16          // zero except in native InfiniBand
+}
+
+// completeND gives a neighbour discovery message that names no link address that of its frame.
+func (p *Packet) completeND() {
+	if p.ARP.SenderHW.IsZero() {
+		p.ARP.SenderHW = p.Src
+	}
+}
+
+// count adds the packet to the coverage, and reports whether it is a message that an observer
+// can use. RARP, for example, is none.
+func (p *Packet) count(c *evidence.Coverage) bool {
+	switch {
+	case p.Kind == wire.KindARP && p.ARP.Sender.IsValid():
+		c.ARP++
+	case p.Kind == wire.KindND:
+		c.ND++
+	case p.Kind == wire.KindCM && p.CM.Attr != 0:
+		c.CM++
+	case p.Kind != wire.KindICMP:
+		return false
+	}
+	return true
+}
+
+// isRefusal reports whether an ICMP message is a host's word that nothing listens on its port.
+// The same error from another address comes from a firewall on the way.
+func (p *Packet) isRefusal() bool {
+	return p.ICMP.Kind == wire.ICMPPortUnreachable && p.IP.Src == p.Quote.Dst
+}
+
+// crossedRouter reports whether the TTL is below those that hosts start from. The source of such a
+// frame may be a router's port, which two different hosts would have in common. RoCEv1 is never
+// routed, and its hop limit says nothing.
+func (p *Packet) crossedRouter() bool {
+	return p.Type != wire.TypeRoCEv1 && !isInitialTTL(p.IP.TTL)
+}
+
+func isInitialTTL(ttl uint8) bool { return ttl == 64 || ttl == 128 || ttl == 255 }

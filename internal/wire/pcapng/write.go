@@ -1,117 +1,104 @@
-// Package pcapng holds the pcapng block layout (draft-ietf-opsawg-pcapng), and writes it.
 package pcapng
 
 import (
 	"bufio"
 	"encoding/binary"
 	"io"
+	"math"
+	"slices"
 	"time"
 )
 
-// Block types.
 const (
-	BlockSection      = 0x0a0d0d0a
-	BlockInterface    = 1
-	BlockOldPacket    = 2
-	BlockSimplePacket = 3
-	BlockStatistics   = 5
-	BlockPacket       = 6
-	BlockJournal      = 9
-	BlockCustom       = 0xbad
-	BlockCustomNoCopy = 0x40000bad
-)
-
-// ByteOrderMagic follows a section header's length.
-const ByteOrderMagic = 0x1a2b3c4d
-
-// Option codes. All but the comment mean something else in another block.
-const (
-	OptComment        = 1
-	OptApplication    = 4  // section
-	OptName           = 2  // interface
-	OptResolution     = 9  // interface
-	OptOffset         = 14 // interface
-	OptFlags          = 2  // packet
-	OptDropCount      = 4  // packet
-	OptInterfaceDrops = 5  // statistics
-	OptSystemDrops    = 7  // statistics
-)
-
-// The direction bits of OptFlags.
-const (
-	FlagInbound   = 1
-	FlagOutbound  = 2
-	FlagDirection = 3 // the mask
-)
-
-const (
+	// nanoseconds is the value of OptResolution for times in units of 10 to the power of -9.
 	nanoseconds = 9
-	maxOption   = 60000
+	// maxComment keeps an option's length within its 16 bits.
+	maxComment = 60000
 )
 
 var le = binary.LittleEndian
 
-// Writer writes one section. The first error sticks, and Flush returns it.
-type Writer struct{ w *bufio.Writer }
+// A Writer writes one section. It keeps the first error, which Flush returns.
+type Writer struct{ out *bufio.Writer }
 
 // NewWriter starts a section.
-func NewWriter(w io.Writer, application, comment string) *Writer {
-	out := &Writer{bufio.NewWriter(w)}
+func NewWriter(out io.Writer, application, comment string) *Writer {
 	b := le.AppendUint32(nil, ByteOrderMagic)
-	b = le.AppendUint32(b, 1)          // version 1.0
-	b = le.AppendUint64(b, ^uint64(0)) // length unknown
-	b = option(b, OptApplication, []byte(application))
-	out.block(BlockSection, option(b, OptComment, []byte(comment)))
-	return out
+	b = le.AppendUint16(b, 1)              // the major version
+	b = le.AppendUint16(b, 0)              // the minor version
+	b = le.AppendUint64(b, math.MaxUint64) // the section's length, which is unknown
+	b = appendOption(b, OptApplication, []byte(application))
+	b = appendOption(b, OptComment, []byte(comment))
+
+	w := &Writer{out: bufio.NewWriter(out)}
+	w.writeBlock(BlockSection, b)
+	return w
 }
 
-// Interface describes the next interface; they are numbered from zero.
+// Interface describes the next interface. They are numbered from zero.
 func (w *Writer) Interface(name string, linkType uint16) {
-	b := le.AppendUint64(nil, uint64(linkType)) // no snap length
-	b = option(b, OptName, []byte(name))
-	w.block(BlockInterface, option(b, OptResolution, []byte{nanoseconds}))
+	b := le.AppendUint16(nil, linkType)
+	b = le.AppendUint16(b, 0) // reserved
+	b = le.AppendUint32(b, 0) // the snap length, of which there is none
+	b = appendOption(b, OptName, []byte(name))
+	b = appendOption(b, OptResolution, []byte{nanoseconds})
+	w.writeBlock(BlockInterface, b)
 }
 
 // Packet writes a frame that was length bytes long, of which data was kept.
 func (w *Writer) Packet(iface int, at time.Time, outgoing bool, data []byte, length int) {
-	b := stamp(iface, at)
-	b = le.AppendUint32(le.AppendUint32(b, uint32(len(data))), uint32(length))
-	flags := uint32(FlagInbound)
+	flags := Inbound
 	if outgoing {
-		flags = FlagOutbound
+		flags = Outbound
 	}
-	w.block(BlockPacket, option(pad(append(b, data...)), OptFlags, le.AppendUint32(nil, flags)))
+	b := interfaceAndTime(iface, at)
+	b = le.AppendUint32(b, uint32(len(data)))
+	b = le.AppendUint32(b, uint32(length))
+	b = appendPadded(b, data)
+	b = appendOption(b, OptFlags, le.AppendUint32(nil, uint32(flags)))
+	w.writeBlock(BlockPacket, b)
 }
 
 // Comment writes ASCII text of any length as the comments of statistics blocks, which other
 // tools neither count as packets nor refuse.
 func (w *Writer) Comment(at time.Time, text []byte) {
-	for len(text) > 0 {
-		n := min(len(text), maxOption)
-		w.block(BlockStatistics, option(stamp(0, at), OptComment, text[:n]))
-		text = text[n:]
+	for piece := range slices.Chunk(text, maxComment) {
+		w.writeBlock(BlockStatistics, appendOption(interfaceAndTime(0, at), OptComment, piece))
 	}
 }
 
 // Flush writes what is buffered.
-func (w *Writer) Flush() error { return w.w.Flush() }
+func (w *Writer) Flush() error { return w.out.Flush() }
 
-func (w *Writer) block(typ uint32, body []byte) {
-	length := uint32(len(body) + 16)
-	b := le.AppendUint32(le.AppendUint32(make([]byte, 0, length), typ), length)
-	b = le.AppendUint32(append(b, body...), 0) // end of options
-	_, _ = w.w.Write(le.AppendUint32(b, length))
+// writeBlock takes the fixed fields and the options, and adds the rest.
+func (w *Writer) writeBlock(blockType uint32, body []byte) {
+	const overhead = 16 // the type, the length at both ends, and OptEnd
+	length := uint32(len(body) + overhead)
+	b := make([]byte, 0, length)
+	b = le.AppendUint32(b, blockType)
+	b = le.AppendUint32(b, length)
+	b = append(b, body...)
+	b = appendOption(b, OptEnd, nil)
+	b = le.AppendUint32(b, length)
+	_, _ = w.out.Write(b) // A bufio.Writer keeps the error.
 }
 
-func stamp(iface int, at time.Time) []byte {
-	ns := uint64(at.UnixNano())
+// interfaceAndTime returns the fields that start a packet or a statistics block.
+func interfaceAndTime(iface int, at time.Time) []byte {
+	ticks := uint64(at.UnixNano())
 	b := le.AppendUint32(nil, uint32(iface))
-	return le.AppendUint32(le.AppendUint32(b, uint32(ns>>32)), uint32(ns))
+	b = le.AppendUint32(b, uint32(ticks>>32))
+	return le.AppendUint32(b, uint32(ticks))
 }
 
-func option(b []byte, code uint16, value []byte) []byte {
-	b = le.AppendUint16(le.AppendUint16(b, code), uint16(len(value)))
-	return pad(append(b, value...))
+func appendOption(b []byte, code uint16, value []byte) []byte {
+	b = le.AppendUint16(b, code)
+	b = le.AppendUint16(b, uint16(len(value)))
+	return appendPadded(b, value)
 }
 
-func pad(b []byte) []byte { return append(b, make([]byte, -len(b)&3)...) }
+// appendPadded adds zeros after the value, up to a multiple of four bytes.
+func appendPadded(b, value []byte) []byte {
+	b = append(b, value...)
+	return append(b, make([]byte, -len(value)&3)...)
+}

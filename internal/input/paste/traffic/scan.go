@@ -5,165 +5,223 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/arpflux/arpflux/evidence"
 	"github.com/arpflux/arpflux/internal/input/paste/line"
 )
 
-// What a reader keeps.
-const (
-	maxAddresses  = 16384
-	maxResponders = 64
-)
+// maxResponders bounds the ports that are kept for one address.
+const maxResponders = 64
 
+// There are two programs called arping: that of iputils, which busybox follows, and Thomas Habets's.
 var (
-	arpingStart = line.Pattern(`^ARPING (?:to )?` + ipPattern + `(?: from ` + ipPattern + `(?: via)? (\S+))?`)
-	iputils     = line.Pattern(`^(?:Unicast|Broadcast) reply from ` + ipPattern + ` \[` + hwPattern + `\]`)
-	habets      = line.Pattern(`^\d+ bytes from ` + hwPattern + ` \(` + ipPattern + `\)`)
-	sentTotal   = line.Pattern(`^Sent (\d+) probe|^(\d+) packets transmitted, (\d+) packets received,.*unanswered`)
-	heardTotal  = line.Pattern(`^Received (\d+) (?:response|repl)`)
-	scanStart   = line.Pattern(`^Interface: ([^,\s]+), (?:datalink )?type`)
-	scanRow     = line.Pattern(`^` + ipPattern + `\s+` + hwPattern + `(?:\s|$)`)
+	arpingStart  = line.Pattern(`^ARPING (?:to )?` + ipPattern + `(?: from ` + ipPattern + `(?: via)? (\S+))?`)
+	iputilsReply = line.Pattern(`^(?:Unicast|Broadcast) reply from ` + ipPattern + ` \[` + hwPattern + `\]`)
+	iputilsSent  = line.Pattern(`^Sent (\d+) probe`)
+	iputilsHeard = line.Pattern(`^Received (\d+) (?:response|repl)`)
+	habetsReply  = line.Pattern(`^\d+ bytes from ` + hwPattern + ` \(` + ipPattern + `\)`)
+	habetsTotals = line.Pattern(`^(\d+) packets transmitted, (\d+) packets received,.*unanswered`)
+
+	arpScanStart = line.Pattern(`^Interface: ([^,\s]+), (?:datalink )?type`)
+	arpScanRow   = line.Pattern(`^` + ipPattern + `\s+` + hwPattern + `(?:\s|$)`)
 )
 
-// run is one use of arping or arp-scan. Neither prints which request a reply is for.
+// tool is the program that printed a run.
+type tool uint8
+
+const (
+	arping tool = iota
+	arpScan
+)
+
+// run is one use of a tool. Neither tool prints which request a reply is for.
 type run struct {
-	view    evidence.View
-	host    string
-	command int
-	scan    bool
-	dad     bool // it asked without a sender address
+	tool          tool
+	view          evidence.View
+	host          string
+	commandNumber int
+	noSender      bool // it asked without a sender address, as `arping -D` does
+
 	queries map[netip.Addr]*evidence.Query
-	latest  *evidence.Query
+	latest  *evidence.Query // nil before the first address
 }
 
+// scans reads the runs in one text.
 type scans struct {
 	source  string
-	run     *run
+	run     *run // nil between runs
 	queries []*evidence.Query
-	dad     bool
+	// ignoredReplies means that a run without a sender address got replies.
+	ignoredReplies bool
 }
 
 // NewScans reads the output of both arpings, busybox's too, and of arp-scan.
 func NewScans(source string) line.Reader { return &scans{source: source} }
 
+// Take looks at the start of a line before it tries a pattern, because most lines are of other
+// programs.
 func (s *scans) Take(l line.Line) bool {
-	if r := s.run; r != nil && r.host == l.Host && r.command != l.CommandNumber {
+	if s.run != nil && s.run.host == l.Host && s.run.commandNumber != l.CommandNumber {
 		s.run = nil
 	}
 	text := l.Text
 	switch {
+	case text == "":
+		return false
 	case strings.HasPrefix(text, "ARPING "):
-		if m := arpingStart().FindStringSubmatch(text); m != nil && parseIP(m[1]).IsValid() {
-			s.start(l, m[3], false)
-			s.run.dad = s.run.dad || m[2] == "0.0.0.0"
-			s.query(l, parseIP(m[1]))
-			return true
-		}
+		return s.takeArpingStart(l)
 	case strings.HasPrefix(text, "Unicast reply"), strings.HasPrefix(text, "Broadcast reply"):
-		if m := iputils().FindStringSubmatch(text); m != nil {
-			return s.reply(l, m[1], m[2], false)
-		}
+		m := iputilsReply().FindStringSubmatch(text)
+		return m != nil && s.takeReply(l, arping, parseIP(m[1]), parseHW(m[2]))
+	case isDigit(text[0]) && strings.Contains(text[:min(len(text), 16)], " bytes from"):
+		m := habetsReply().FindStringSubmatch(text)
+		return m != nil && s.takeReply(l, arping, parseIP(m[2]), parseHW(m[1]))
 	case strings.HasPrefix(text, "Interface: "):
-		if m := scanStart().FindStringSubmatch(text); m != nil {
-			s.start(l, m[1], true)
-			return true
+		m := arpScanStart().FindStringSubmatch(text)
+		if m != nil {
+			s.startRun(l, arpScan, m[1])
 		}
+		return m != nil
 	case strings.HasPrefix(text, "Starting arp-scan"):
-		if s.run == nil || !s.run.scan || len(s.run.queries) > 0 {
-			s.start(l, "", true)
+		if !s.running(arpScan) || len(s.run.queries) > 0 { // The line before it may have started the run.
+			s.startRun(l, arpScan, "")
 		}
 		return true
 	case strings.HasPrefix(text, "Ending arp-scan"):
 		s.run = nil
 		return true
-	case text == "":
-	case text[0] >= '0' && text[0] <= '9' && strings.Contains(text[:min(len(text), 16)], " bytes from"):
-		if m := habets().FindStringSubmatch(text); m != nil {
-			return s.reply(l, m[2], m[1], false)
-		}
-	case s.run != nil && s.run.scan, strings.Contains(l.Command, "arp-scan"):
-		if m := scanRow().FindStringSubmatch(text); m != nil {
-			return s.reply(l, m[1], m[2], true)
-		}
+	case s.running(arpScan), strings.Contains(l.Command, "arp-scan"):
+		m := arpScanRow().FindStringSubmatch(text)
+		return m != nil && s.takeReply(l, arpScan, parseIP(m[1]), parseHW(m[2]))
 	case s.run != nil && s.run.latest != nil:
-		return s.totals(text)
+		return s.takeTotals(text)
 	}
 	return false
 }
 
-func (s *scans) start(l line.Line, port string, scan bool) {
+func (s *scans) running(t tool) bool { return s.run != nil && s.run.tool == t }
+
+// startRun takes the port from the command if the output does not name it.
+func (s *scans) startRun(l line.Line, t tool, port string) {
 	s.run = &run{
-		view: evidence.View{Source: s.source, Port: strings.TrimSpace(l.Host + " " + cmp.Or(strings.Clone(port), interfaceOf(l.Command))), Path: fmt.Sprintf("(line %d)", l.Number)},
-		host: l.Host, command: l.CommandNumber, scan: scan, queries: map[netip.Addr]*evidence.Query{},
-		dad: strings.Contains(l.Command, "arping") && slices.ContainsFunc(strings.Fields(l.Command), func(w string) bool { return w == "-D" || w == "-0" }),
+		tool: t,
+		view: evidence.View{
+			Source: s.source,
+			Port:   placeName(l.Host, cmp.Or(port, interfaceOf(l.Command))),
+			Path:   fmt.Sprintf("(line %d)", l.Number), // It keeps two runs on one port apart.
+		},
+		host:          l.Host,
+		commandNumber: l.CommandNumber,
+		noSender:      asksWithoutSender(l.Command),
+		queries:       map[netip.Addr]*evidence.Query{},
 	}
 }
 
+func asksWithoutSender(command string) bool {
+	if !strings.Contains(command, "arping") {
+		return false
+	}
+	words := strings.Fields(command)
+	return slices.Contains(words, "-D") || slices.Contains(words, "-0")
+}
+
+func (s *scans) takeArpingStart(l line.Line) bool {
+	m := arpingStart().FindStringSubmatch(l.Text)
+	if m == nil || !parseIP(m[1]).IsValid() {
+		return false
+	}
+	s.startRun(l, arping, m[3])
+	if m[2] == "0.0.0.0" {
+		s.run.noSender = true
+	}
+	s.query(l, parseIP(m[1]))
+	return true
+}
+
+// query returns the run's query for an address, or nil if the limit forbids a new one.
 func (s *scans) query(l line.Line, address netip.Addr) *evidence.Query {
-	r := s.run
-	if r.queries[address] == nil && len(s.queries) < maxAddresses {
-		r.queries[address] = &evidence.Query{View: r.view, Address: address, Refs: []evidence.Ref{{Source: s.source, Line: l.Number}}}
-		s.queries = append(s.queries, r.queries[address])
+	q := s.run.queries[address]
+	if q == nil && len(s.queries) < maxAddresses {
+		q = &evidence.Query{View: s.run.view, Address: address, Refs: []evidence.Ref{s.ref(l)}}
+		s.run.queries[address] = q
+		s.queries = append(s.queries, q)
 	}
-	r.latest = r.queries[address]
-	return r.latest
+	s.run.latest = q
+	return q
 }
 
-func (s *scans) reply(l line.Line, ip, mac string, scan bool) bool {
-	address, hw := parseIP(ip), parseHW(mac)
+func (s *scans) ref(l line.Line) evidence.Ref { return evidence.Ref{Source: s.source, Line: l.Number} }
+
+func (s *scans) takeReply(l line.Line, t tool, address netip.Addr, hw evidence.HWAddr) bool {
 	if !address.IsValid() || !hw.IsUnicast() {
 		return false
 	}
-	if s.run == nil || s.run.scan != scan || s.run.host != l.Host {
-		s.start(l, "", scan)
+	if !s.running(t) || s.run.host != l.Host {
+		s.startRun(l, t, "")
 	}
 	q := s.query(l, address)
-	if s.dad = s.dad || s.run.dad; q == nil || s.run.dad {
-		return true
-	}
-	i := slices.IndexFunc(q.Responders, func(r evidence.Responder) bool { return r.HWAddr.Port() == hw.Port() })
-	if i < 0 && len(q.Responders) < maxResponders {
-		r := evidence.Responder{HWAddr: hw, Replies: []evidence.Reply{{Ref: evidence.Ref{Source: s.source, Line: l.Number}}}}
-		for j := range q.Responders {
-			other := &q.Responders[j]
-			r.Rivals, other.Rivals = append(r.Rivals, other.HWAddr), append(other.Rivals, hw)
-		}
-		i, q.Responders = len(q.Responders), append(q.Responders, r)
-	}
-	if i >= 0 {
-		q.Responders[i].Count++
+	if s.run.noSender {
+		s.ignoredReplies = true
+	} else if q != nil {
+		addReply(q, hw, s.ref(l))
 	}
 	return true
 }
 
-// totals reads arping's last lines. One reply for each request means that the ports took turns.
-func (s *scans) totals(text string) bool {
-	q, heard := s.run.latest, ""
-	if m := sentTotal().FindStringSubmatch(text); m != nil {
-		q.Requests, _ = strconv.Atoi(m[1] + m[2])
-		heard = m[3]
-	} else if m := heardTotal().FindStringSubmatch(text); m != nil {
-		heard = m[1]
-	} else {
-		return false
+// addReply takes every two ports that reply in one run for rivals, until the totals deny it.
+func addReply(q *evidence.Query, hw evidence.HWAddr, ref evidence.Ref) {
+	for i := range q.Responders {
+		if q.Responders[i].HWAddr.Port() == hw.Port() {
+			q.Responders[i].Count++
+			return
+		}
 	}
-	if heard == "" {
+	if len(q.Responders) == maxResponders {
+		return
+	}
+	r := evidence.Responder{HWAddr: hw, Count: 1, Replies: []evidence.Reply{{Ref: ref}}}
+	for i := range q.Responders {
+		other := &q.Responders[i]
+		other.Rivals = append(other.Rivals, hw)
+		r.Rivals = append(r.Rivals, other.HWAddr)
+	}
+	q.Responders = append(q.Responders, r)
+}
+
+// takeTotals reads arping's last lines.
+func (s *scans) takeTotals(text string) bool {
+	if m := iputilsSent().FindStringSubmatch(text); m != nil {
+		s.run.latest.Requests = parseNumber(m[1])
 		return true
 	}
-	n, _ := strconv.Atoi(heard)
-	q.Complete = n == 0 && q.Requests > 0 && !s.run.dad && len(q.Responders) == 0
-	// With a count, iputils stops at that many replies, so only a long run tells.
+	if m := iputilsHeard().FindStringSubmatch(text); m != nil {
+		s.endRun(parseNumber(m[1]))
+		return true
+	}
+	if m := habetsTotals().FindStringSubmatch(text); m != nil {
+		s.run.latest.Requests = parseNumber(m[1])
+		s.endRun(parseNumber(m[2]))
+		return true
+	}
+	return false
+}
+
+// endRun takes the number of replies that arping says it heard.
+func (s *scans) endRun(replies int) {
+	q := s.run.latest
+	silent := replies == 0 && len(q.Responders) == 0
+	q.Complete = silent && q.Requests > 0 && !s.run.noSender
+
+	// One reply for each request means that the ports took turns. With a count, iputils stops at
+	// that many replies, so only a long run tells.
 	const longRun = 4
-	if n <= q.Requests && n >= longRun {
+	if replies <= q.Requests && replies >= longRun {
 		for i := range q.Responders {
 			q.Responders[i].Rivals = nil
 		}
 	}
 	s.run = nil
-	return true
 }
 
 func (s *scans) Evidence() evidence.Evidence {
@@ -173,12 +231,14 @@ func (s *scans) Evidence() evidence.Evidence {
 			ev.Queries = append(ev.Queries, *q)
 		}
 	}
-	if s.dad {
-		ev.Coverage.Untested = append(ev.Coverage.Untested, "replies to arping -D: it skips arp_filter and rp_filter; use arping -b from a peer")
+	c := &ev.Coverage
+	if s.ignoredReplies {
+		c.Untested = append(c.Untested,
+			"replies to arping -D: it skips arp_filter and rp_filter; use arping -b from a peer")
 	}
 	if len(s.queries) == maxAddresses {
-		ev.Coverage.Partial = true
-		ev.Coverage.Untested = append(ev.Coverage.Untested, fmt.Sprintf("scanned addresses beyond the limit of %d", maxAddresses))
+		c.Partial = true
+		c.Untested = append(c.Untested, fmt.Sprintf("scanned addresses beyond the limit of %d", maxAddresses))
 	}
 	return ev
 }

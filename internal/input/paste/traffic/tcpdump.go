@@ -1,11 +1,8 @@
-// Package traffic reads the printed output of tcpdump, arping and arp-scan.
 package traffic
 
 import (
 	"cmp"
-	"fmt"
 	"net/netip"
-	"strconv"
 	"strings"
 	"time"
 
@@ -16,38 +13,26 @@ import (
 )
 
 const (
-	hwPattern = `((?:[[:xdigit:]]{1,2}:){19}[[:xdigit:]]{1,2}|(?:[[:xdigit:]]{1,2}:){5}[[:xdigit:]]{1,2})`
-	ipPattern = `(\d{1,3}(?:\.\d{1,3}){3})`
 	// maxRecord is more than tcpdump prints before the words that matter.
 	maxRecord      = 600
 	maxRecordLines = 8
 )
 
-var (
-	stamp     = line.Pattern(`^(?:\d+\s+)?(?:\d{4}-\d\d-\d\d )?(?:(\d\d):(\d\d):(\d\d)|(\d{9,10}))(\.\d{3,9}) `)
-	cooked    = line.Pattern(`^(?:(\S+)\s+)?(In|Out|B|M|P)\s+(?:ifindex \d+ )?(?:` + hwPattern + `\b)?`)
-	ethernet  = line.Pattern(`^` + hwPattern + `(?: \([^)]*\))? > (?:` + hwPattern + `|(Broadcast))`)
-	vlan      = line.Pattern(`\bvlan (\d+)`)
-	request   = line.Pattern(`who-has ` + ipPattern + `(?: \([^)]*\))? tell ` + ipPattern + `\b`)
-	reply     = line.Pattern(`[Rr]eply ` + ipPattern + ` is-at ` + hwPattern + `(?:[ ,]|$)`)
-	echo      = line.Pattern(ipPattern + ` > ` + ipPattern + `: ICMP echo (request|reply), id (\d+), seq (\d+)`)
-	ttl       = line.Pattern(`\bttl (\d+)`)
-	discovery = line.Pattern(`([[:xdigit:]:]+) > ([[:xdigit:]:]+): .*?neighbor (solicitation|advertisement), (?:length \d+, )?(?:who has|tgt is) ([[:xdigit:]:]+)`)
-)
-
 // unknownAsker stands in where a printed reply does not say whom it is for.
 var unknownAsker = netip.AddrFrom4([4]byte{255, 255, 255, 255})
 
+// tcpdump turns printed packets back into packets, for the same Listener that reads a capture.
 type tcpdump struct {
-	listener *observe.Listener
-	askers   map[netip.Addr]netip.Addr // the latest for each address
-	clock    time.Time
-	used     bool
+	listener      *observe.Listener
+	sawResolution bool
+	askers        map[netip.Addr]netip.Addr // the latest for each address
+	clock         time.Time                 // made up, for lines without a timestamp
 
-	// A record is one packet, which a mail program may have wrapped.
-	record string
-	start  line.Line
-	open   bool // nothing has been made of it yet
+	// A record is the text of one packet, which a mail program may have wrapped. It is empty
+	// between packets.
+	record  string
+	start   line.Line // its first line
+	pending bool      // it may need more lines to make sense
 }
 
 // NewTcpdump reads tcpdump's lines, with or without -e, -v and timestamps.
@@ -56,155 +41,112 @@ func NewTcpdump(source string) line.Reader {
 }
 
 func (t *tcpdump) Take(l line.Line) bool {
-	mentions := strings.Contains(l.Text, "who-has") || strings.Contains(l.Text, "is-at")
-	switch stamped := looksStamped(l.Text); {
-	case stamped && !mentions && !strings.Contains(l.Text, " >") && strings.Count(l.Text, ":") < 7 && !strings.Contains(l.Text, "ARP") && !strings.Contains(l.Text, " arp"):
-		t.record = "" // a line of some log
+	mentionsARP := strings.Contains(l.Text, "who-has") || strings.Contains(l.Text, "is-at")
+	stamped := looksStamped(l.Text)
+	switch {
+	case stamped && !mentionsARP && !mayStartPacket(l.Text): // It is a line of some log.
+		t.record = ""
 		return false
-	case stamped && stamp().MatchString(l.Text), mentions && !t.open:
-		if l.CommandNumber != t.start.CommandNumber || l.Number > t.start.Number+maxRecordLines { // another run
-			t.clock = t.clock.Add(time.Minute)
-		}
-		t.record, t.start, t.open = strings.Clone(l.Text), l, true
-	case t.record == "" || len(t.record) > maxRecord || l.Number > t.start.Number+maxRecordLines:
-		t.record, t.open = "", false
+	case stamped && timestamp().MatchString(l.Text), mentionsARP && !t.pending:
+		t.startRecord(l)
+	case t.record == "" || len(t.record) > maxRecord || t.farFromStart(l):
+		t.record = ""
+		t.pending = false
 		return false
-	case !t.open:
+	case !t.pending: // The wrapped end of a packet tells nothing more.
 		return strings.HasPrefix(l.Text, "length ") || strings.Trim(l.Text, "0123456789") == ""
 	default:
 		t.record += " " + l.Text
 	}
-	t.open = !t.parse()
-	return !t.open || strings.Contains(t.record, "ethertype")
+	t.pending = !t.addRecord()
+	return !t.pending || strings.Contains(t.record, "ethertype")
 }
 
-// looksStamped spares most lines a regexp.
+// looksStamped reports whether a line may start with a timestamp. It spares most lines a regexp.
 func looksStamped(s string) bool {
-	return len(s) > 12 && s[0] >= '0' && s[0] <= '9' && (s[2] == ':' && s[8] == '.' || s[10] == '.' || s[4] == '-' && len(s) > 19 && s[19] == '.' ||
-		strings.Contains(s[:8], "  "))
-}
-
-func (t *tcpdump) parse() bool {
-	p, text := t.header()
-	if m := request().FindStringSubmatch(text); m != nil {
-		a := wire.ARP{SenderHW: p.Src, Target: parseIP(m[1]), Sender: parseIP(m[2])}
-		if len(t.askers) > maxAddresses {
-			clear(t.askers)
-		}
-		t.askers[a.Target] = a.Sender
-		return t.resolution(&p, a)
-	}
-	if m := reply().FindStringSubmatch(text); m != nil {
-		a := wire.ARP{Reply: true, Sender: parseIP(m[1]), SenderHW: parseHW(m[2]), TargetHW: p.Dst}
-		if a.Target = cmp.Or(t.askers[a.Sender], unknownAsker); p.Broadcast {
-			a.Target = a.Sender
-		}
-		// A line cut within the address must not make a second port of it.
-		if cut := strings.HasSuffix(text, m[2]) && len(m[2]) == 16; cut {
-			return false
-		}
-		return t.resolution(&p, a)
-	}
-	if m := discovery().FindStringSubmatch(text); m != nil && !p.Src.IsZero() {
-		a := wire.ARP{SenderHW: p.Src, Sender: parseIP(m[1]), Target: parseIP(m[4])}
-		if m[3] == "advertisement" {
-			if a.Reply, a.Sender, a.Target = true, a.Target, parseIP(m[2]); a.Target.IsMulticast() {
-				a.Target = a.Sender
-			}
-		}
-		return t.resolution(&p, a)
-	}
-	if m := echo().FindStringSubmatch(text); m != nil && parseIP(m[1]).IsValid() && parseIP(m[2]).IsValid() {
-		id, _ := strconv.Atoi(m[4])
-		seq, _ := strconv.Atoi(m[5])
-		p.Type, p.Payload = wire.TypeIPv4, wire.Echo(parseIP(m[1]), parseIP(m[2]), uint16(id), uint16(seq))
-		const ttlAt, typeAt = 8, 20
-		if p.Payload[ttlAt] = 64; m[3] == "reply" {
-			p.Payload[typeAt] = 0
-		}
-		if m := ttl().FindStringSubmatch(text); m != nil {
-			n, _ := strconv.Atoi(m[1])
-			p.Payload[ttlAt] = byte(n)
-		}
-		t.listener.Add(&p)
-		return true
-	}
-	return false
-}
-
-func (t *tcpdump) resolution(p *observe.Packet, a wire.ARP) bool {
-	if !a.Sender.IsValid() || !a.Target.IsValid() {
+	if len(s) <= 12 || !isDigit(s[0]) {
 		return false
 	}
-	if !p.Time.After(time.Time{}) { // without timestamps, a request starts a new second
-		if t.clock = t.clock.Add(time.Millisecond); !a.Reply {
-			t.clock = t.clock.Add(time.Second)
-		}
-		p.Time = t.clock
+	timeOfDay := s[2] == ':' && s[8] == '.'
+	unixTime := s[10] == '.'
+	dateAndTime := s[4] == '-' && len(s) > 19 && s[19] == '.'
+	return timeOfDay || unixTime || dateAndTime || strings.Contains(s[:8], "  ") // The last is tcpdump -#.
+}
+
+// mayStartPacket reports whether a line has two ends, a hardware address or the word ARP.
+func mayStartPacket(s string) bool {
+	const colonsInTimeAndMAC = 7
+	return strings.Contains(s, " >") || strings.Count(s, ":") >= colonsInTimeAndMAC ||
+		strings.Contains(s, "ARP") || strings.Contains(s, " arp")
+}
+
+func (t *tcpdump) farFromStart(l line.Line) bool { return l.Number > t.start.Number+maxRecordLines }
+
+func (t *tcpdump) startRecord(l line.Line) {
+	anotherRun := l.CommandNumber != t.start.CommandNumber || t.farFromStart(l)
+	if anotherRun {
+		t.clock = t.clock.Add(time.Minute)
 	}
-	t.listener.AddResolution(p, a)
-	t.used = true
+	t.record = strings.Clone(l.Text)
+	t.start = l
+}
+
+// addRecord gives the listener the record's packet, and reports whether it holds a whole one.
+func (t *tcpdump) addRecord() bool {
+	var p observe.Packet
+	text := parseHeader(&p, t.start, t.record)
+	switch {
+	case t.parseResolution(&p, text):
+		if !p.ARP.Sender.IsValid() || !p.ARP.Target.IsValid() {
+			return false
+		}
+		p.Kind = wire.KindND
+		if p.ARP.Sender.Is4() {
+			p.Kind = wire.KindARP
+		}
+		if p.Time.IsZero() {
+			p.Time = t.tick(p.ARP.Reply)
+		}
+		t.sawResolution = true
+	case !parseEcho(&p, text):
+		return false
+	}
+	t.listener.Add(&p)
 	return true
 }
 
-// header reads what precedes the packet's own words, and returns the rest.
-func (t *tcpdump) header() (observe.Packet, string) {
-	p, text := observe.Packet{Frame: t.start.Number}, strings.Join(strings.Fields(t.record), " ")
-	if m := stamp().FindStringSubmatch(text); m != nil {
-		since, _ := time.ParseDuration(fmt.Sprintf("0%sh0%sm0%s%s%ss", m[1], m[2], m[3], m[4], m[5]))
-		p.Time, text = time.Unix(0, 0).Add(since), text[len(m[0]):]
+// parseResolution sets p.ARP, and reports whether the text is that of an ARP or ND message.
+func (t *tcpdump) parseResolution(p *observe.Packet, text string) bool {
+	switch {
+	case parseRequest(p, text):
+		if len(t.askers) > maxAddresses {
+			clear(t.askers)
+		}
+		t.askers[p.ARP.Target] = p.ARP.Sender
+		return true
+	case parseReply(p, text):
+		// tcpdump does not print whom a reply is for.
+		p.ARP.Target = cmp.Or(t.askers[p.ARP.Sender], unknownAsker)
+		if p.Broadcast {
+			p.ARP.Target = p.ARP.Sender
+		}
+		return true
 	}
-	port := ""
-	if m := ethernet().FindStringSubmatch(text); m != nil {
-		p.Src, p.Dst = parseHW(m[1]), parseHW(m[2])
-		p.Broadcast = !p.Dst.IsUnicast()
-	} else if m := cooked().FindStringSubmatch(text); m != nil {
-		port, p.Src, p.Broadcast = m[1], parseHW(m[3]), m[2] == "B" || m[2] == "M"
-		p.Direction = map[string]observe.Direction{"Out": observe.Outbound, "P": observe.Overheard}[m[2]]
-		p.Direction = cmp.Or(p.Direction, observe.Inbound)
+	return parseDiscovery(p, text)
+}
+
+// tick makes up a time. A request starts a new second, so that later replies are for it alone.
+func (t *tcpdump) tick(isReply bool) time.Time {
+	t.clock = t.clock.Add(time.Millisecond)
+	if !isReply {
+		t.clock = t.clock.Add(time.Second)
 	}
-	p.Interface = strings.TrimSpace(t.start.Host + " " + cmp.Or(port, interfaceOf(t.start.Command)))
-	if port == "" && p.Direction != observe.DirectionUnknown {
-		p.Interface = "" // one name for all ports would make them look like one
-	}
-	var tags []string
-	for _, m := range vlan().FindAllStringSubmatch(text, 2) {
-		tags = append(tags, "vlan "+m[1])
-	}
-	p.Path = strings.Join(tags, "/")
-	return p, text
+	return t.clock
 }
 
 func (t *tcpdump) Evidence() evidence.Evidence {
-	if !t.used {
+	if !t.sawResolution {
 		return evidence.Evidence{}
 	}
 	return t.listener.Evidence()
-}
-
-var interfaceFlag = line.Pattern(`\s-[a-zA-Z]*[iI] ?([^\s-]\S*)`)
-
-func interfaceOf(command string) string {
-	if m := interfaceFlag().FindStringSubmatch(command); m != nil {
-		return m[1]
-	}
-	return ""
-}
-
-func parseIP(s string) netip.Addr {
-	a, _ := netip.ParseAddr(s)
-	return a
-}
-
-// parseHW also takes the octets without leading zeros that old tools print.
-func parseHW(s string) evidence.HWAddr {
-	var b []byte
-	for octet := range strings.SplitSeq(s, ":") {
-		n, err := strconv.ParseUint(octet, 16, 8)
-		if err != nil {
-			return evidence.HWAddr{}
-		}
-		b = append(b, byte(n))
-	}
-	return evidence.HWAddrFrom(b)
 }

@@ -1,0 +1,107 @@
+package observe
+
+import (
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/arpflux/arpflux/evidence"
+)
+
+// Evidence returns what the packets so far show.
+func (l *Listener) Evidence() evidence.Evidence {
+	ev := evidence.Evidence{
+		Coverage:    l.coverage,
+		Siblings:    l.siblingRows(),
+		Tests:       l.testRows(),
+		Connections: l.connectionRows(),
+		Conflicts:   l.conflictRows(),
+	}
+	for _, q := range l.queries {
+		if len(q.Responders) > 0 {
+			ev.Queries = append(ev.Queries, copyQuery(q))
+		}
+	}
+	for _, a := range l.announcements {
+		ev.Announcements = append(ev.Announcements, l.announcementRow(a))
+	}
+	l.explainLimits(&ev.Coverage)
+	ev.Coverage.Untested = append(ev.Coverage.Untested, l.unseenReplies(&ev)...)
+	return ev
+}
+
+// explainLimits says what the Listener left out or had to guess.
+func (l *Listener) explainLimits(c *evidence.Coverage) {
+	if l.overLimit {
+		c.Partial = true
+		c.Untested = append(c.Untested, fmt.Sprintf(
+			"part of %s: it has more than the limit of %d addresses, of %d ports for one address or "+
+				"%d for all, or of %d failed connections; filter or split it",
+			l.source(), maxAddresses, maxResponders, maxAnswers, maxConnections))
+	}
+	if l.connections.forgotten > 0 {
+		c.Notes = append(c.Notes, fmt.Sprintf(
+			"%s has more than the limit of %d connections, so %d established ones are not listed.",
+			l.source(), maxConnections, l.connections.forgotten))
+	}
+	if l.guessedPort {
+		c.Notes = append(c.Notes, fmt.Sprintf(
+			"%s does not show which port each frame was sent to. A CM request that closely follows ARP "+
+				"is taken to have gone to the port that replied first; capture on one interface to be sure.",
+			l.source()))
+	}
+}
+
+// unseenReplies says which ARP replies the capture cannot speak for.
+func (l *Listener) unseenReplies(ev *evidence.Evidence) []string {
+	var untested []string
+	if len(ev.Queries) > 0 || len(ev.Connections) > 0 {
+		if addresses := l.unansweredAddresses(); len(addresses) > 0 {
+			untested = append(untested,
+				"who has "+listAddresses(addresses)+": asked for again and again, with no reply in the capture")
+		}
+	}
+	switch {
+	case len(ev.Queries) > 0:
+		return append(untested,
+			"replies that did not pass the place of capture: one port of a server never sees those of its others")
+	case len(ev.Conflicts) > 0:
+		return append(untested, fmt.Sprintf(
+			"which ports answer a peer: the only replies in %s are to tests for a free address", l.source()))
+	case len(ev.Connections) > 0:
+		return append(untested, fmt.Sprintf("who answers ARP: no reply was read from %s", l.source()))
+	}
+	return append(untested, fmt.Sprintf("who answers for each address: no ARP reply was read from %s; "+
+		"capture on the client while it resolves the address, after 'ip neigh flush to ADDRESS'", l.source()))
+}
+
+// unansweredAddresses returns, in order, those that were lately asked for several times in a row,
+// and never answered.
+func (l *Listener) unansweredAddresses() []netip.Addr {
+	answered := map[netip.Addr]bool{}
+	for _, q := range l.queries {
+		answered[q.Address] = true
+	}
+	var addresses []netip.Addr
+	for _, e := range l.requests.current.entries {
+		tries := e.value.unansweredBefore + 1
+		if tries >= enoughTries && !answered[e.key.address] {
+			addresses = append(addresses, e.key.address)
+		}
+	}
+	slices.SortFunc(addresses, netip.Addr.Compare)
+	return slices.Compact(addresses)
+}
+
+func listAddresses(addresses []netip.Addr) string {
+	const maxListed = 8
+	var words []string
+	for _, address := range addresses[:min(len(addresses), maxListed)] {
+		words = append(words, address.String())
+	}
+	if len(addresses) > maxListed {
+		words = append(words, "more")
+	}
+	return strings.Join(words, ", ")
+}

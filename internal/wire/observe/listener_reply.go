@@ -1,0 +1,142 @@
+package observe
+
+import (
+	"slices"
+
+	"github.com/arpflux/arpflux/evidence"
+	"github.com/arpflux/arpflux/internal/wire/timing"
+)
+
+// addReply takes an ARP or ND reply to an ordinary request.
+func (l *Listener) addReply(p *Packet) {
+	a := &p.ARP
+	s := l.stateOf(a.Sender)
+	if !s.resolved() {
+		if len(l.queries) == maxAddresses {
+			l.overLimit = true
+			return
+		}
+		s = l.ensureState(s, a.Sender)
+		s.query = &evidence.Query{View: l.here.view, Address: a.Sender}
+		l.queries = append(l.queries, s.query)
+	}
+	q := s.query
+	asked, onlyRequest := l.requestFor(p, s)
+	if len(q.Responders) == 0 && asked.captured() {
+		q.Requests = 1
+		q.Refs = []evidence.Ref{l.ref(asked.frame)}
+	}
+	order := asked.rank(a.SenderHW)
+	if order == 0 && a.Deferring && len(asked.replies) > 0 && asked.replies[0].deferring {
+		return // Every router of a link answers for an anycast address, and none insists.
+	}
+
+	r := findResponder(q, a.SenderHW)
+	if r == nil {
+		if len(q.Responders) == maxResponders || l.answers == maxAnswers {
+			l.overLimit = true
+			return
+		}
+		l.answers++
+		r = addResponder(q, a.SenderHW)
+	}
+	if order == 0 && len(asked.replies) < maxResponders {
+		first := requestReply{query: q, hw: r.HWAddr, deferring: a.Deferring, frame: p.Frame}
+		l.addRivals(asked, r, first)
+		asked.replies = append(asked.replies, first)
+		order = len(asked.replies)
+		if order == 1 {
+			r.First++
+		}
+	}
+
+	reply := evidence.Reply{Ref: l.ref(p.Frame), Order: order, Delay: max(0, p.Time.Sub(asked.at))}
+	if asked.broadcast && onlyRequest && hasTime(asked.at) {
+		reply.Asker = asked.askerHW
+		reply.Asked = asked.at
+	}
+	sampleReply(r, &reply)
+}
+
+// sampleReply counts a reply, and keeps it in place of the oldest of the latest ones.
+func sampleReply(r *evidence.Responder, reply *evidence.Reply) {
+	r.Count++
+	if len(r.Replies) < 2*sampledReplies {
+		r.Replies = append(r.Replies, *reply)
+		return
+	}
+	latest := r.Replies[sampledReplies:]
+	copy(latest, latest[1:])
+	latest[len(latest)-1] = *reply
+}
+
+// requestFor finds the request that a reply answers, or infers one that was not captured. It also
+// reports whether that was the only request that its asker made at the time.
+func (l *Listener) requestFor(p *Packet, s *addressState) (r *request, only bool) {
+	a := &p.ARP
+	to := a.TargetHW
+	if to.IsZero() {
+		to = p.Dst
+	}
+	latest, found := l.requests.touch(requestKey{l.here.segment, a.Target, a.Sender})
+	if !found || !latest.accepts(to, p.Time) {
+		latest.restart(l.here, to, p.Time)
+		return latest, true
+	}
+
+	if local := latest.atPlace(l.here); local != nil {
+		if s.tookOver(a.SenderHW, local) {
+			local.restart(l.here, to, p.Time)
+			return local, true
+		}
+		return local, len(latest.parallel) == 0
+	}
+
+	// A tap or a bond can show a request and its replies at different places.
+	certain := latest.captured() && len(latest.parallel) == 0 && to.IsUnicast() && !l.isText
+	if certain && len(latest.seenAt) < maxParallel && apart(p.Time, latest.at) < timing.SameFrame {
+		latest.seenAt = append(latest.seenAt, l.here)
+		if len(s.query.Responders) > 0 {
+			s.query.Requests++
+		}
+		return latest, true
+	}
+	return latest.addParallel(l.here, to, p.Time), true
+}
+
+// tookOver reports whether a port announced the address well after another had answered r. Its
+// reply is then no answer, but a failover's word to a peer.
+func (s *addressState) tookOver(hw evidence.HWAddr, r *request) bool {
+	if len(r.replies) == 0 || samePort(r.replies[0].hw, hw) {
+		return false
+	}
+	a := s.announcement(hw)
+	return a != nil && a.gratuitous && a.lastGratuitous.Sub(r.at) > timing.SameFrame
+}
+
+// addRivals pairs a responder with the ports that replied to the same request before it did, and
+// cites the frames that prove it.
+func (l *Listener) addRivals(asked *request, r *evidence.Responder, reply requestReply) {
+	q := reply.query
+	for _, earlier := range asked.replies[:min(len(asked.replies), maxRivals)] {
+		if !addRival(r, earlier.hw) {
+			continue
+		}
+		addRival(findResponder(earlier.query, earlier.hw), r.HWAddr)
+		for _, frame := range [...]int{asked.frame, earlier.frame, reply.frame} {
+			ref := l.ref(frame)
+			if frame > 0 && len(q.Contest) < 2*maxRefs && !slices.Contains(q.Contest, ref) {
+				q.Contest = append(q.Contest, ref)
+			}
+		}
+	}
+}
+
+// addRival reports whether the rival was new, and within the limit.
+func addRival(r *evidence.Responder, rival evidence.HWAddr) bool {
+	if len(r.Rivals) >= maxRivals || slices.Contains(r.Rivals, rival) {
+		return false
+	}
+	r.Rivals = append(r.Rivals, rival)
+	return true
+}
