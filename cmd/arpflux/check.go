@@ -24,7 +24,8 @@ segment; 'arpflux probe' with no target finds the real wiring.
 Exit status: 0 no fault predicted, 1 a fault, 2 could not run, 3 inconclusive.`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) > 0 {
-				return fmt.Errorf("check judges this host, and takes no argument such as %q; 'arpflux probe' takes a target, and 'arpflux analyze' a file", args[0])
+				return fmt.Errorf("check judges this host, and takes no argument such as %q; "+
+					"'arpflux probe' takes a target, and 'arpflux analyze' a file", args[0])
 			}
 			return nil
 		},

@@ -4,15 +4,19 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/arpflux/arpflux/evidence"
 	"github.com/arpflux/arpflux/internal/fix"
+	"github.com/arpflux/arpflux/internal/input"
+	"github.com/arpflux/arpflux/internal/list"
 	"github.com/arpflux/arpflux/internal/words/safe"
 )
 
+// fixFlags holds the flags of 'arpflux fix'.
 type fixFlags struct {
 	out                  output
 	netns                netnsFlag
@@ -45,13 +49,23 @@ Exit status: 0 a fix was printed or none is needed, 1 only a change by hand help
 	flags.BoolVar(&f.egress, "egress", false, "also make each address leave by its own port")
 	flags.BoolVar(&f.undo, "undo", false, "print the way back, given the state from before the fix")
 	flags.BoolVar(&f.verify, "verify", false, "try the script on a twin of the host")
-	flags.StringVar(&f.format, "format", string(fix.Sh), "write it as `F`: sh, sysctl, netplan, networkd, nmcli, ifcfg or cni")
+	flags.StringVar(&f.format, "format", string(fix.Sh), "write it as `F`: "+formatNames())
 	flags.StringVar(&f.host, "host", "", "fix the host `NAME`, where the text describes several")
-	flags.StringArrayVar(&f.segments, "segment", nil, "these `PORTS`, as in eth0,eth1, share a segment whatever their subnets; repeatable")
+	flags.StringArrayVar(&f.segments, "segment", nil,
+		"these `PORTS`, as in eth0,eth1, share a segment whatever their subnets; repeatable")
 	return cmd
 }
 
+// formatNames lists the formats as "a, b or c".
+func formatNames() string {
+	names := list.Map(fix.Formats(), func(f fix.Format) string { return string(f) })
+	last := len(names) - 1
+	return strings.Join(names[:last], ", ") + " or " + names[last]
+}
+
+// check refuses flags and arguments that do not go together.
 func (f *fixFlags) check(cmd *cobra.Command, args []string) error {
+	format := fix.Format(f.format)
 	switch {
 	case len(args) > 1:
 		return errors.New("fix takes one snapshot: run it once for each host")
@@ -59,9 +73,11 @@ func (f *fixFlags) check(cmd *cobra.Command, args []string) error {
 		return errors.New("give either --netns or a snapshot")
 	case len(args) == 0 && f.host != "":
 		return errors.New("--host picks a host out of a file: name the file too")
-	case !slices.Contains(fix.Formats(), fix.Format(f.format)):
-		return fmt.Errorf("unknown format %q: use one of %s", f.format, fix.Formats())
-	case f.verify && (f.undo || fix.Format(f.format) != fix.Sh):
+	}
+	if err := format.Check(); err != nil {
+		return err
+	}
+	if f.verify && (f.undo || format != fix.Sh) {
 		return errors.New("--verify tries only the script of the fix: leave out --undo and --format")
 	}
 	return nil
@@ -76,13 +92,17 @@ func (f *fixFlags) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	if h.Redacted != "" && !f.verify {
-		return errors.New("the snapshot is redacted, so a fix would name the wrong ports and addresses: run fix on the host, or try it with --verify")
+		return errors.New("the snapshot is redacted, so a fix would name the wrong ports and addresses: " +
+			"run fix on the host, or try it with --verify")
 	}
-	options := fix.Options{Egress: f.egress}
-	if options.Wiring, err = parseSegments(&h, f.segments); err != nil {
+	wiring, err := fix.ParseSegments(&h, f.segments)
+	if err != nil {
 		return err
 	}
-	plan, format := fix.Search(&h, options), fix.Format(f.format)
+
+	options := fix.Options{Egress: f.egress, Wiring: wiring}
+	format := fix.Format(f.format)
+	plan := fix.Search(&h, options)
 	if format != fix.Sh {
 		plan = plan.Lasting(options)
 	}
@@ -93,34 +113,48 @@ func (f *fixFlags) run(cmd *cobra.Command, args []string) error {
 	if f.verify {
 		return verifyFix(cmd, &f.out, plan, options, rendered.Text)
 	}
-	if err := f.print(cmd, plan, rendered); err != nil {
+	if err := f.print(cmd, rendered); err != nil {
 		return fmt.Errorf("cannot print the fix: %w", err)
 	}
-	switch status := plan.Status(); {
-	case status == fix.Unknown:
+
+	switch {
+	case plan.Status() == fix.Unknown:
 		return exitInconclusive
-	case status == fix.ByHand && !f.undo && plan.Empty():
+	case plan.Status() == fix.ByHand && plan.Empty() && !f.undo:
 		return exitFault
 	default:
 		return nil
 	}
 }
 
-func (f *fixFlags) print(cmd *cobra.Command, plan fix.Plan, rendered fix.Output) (err error) {
-	text, w := rendered.Text, cmd.OutOrStdout()
+// readHost reads the one host to be fixed: this one, or that of a file.
+func (f *fixFlags) readHost(cmd *cobra.Command, args []string) (evidence.Host, error) {
+	if len(args) == 0 {
+		return f.netns.readHost("")
+	}
+	ev, err := input.Reader{Stdin: cmd.InOrStdin()}.Read(cmd.Context(), args)
+	if err != nil {
+		return evidence.Host{}, err
+	}
+	return fix.PickHost(args[0], ev.Hosts, f.host)
+}
+
+func (f *fixFlags) print(cmd *cobra.Command, rendered fix.Output) error {
+	text := rendered.Text
 	switch {
 	case f.out.json:
-		if text, err = plan.JSON(fix.Format(f.format), f.undo, rendered); err != nil {
-			return err
-		}
+		text = rendered.JSON()
 	case f.out.brief:
-		text = fmt.Sprintf("%s: settings %d, tables %d, warnings %d\n", plan.Status(), len(plan.Settings), len(plan.Tables), len(rendered.Warnings))
+		text = rendered.Brief()
 	}
-	if _, err := fmt.Fprint(w, text); err != nil {
+	if _, err := fmt.Fprint(cmd.OutOrStdout(), text); err != nil {
 		return err
 	}
+
 	// Whoever sends the text to a file or a shell would not see the warnings in it.
-	if file, ok := w.(*os.File); f.out.text() && (!ok || !term.IsTerminal(int(file.Fd()))) {
+	file, isFile := cmd.OutOrStdout().(*os.File)
+	onTerminal := isFile && term.IsTerminal(int(file.Fd()))
+	if f.out.text() && !onTerminal {
 		for _, warning := range rendered.Warnings {
 			cmd.PrintErrln("arpflux: " + safe.Text(warning))
 		}

@@ -2,110 +2,210 @@ package fix
 
 import (
 	"fmt"
+	"net/netip"
 	"slices"
 	"strings"
 
 	"github.com/arpflux/arpflux/evidence"
 	"github.com/arpflux/arpflux/internal/kernel"
+	"github.com/arpflux/arpflux/internal/list"
 )
 
-// muted words the addresses that peers reach only because a port answers for any address: those on
-// lo, on a port that passes no traffic, and on one that no setting makes answer.
-func (p Plan) muted(before, after *kernel.Model, predictions []kernel.Prediction) []string {
+// comparison is a plan with the host before and after it. Each kind of caution is a method.
+type comparison struct {
+	plan          Plan
+	before, after state
+	// overtaken has the host's rules that a new one had to come before.
+	overtaken []*evidence.Rule
+}
+
+func (c comparison) cautions() []string {
+	return slices.Concat(
+		c.silencedAddresses(),
+		c.deadPorts(),
+		c.unsilencedPorts(),
+		c.copiedDefaultRoute(),
+		c.leasedAddresses(),
+		c.overtakenRules(),
+		c.nothingJudged(),
+	)
+}
+
+// silencedAddresses warns of addresses that peers reach only because a port answers for any address:
+// those on lo, on a port that passes no traffic, and on one that no setting makes answer.
+func (c comparison) silencedAddresses() []string {
+	remains := map[netip.Addr]bool{}
+	for _, address := range c.plan.Remains {
+		remains[address] = true
+	}
+
 	var lines []string
-	for _, port := range p.Host.Ports {
-		var lost []string
+	var askers []asker
+	for i := range c.plan.Host.Ports {
+		port := &c.plan.Host.Ports[i]
+		live := c.before.model.Live(port)
+		var lost []netip.Addr
 		for _, a := range port.Addresses {
 			address := a.Prefix.Addr()
-			answered := func(m *kernel.Model) bool {
-				return slices.ContainsFunc(predictions, func(p kernel.Prediction) bool {
-					return p.Subnet.Contains(address) && m.Reply(p.Port.Name, p.Peer, address) == kernel.Answers
-				})
+			if live && !remains[address] {
+				continue
 			}
-			if (!before.Live(&port) || slices.Contains(p.Remains, address)) && answered(before) && !answered(after) {
-				lost = append(lost, address.String())
+			if askers == nil {
+				askers = c.before.askers()
+			}
+			if c.before.answersAny(askers, address) && !c.after.answersAny(askers, address) {
+				lost = append(lost, address)
 			}
 		}
-		if len(lost) == 0 {
-			continue
-		}
-		which, them := lost[0]+", which is", "it"
-		if len(lost) > 1 {
-			which, them = fmt.Sprintf("%s and %d more, which are", lost[0], len(lost)-1), "them"
-		}
-		remedy := fmt.Sprintf("If peers use %s, move %[1]s to a real port first.", them)
-		switch {
-		case before.Live(&port):
-			remedy = "If peers use " + them + ", make the change by hand first."
-		case dead(port):
-			remedy = "If peers use " + them + ", bring that port up first."
-		}
-		if lines = append(lines, fmt.Sprintf("After this, no port answers ARP for %s on %s. %s", which, port.Name, remedy)); len(lines) == maxManual {
-			break
+		if len(lost) > 0 && len(lines) < maxRemarks {
+			lines = append(lines, silencedWords(port, live, lost))
 		}
 	}
 	return lines
 }
 
-func dead(p evidence.Port) bool {
-	return p.State == evidence.StateDown || p.State == evidence.StateNoCarrier
+// asker is a peer in a subnet, whose requests arrive on one port.
+type asker struct {
+	port   string
+	subnet netip.Prefix
+	peer   netip.Addr
 }
 
-// unfixed warns of ports that may bring the fault back when they come up.
-func (p Plan) unfixed(after *kernel.Model, predictions []kernel.Prediction) []string {
-	var ports []string
-	for _, port := range p.Host.Ports {
-		ignore, _ := after.Effective(port.Name, evidence.ARPIgnore)
-		if dead(port) && !port.NoARP && ignore != 1 && ignore != 2 && len(ports) < maxManual && slices.ContainsFunc(port.Addresses, func(a evidence.Address) bool {
-			return slices.ContainsFunc(predictions, func(live kernel.Prediction) bool {
-				return after.Reach(&port, a).Contains(live.Address) && live.Subnet.Contains(a.Prefix.Addr())
-			})
-		}) {
-			ports = append(ports, port.Name)
-		}
+// askers gives each asker once. Thousands of addresses in one subnet have only a few.
+func (s state) askers() []asker {
+	return list.Distinct(s.predictions, func(p kernel.Prediction) asker {
+		return asker{port: p.Port.Name, subnet: p.Subnet, peer: p.Peer}
+	})
+}
+
+// answersAny reports whether some peer in the subnet of an address gets an answer for it.
+func (s state) answersAny(askers []asker, address netip.Addr) bool {
+	return slices.ContainsFunc(askers, func(a asker) bool {
+		return a.subnet.Contains(address) && s.model.Reply(a.port, a.peer, address) == kernel.Answers
+	})
+}
+
+func silencedWords(port *evidence.Port, live bool, lost []netip.Addr) string {
+	which := fmt.Sprintf("%s, which is", lost[0])
+	them := "it"
+	if len(lost) > 1 {
+		which = fmt.Sprintf("%s and %d more, which are", lost[0], len(lost)-1)
+		them = "them"
 	}
-	if len(ports) == 0 || p.Empty() {
+	remedy := "move " + them + " to a real port"
+	switch {
+	case live:
+		remedy = "make the change by hand"
+	case kernel.Dead(port):
+		remedy = "bring that port up"
+	}
+	return fmt.Sprintf("After this, no port answers ARP for %s on %s. If peers use %s, %s first.",
+		which, port.Name, them, remedy)
+}
+
+// deadPorts warns of ports that may bring the fault back when they come up.
+func (c comparison) deadPorts() []string {
+	if c.plan.Empty() {
 		return nil
 	}
-	return []string{fmt.Sprintf("A port that passes no traffic gets no fix: run arpflux fix again once %s is up.", strings.Join(ports, " or "))}
-}
-
-// unmuted warns of ports that someone may have silenced on purpose.
-func (p Plan) unmuted(before, after *kernel.Model) []string {
-	const never = 8
-	var ports []string
-	for _, port := range p.Host.Ports {
-		old, _ := before.Effective(port.Name, evidence.ARPIgnore)
-		if now, _ := after.Effective(port.Name, evidence.ARPIgnore); old == never && now != never {
-			ports = append(ports, port.Name)
+	var names []string
+	for i := range c.plan.Host.Ports {
+		port := &c.plan.Host.Ports[i]
+		if !kernel.Dead(port) || port.NoARP || len(names) == maxRemarks {
+			continue
+		}
+		mode, _ := c.after.model.Effective(port.Name, evidence.ARPIgnore)
+		fixed := mode == kernel.IgnoreUnlessOnPort || mode == kernel.IgnoreUnlessInSubnet
+		if !fixed && c.before.sharesLiveSubnet(port) {
+			names = append(names, port.Name)
 		}
 	}
-	if len(ports) == 0 {
+	if len(names) == 0 {
 		return nil
 	}
-	return []string{fmt.Sprintf("arp_ignore=8 kept %s from answering at all. If that was meant, as behind a load balancer, do not apply this.", strings.Join(ports, ", "))}
+	return []string{fmt.Sprintf("A port that passes no traffic gets no fix: run arpflux fix again once %s is up.",
+		strings.Join(names, " or "))}
 }
 
-// shadows warns of copies of the default route.
-func (p Plan) shadows() []string {
-	for _, t := range p.Tables {
+// sharesLiveSubnet reports whether an address of the port and a live address each lie in the other's subnet.
+func (s state) sharesLiveSubnet(port *evidence.Port) bool {
+	for _, subnet := range s.model.Subnets(port) {
+		for i := range s.predictions {
+			live := &s.predictions[i]
+			if !subnet.Contains(live.Address) {
+				continue
+			}
+			inBoth := func(a evidence.Address) bool {
+				return live.Subnet.Contains(a.Prefix.Addr()) && s.model.Reach(port, a).Masked() == subnet
+			}
+			if slices.ContainsFunc(port.Addresses, inBoth) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// unsilencedPorts warns of ports that someone may have silenced on purpose.
+func (c comparison) unsilencedPorts() []string {
+	var names []string
+	for _, port := range c.plan.Host.Ports {
+		before, _ := c.before.model.Effective(port.Name, evidence.ARPIgnore)
+		after, _ := c.after.model.Effective(port.Name, evidence.ARPIgnore)
+		if before == kernel.IgnoreAll && after != kernel.IgnoreAll {
+			names = append(names, port.Name)
+		}
+	}
+	if len(names) == 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("arp_ignore=8 kept %s from answering at all. "+
+		"If that was meant, as behind a load balancer, do not apply this.", strings.Join(names, ", "))}
+}
+
+// copiedDefaultRoute warns that a table with a default route hides later changes to the main one.
+func (c comparison) copiedDefaultRoute() []string {
+	for _, t := range c.plan.Tables {
 		if slices.ContainsFunc(t.Routes, func(r Route) bool { return r.To.Bits() == 0 }) {
-			return []string{"The new tables copy the default route, so a route that is added to the main table later, " +
-				"as for a container or a VPN, will not apply to traffic from their addresses."}
+			return []string{"The new tables copy the default route, so a route that is added to the main table " +
+				"later, as for a container or a VPN, will not apply to traffic from their addresses."}
 		}
 	}
 	return nil
 }
 
-// leases warns of rules for addresses that may change.
-func (p Plan) leases() []string {
+// leasedAddresses warns of rules for addresses that may change.
+func (c comparison) leasedAddresses() []string {
+	if len(c.plan.Tables) == 0 {
+		return nil
+	}
+	leases := leasesOf(c.plan.Host)
 	var lines []string
-	for _, t := range p.Tables {
+	for _, t := range c.plan.Tables {
 		for _, r := range t.Rules {
-			if len(lines) < maxManual && leased(p.port(t.Port), r.From) {
-				lines = append(lines, fmt.Sprintf("%s on %s is a lease, and its rule and table will not follow a new one. Reserve it on the DHCP server.", r.From, t.Port))
+			if leases[lease{t.Port, r.From}] && len(lines) < maxRemarks {
+				lines = append(lines, fmt.Sprintf("%s on %s is a lease, and its rule and table will not follow "+
+					"a new one. Reserve it on the DHCP server.", r.From, t.Port))
 			}
 		}
 	}
 	return lines
+}
+
+// overtakenRules warns of the host's own rules that lose traffic to the new ones.
+func (c comparison) overtakenRules() []string {
+	rules := list.Distinct(c.overtaken, kernel.RuleWords)
+	return list.Map(rules[:min(len(rules), maxRemarks)], func(rule string) string {
+		return fmt.Sprintf("No priority is free after the rule %q, so the new ones come first, "+
+			"and take traffic from their addresses that it would have.", rule)
+	})
+}
+
+// nothingJudged warns that an empty plan for a host without subnets proves nothing.
+func (c comparison) nothingJudged() []string {
+	if len(c.before.predictions) > 0 {
+		return nil
+	}
+	return []string{"No address was judged, as no port that is up is known to have an IPv4 subnet. " +
+		"'arpflux probe ADDRESS' on a peer tests one, and prints a fix."}
 }

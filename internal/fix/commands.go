@@ -6,37 +6,45 @@ import (
 	"strings"
 
 	"github.com/arpflux/arpflux/evidence"
+	"github.com/arpflux/arpflux/internal/kernel"
+	"github.com/arpflux/arpflux/internal/list"
 )
 
-// step is one line of shell, with its reason.
-type step struct{ why, command string }
+// step is lines of shell that have one reason.
+type step struct {
+	reason   string
+	commands []string
+}
 
-// Commands gives the plan as lines of shell, one for each step. They are safe to run twice.
-func (p Plan) Commands() []string { return commands(p.steps()) }
-
-// UndoCommands gives the way back, likewise.
-func (p Plan) UndoCommands() []string { return commands(p.undoSteps()) }
-
-func commands(steps []step) []string {
+// Commands gives the plan as lines of shell. They are safe to run twice.
+func (p Plan) Commands() []string {
 	var lines []string
-	for _, s := range steps {
-		lines = append(lines, s.command)
+	for _, t := range p.Tables {
+		lines = append(lines, t.commands()...)
+	}
+	for _, s := range p.Settings {
+		lines = append(lines, s.command(s.To))
 	}
 	return lines
 }
 
+// UndoCommands gives the way back, likewise.
+func (p Plan) UndoCommands() []string {
+	var lines []string
+	for _, s := range p.undoSteps() {
+		lines = append(lines, s.commands...)
+	}
+	return lines
+}
+
+// steps gives the Commands with their reasons.
 func (p Plan) steps() []step {
 	var steps []step
 	for _, t := range p.Tables {
-		for _, r := range t.Routes {
-			steps = append(steps, step{t.reason(), "ip route replace " + t.route(r, word(t.Port))})
-		}
-		for _, r := range t.Rules {
-			steps = append(steps, step{t.reason(), r.listed() + " || ip rule add " + t.rule(r)})
-		}
+		steps = append(steps, step{t.reason(), t.commands()})
 	}
 	for _, s := range p.Settings {
-		steps = append(steps, step{s.reason(), s.command(s.To)})
+		steps = append(steps, step{s.reason(), []string{s.command(s.To)}})
 	}
 	return steps
 }
@@ -44,92 +52,114 @@ func (p Plan) steps() []step {
 func (p Plan) undoSteps() []step {
 	var steps []step
 	for _, s := range slices.Backward(p.Settings) {
-		steps = append(steps, step{fmt.Sprintf("%s: %s goes back from %d to %d.", s.Port, s.Name, s.To, s.From), s.command(s.From)})
+		reason := fmt.Sprintf("%s: %s goes back from %d to %d.", s.Port, s.Name, s.To, s.From)
+		steps = append(steps, step{reason, []string{s.command(s.From)}})
 	}
 	for _, t := range p.Tables {
-		why := fmt.Sprintf("%s: remove table %d and the rules that choose it.", t.Port, t.Number)
-		for _, r := range t.Rules {
-			steps = append(steps, step{why, fmt.Sprintf("if %s; then ip rule del %s; fi", r.listed(), t.rule(r))})
-		}
-		for _, r := range slices.Backward(t.Routes) {
-			steps = append(steps, step{why, fmt.Sprintf("if ip route show %s table %d 2>/dev/null | grep -q .; then ip route del %[1]s table %[2]d; fi", r.To, t.Number)})
-		}
+		reason := fmt.Sprintf("%s: remove table %d and the rules that choose it.", t.Port, t.Number)
+		steps = append(steps, step{reason, t.undoCommands()})
 	}
 	return steps
 }
 
-// route gives the arguments of ip route.
-func (t Table) route(r Route, port string) string {
-	switch {
-	case r.Throw:
-		return fmt.Sprintf("throw %s table %d", r.To, t.Number)
-	case r.Via.IsValid() && t.onLink(r):
-		return fmt.Sprintf("%s via %s dev %s onlink table %d", r.To, r.Via, port, t.Number)
-	case r.Via.IsValid():
-		return fmt.Sprintf("%s via %s dev %s table %d", r.To, r.Via, port, t.Number)
-	case !r.Source.IsValid():
-		return fmt.Sprintf("%s dev %s table %d", r.To, port, t.Number)
-	default:
-		return fmt.Sprintf("%s dev %s src %s table %d", r.To, port, r.Source, t.Number)
+func (t Table) commands() []string {
+	var lines []string
+	for _, r := range t.Routes {
+		lines = append(lines, "ip route replace "+t.routeArguments(r))
 	}
+	for _, r := range t.Rules {
+		lines = append(lines, r.existsCommand()+" || ip rule add "+t.ruleArguments(r))
+	}
+	return lines
 }
 
-// rule gives the arguments of ip rule.
-func (t Table) rule(r Rule) string {
+func (t Table) undoCommands() []string {
+	var lines []string
+	for _, r := range t.Rules {
+		lines = append(lines, fmt.Sprintf("if %s; then ip rule del %s; fi", r.existsCommand(), t.ruleArguments(r)))
+	}
+	for _, r := range slices.Backward(t.Routes) {
+		route := fmt.Sprintf("%s table %d", r.To, t.Number)
+		lines = append(lines, fmt.Sprintf("if ip route show %s 2>/dev/null | grep -q .; then ip route del %[1]s; fi", route))
+	}
+	return lines
+}
+
+// routeArguments gives a route as 'ip route' takes it.
+func (t Table) routeArguments(r Route) string {
+	if r.Throw {
+		return fmt.Sprintf("throw %s table %d", r.To, t.Number)
+	}
+	arguments := r.To.String()
+	if r.Via.IsValid() {
+		arguments += " via " + r.Via.String()
+	}
+	arguments += " dev " + shellWord(t.Port)
+	if r.OnLink {
+		arguments += " onlink"
+	}
+	if r.Source.IsValid() {
+		arguments += " src " + r.Source.String()
+	}
+	return fmt.Sprintf("%s table %d", arguments, t.Number)
+}
+
+// ruleArguments gives a rule as 'ip rule' takes it.
+func (t Table) ruleArguments(r Rule) string {
 	return fmt.Sprintf("from %s table %d priority %d", r.From, t.Number, r.Priority)
 }
 
-// listed succeeds if the rule exists. Older versions of ip cannot filter the list.
-func (r Rule) listed() string {
+// existsCommand succeeds if the rule exists. It uses grep because older versions of ip cannot filter the list.
+func (r Rule) existsCommand() string {
 	return fmt.Sprintf("ip rule | grep -q '^%d:.* %s '", r.Priority, r.From)
 }
 
 func (t Table) reason() string {
-	var from []string
-	for _, r := range t.Rules {
-		from = append(from, r.From.String())
+	sources := list.Map(t.Rules, func(r Rule) string { return r.From.String() })
+	return fmt.Sprintf("%s: traffic from %s leaves by this port. Table %d was unused.",
+		t.Port, strings.Join(sources, ", "), t.Number)
+}
+
+// command writes a value to the sysctl.
+func (s Setting) command(value int) string {
+	key := sysctlKey(s.Port, s.Name)
+	if !isPlain(s.Port) { // sysctl could take the name for a pattern or a value
+		return fmt.Sprintf("echo %d >%s", value, shellWord("/proc/sys/"+key))
 	}
-	return fmt.Sprintf("%s: traffic from %s leaves by this port. Table %d was unused.", t.Port, strings.Join(from, ", "), t.Number)
+	return fmt.Sprintf("sysctl -w %s=%d", key, value)
+}
+
+// sysctlKey names a sysctl with slashes, which survive a dot in the port's name.
+func sysctlKey(port string, name evidence.Sysctl) string {
+	return "net/ipv4/conf/" + port + "/" + string(name)
 }
 
 func (s Setting) reason() string {
-	why := "answer only for the port's own addresses"
-	switch {
-	case s.From == s.To:
-		why = "do not follow the new default"
-	case s.Port == All:
-		why = "stop overriding the ports' own values"
-	case s.Port == Default:
-		why = "new ports keep the value that 'all' gave them"
-	case s.Keeps:
-		why = "keep the value that 'all' gave it"
-	case s.Name == evidence.ARPAnnounce:
-		why = "put only the port's own addresses in its requests"
-	case s.Name == evidence.ARPFilter:
-		why = "answer even if the route to the asker leaves by another port"
-	case s.Name == evidence.RPFilter && s.To == 0:
-		why = "accept packets even with no route back to their source"
-	case s.Name == evidence.RPFilter:
-		why = "accept packets even if the route back leaves by another port"
-	}
 	if s.Forced > 0 && s.From != s.To {
-		return fmt.Sprintf("%s: %s (%s was %d, and 'all' made it %d).", s.Port, why, s.Name, s.From, s.Forced)
+		return fmt.Sprintf("%s: %s (%s was %d, and 'all' made it %d).", s.Port, s.purpose(), s.Name, s.From, s.Forced)
 	}
-	return fmt.Sprintf("%s: %s (%s was %d).", s.Port, why, s.Name, s.From)
+	return fmt.Sprintf("%s: %s (%s was %d).", s.Port, s.purpose(), s.Name, s.From)
 }
 
-// key has slashes, which survive a dot in the port's name.
-func (s Setting) key() string { return fmt.Sprintf("net/ipv4/conf/%s/%s", s.Port, s.Name) }
-
-// plainName holds the characters that mean nothing special in any format.
-const plainName = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-"
-
-func plain(name string) bool { return strings.Trim(name, plainName) == "" }
-
-// command writes straight to the file if sysctl could take the name for a pattern or a value.
-func (s Setting) command(value int) string {
-	if !plain(s.Port) {
-		return fmt.Sprintf("echo %d >%s", value, word("/proc/sys/"+s.key()))
+func (s Setting) purpose() string {
+	switch {
+	case s.From == s.To:
+		return "do not follow the new default"
+	case s.Port == All:
+		return "stop overriding the ports' own values"
+	case s.Port == Default:
+		return "new ports keep the value that 'all' gave them"
+	case s.Keeps:
+		return "keep the value that 'all' gave it"
+	case s.Name == evidence.ARPAnnounce:
+		return "put only the port's own addresses in its requests"
+	case s.Name == evidence.ARPFilter:
+		return "answer even if the route to the asker leaves by another port"
+	case s.Name == evidence.RPFilter && s.To == kernel.RPFilterOff:
+		return "accept packets even with no route back to their source"
+	case s.Name == evidence.RPFilter:
+		return "accept packets even if the route back leaves by another port"
+	default:
+		return "answer only for the port's own addresses"
 	}
-	return fmt.Sprintf("sysctl -w %s=%d", s.key(), value)
 }

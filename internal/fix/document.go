@@ -2,99 +2,71 @@ package fix
 
 import (
 	"cmp"
+	"fmt"
 	"strings"
 
+	"github.com/arpflux/arpflux/internal/list"
 	"github.com/arpflux/arpflux/internal/words/safe"
 )
 
-// document is a file in which # starts a comment.
+// commentColumns is the width at which comments are folded.
+const commentColumns = 100
+
+// document is a file in which # starts a comment. The zero value is empty.
 type document struct{ strings.Builder }
 
+// line adds lines as they are.
 func (d *document) line(lines ...string) {
-	for _, l := range lines {
-		d.WriteString(l + "\n")
+	for _, line := range lines {
+		d.WriteString(line)
+		d.WriteByte('\n')
 	}
 }
 
-// comment folds text at 100 columns. Whatever the text, each line stays a comment.
+// linef adds one formatted line.
+func (d *document) linef(format string, args ...any) { d.line(fmt.Sprintf(format, args...)) }
+
+// comment adds folded text. Whatever the text is, each line stays a comment.
 func (d *document) comment(text string) {
-	const columns = 100
+	const continuation = "#  "
 	line := "#"
-	end := func() {
-		if strings.HasSuffix(line, `\`) { // some readers would join the next line to it
-			line += "."
+	for word := range strings.FieldsSeq(safe.Text(text)) {
+		if len(line)+len(" ")+len(word) > commentColumns && len(line) > len(continuation) {
+			d.commentLine(line)
+			line = continuation
 		}
-		d.line(line)
+		line += " " + word
 	}
-	for w := range strings.FieldsSeq(safe.Text(text)) {
-		if len(line)+1+len(w) > columns && len(line) > len("#  ") {
-			end()
-			line = "#  "
-		}
-		line += " " + w
-	}
-	end()
+	d.commentLine(line)
 }
 
-// quote shows lines to be copied.
+func (d *document) commentLine(line string) {
+	if strings.HasSuffix(line, `\`) { // some readers would join the next line to it
+		line += "."
+	}
+	d.line(line)
+}
+
+// quote adds comments that are meant to be copied, and so are not folded.
 func (d *document) quote(lines ...string) {
-	for _, l := range lines {
-		d.line("#   " + safe.Text(l))
+	for _, line := range lines {
+		d.line("#   " + safe.Text(line))
 	}
 }
 
-func (p Plan) hostName() string { return cmp.Or(p.Host.Name, "the host") }
-
-// title says in a sentence what the output is.
-func (p Plan) title(undo bool) string {
-	switch {
-	case p.Status() == Unknown:
-		return "arpflux cannot tell what " + p.hostName() + " needs, so this changes nothing."
-	case p.Empty() && len(p.Manual) > 0:
-		return "No setting heals " + p.hostName() + ", so this changes nothing."
-	case p.Empty() && undo:
-		return "arpflux finds no fix for " + p.hostName() + ", so there is nothing to undo. Give --undo a snapshot from before the fix."
-	case p.Empty():
-		return "arpflux finds nothing to fix in the IPv4 settings of " + p.hostName() + ", so this changes nothing."
-	case undo:
-		return "Takes back the arpflux fix for " + p.hostName() + ", and so brings the fault back."
-	case len(p.Manual) > 0:
-		return "Part of the arpflux fix for " + p.hostName() + ": the rest must be done by hand."
-	default:
-		return "The arpflux fix for " + p.hostName() + ": only an address's own port will answer for it or announce it."
-	}
-}
-
-const collect = `ip address; ip route show table all; ip rule; sysctl -a -r 'ipv4.conf.*(arp_|rp_filter)'`
-
-// Warnings gives what the reader must know before using the plan.
-func (p Plan) Warnings(undo bool) []string {
-	var lines []string
-	if p.Status() == Unknown {
-		lines = append(lines, "UNKNOWN: what was read does not decide the fix. On that host, run 'arpflux snapshot', or collect the output of: "+collect)
-	}
-	if undo {
-		return lines
-	}
-	for _, c := range p.Cautions {
-		lines = append(lines, "CAUTION: "+c)
-	}
-	for _, m := range p.Manual {
-		lines = append(lines, "BY HAND: "+m)
-	}
-	return lines
-}
-
+// heading says what the file is, and gives the plan's warnings.
 func (d *document) heading(p Plan, undo bool) {
 	d.comment(p.title(undo))
-	for _, w := range p.Warnings(undo) {
+	warnings := p.warnings(undo)
+	for _, warning := range warnings {
 		d.line("#")
-		text, commands := strings.CutSuffix(w, collect)
-		if d.comment(text); commands {
-			d.quote(collect) // on one line, to be copied
+		text, endsInCommand := strings.CutSuffix(warning, collectCommand)
+		d.comment(text)
+		if endsInCommand {
+			d.quote(collectCommand)
 		}
 	}
-	if len(p.Warnings(undo)) > 0 {
+	if len(warnings) > 0 {
 		d.line("#")
 	}
 	if p.Status() == Healthy && !undo {
@@ -103,17 +75,65 @@ func (d *document) heading(p Plan, undo bool) {
 	}
 }
 
-// strict makes a script stop, and say so, at the first command that fails.
-func (d *document) strict() {
-	d.line("set -eu", `PATH=$PATH:/usr/sbin:/sbin`,
+// stopAtFirstFailure makes a script stop, and say so, when a command fails. It defines the function fail.
+func (d *document) stopAtFirstFailure() {
+	d.line(
+		`set -eu`,
+		`PATH=$PATH:/usr/sbin:/sbin`,
 		`fail() { printf 'arpflux fix: %s\n' "$*" >&2; exit 1; }`,
 		`trap '[ $? = 0 ] || echo "arpflux fix: stopped before the end; remove the cause and run it again" >&2' EXIT`)
 }
 
-func (d *document) flush(p Plan) {
-	if len(p.Flush) > 0 && !p.Empty() {
-		d.line("")
-		d.comment("Peers and routers may still hold a wrong port. Afterwards, run on each of them:")
-		d.quote(each(p.Flush, "ip neigh flush to %s")...)
+// adviseFlush tells the reader what to run on the peers.
+func (d *document) adviseFlush(p Plan) {
+	if len(p.Flush) == 0 || p.Empty() {
+		return
 	}
+	d.line("")
+	d.comment("Peers and routers may still hold a wrong port. Afterwards, run on each of them:")
+	d.quote(list.Map(p.Flush, flushCommand)...)
+}
+
+// title says in a sentence what the output is.
+func (p Plan) title(undo bool) string {
+	host := cmp.Or(p.Host.Name, "the host")
+	switch {
+	case p.Status() == Unknown:
+		return "arpflux cannot tell what " + host + " needs, so this changes nothing."
+	case p.Empty() && len(p.Manual) > 0:
+		return "No setting heals " + host + ", so this changes nothing."
+	case p.Empty() && undo:
+		return "arpflux finds no fix for " + host + ", so there is nothing to undo. " +
+			"Give --undo a snapshot from before the fix."
+	case p.Empty():
+		return "arpflux finds nothing to fix in the IPv4 settings of " + host + ", so this changes nothing."
+	case undo:
+		return "Takes back the arpflux fix for " + host + ", and so brings the fault back."
+	case len(p.Manual) > 0:
+		return "Part of the arpflux fix for " + host + ": the rest must be done by hand."
+	default:
+		return "The arpflux fix for " + host + ": only an address's own port will answer for it or announce it."
+	}
+}
+
+// collectCommand prints all that a search needs to know of a host.
+const collectCommand = `ip address; ip route show table all; ip rule; sysctl -a -r 'ipv4.conf.*(arp_|rp_filter)'`
+
+// warnings gives what the reader must know before using the plan, in any format.
+func (p Plan) warnings(undo bool) []string {
+	var lines []string
+	if p.Status() == Unknown {
+		lines = append(lines, "UNKNOWN: what was read does not decide the fix. "+
+			"On that host, run 'arpflux snapshot', or collect the output of: "+collectCommand)
+	}
+	if undo {
+		return lines
+	}
+	for _, caution := range p.Cautions {
+		lines = append(lines, "CAUTION: "+caution)
+	}
+	for _, what := range p.Manual {
+		lines = append(lines, "BY HAND: "+what)
+	}
+	return lines
 }

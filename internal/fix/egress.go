@@ -1,139 +1,167 @@
 package fix
 
 import (
-	"cmp"
-	"fmt"
 	"math"
 	"net/netip"
 	"slices"
 
 	"github.com/arpflux/arpflux/evidence"
 	"github.com/arpflux/arpflux/internal/kernel"
+	"github.com/arpflux/arpflux/internal/list"
 )
 
 // firstTable is away from the low numbers that people and other tools (Lustre, Slingshot, CNIs) hand out.
 const firstTable = 4791
 
-// sourceRouting gives a rule to each address that leaves by a wrong port, and words the host's own
-// rules that one of these had to overtake.
-func sourceRouting(h *evidence.Host, m *kernel.Model, predictions []kernel.Prediction, detours map[netip.Addr][]kernel.Detour) (out []Table, cautions []string) {
-	tables, rules := map[uint32]bool{}, newRuleOrder(h)
-	for _, r := range h.Routes {
-		tables[r.Table] = true
+// routingWasRead reports whether the rules were read, and each table that they lead to.
+func routingWasRead(h *evidence.Host) bool {
+	needsUnreadTable := func(r evidence.Rule) bool {
+		// The addresses tell enough of the local table while its rule is the first.
+		implied := r.Table == evidence.TableDefault || (r.Table == evidence.TableLocal && r.Priority == 0)
+		read := implied || slices.Contains(h.Read.Tables, r.Table)
+		return !r.IPv6 && (r.Action == evidence.ActionVRF || (r.Action == evidence.ActionLookup && !read))
 	}
-	for _, p := range h.Ports {
-		tables[p.Table] = true
-	}
-	for _, r := range h.Rules {
-		tables[r.Table] = true
-	}
+	return h.Read.Rules && (h.Read.Routes || !slices.ContainsFunc(h.Rules, needsUnreadTable))
+}
 
+// misrouted is an address whose traffic leaves by a wrong port.
+type misrouted struct {
+	kernel.Prediction
+	// detours are its wrong ways beyond the subnet that a table can cure.
+	detours []kernel.Detour
+	// wrongPriority is that of the first rule that sends it out of a wrong port.
+	wrongPriority uint32
+}
+
+// noWrongRule is the priority that stands for no rule, since it comes after all others.
+const noWrongRule = math.MaxUint32
+
+// misroutedAddresses lists them in the host's order.
+func misroutedAddresses(s state) []misrouted {
+	var all []misrouted
+	for _, p := range earliestWrongPeers(s.predictions) {
+		a := misrouted{
+			Prediction:    p,
+			detours:       list.Filter(s.detours[p.Address], isReroutable),
+			wrongPriority: wrongPriority(p),
+		}
+		for _, d := range a.detours {
+			a.wrongPriority = min(a.wrongPriority, wrongPriority(d.Prediction))
+		}
+		if a.wrongPriority != noWrongRule {
+			all = append(all, a)
+		}
+	}
+	return all
+}
+
+// earliestWrongPeers keeps one prediction for each address: that of the peer whose traffic goes
+// astray at the earliest rule.
+func earliestWrongPeers(predictions []kernel.Prediction) []kernel.Prediction {
+	sameAddress := func(a, b kernel.Prediction) bool {
+		return a.Port == b.Port && a.Address == b.Address && a.Subnet == b.Subnet
+	}
+	kept := make([]kernel.Prediction, 0, len(predictions))
+	for _, p := range predictions {
+		last := len(kept) - 1
+		switch {
+		case last < 0 || !sameAddress(kept[last], p):
+			kept = append(kept, p)
+		case wrongPriority(p) < wrongPriority(kept[last]):
+			kept[last] = p
+		}
+	}
+	return kept
+}
+
+// wrongPriority gives the priority of the rule that sends the traffic out of a wrong port, or noWrongRule.
+func wrongPriority(p kernel.Prediction) uint32 {
+	if p.Via == nil || p.Egress.Rule == nil {
+		return noWrongRule
+	}
+	return p.Egress.Rule.Priority
+}
+
+// chooseTables gives a rule to each address that leaves by a wrong port. The addresses of a port
+// that need the same routes share a table. It also gives the host's rules that lose traffic to a new one.
+func chooseTables(h *evidence.Host, before state) (tables []Table, overtaken []*evidence.Rule) {
+	priorities := newPriorities(h)
+	filler := newTableFiller(h, before.model)
+	numbers := usedTables(h)
 	number := uint32(firstTable)
-	for _, p := range firstMisled(predictions) {
-		limit, misled := misleading(p, detours[p.Address])
-		if !misled {
+
+	for _, a := range misroutedAddresses(before) {
+		priority, found := priorities.take(a.Address, a.wrongPriority)
+		if !found {
 			continue
 		}
-		priority := rules.place(p.Address, limit)
-		if priority == 0 {
-			continue
-		}
-		routes := needed(m, p, priority, routesOf(h, m, p, detours[p.Address], priority < rules.local))
-		alike := func(a, b Route) bool { return a.To == b.To && a.Via == b.Via && a.Throw == b.Throw }
-		i := slices.IndexFunc(out, func(t Table) bool { return t.Port == p.Port.Name && slices.EqualFunc(t.Routes, routes, alike) })
+		routes := filler.routes(a, priority, priority < priorities.local)
 		if len(routes) == 0 {
 			continue
-		} else if i < 0 {
-			for tables[number] {
+		}
+
+		i := slices.IndexFunc(tables, func(t Table) bool {
+			return t.Port == a.Port.Name && slices.EqualFunc(t.Routes, routes, leadSameWay)
+		})
+		if i < 0 {
+			for numbers[number] {
 				number++
 			}
-			i, tables[number] = len(out), true
-			out = append(out, Table{Port: p.Port.Name, Number: number, Routes: routes})
+			numbers[number] = true
+			i = len(tables)
+			tables = append(tables, Table{Port: a.Port.Name, Number: number, Routes: routes})
 		}
-		out[i].Rules = append(out[i].Rules, Rule{From: p.Address, Priority: priority})
-		for _, r := range rules.between(p.Address, priority, limit) {
-			hides := slices.ContainsFunc(routes, func(own Route) bool { return !own.Throw && (r.Not || !r.To.IsValid() || r.To.Overlaps(own.To)) })
-			caution := fmt.Sprintf("No priority is free after the rule %q, so the new ones come first, and take traffic from their addresses that it would have.", kernel.RuleWords(&r))
-			if hides && len(cautions) < maxManual && !slices.Contains(cautions, caution) {
-				cautions = append(cautions, caution)
+		tables[i].Rules = append(tables[i].Rules, Rule{From: a.Address, Priority: priority})
+
+		for _, r := range priorities.between(a.Address, priority, a.wrongPriority) {
+			if takesTrafficOf(routes, r) {
+				overtaken = append(overtaken, r)
 			}
 		}
 	}
-	return out, cautions
+	return tables, list.Distinct(overtaken, func(r *evidence.Rule) *evidence.Rule { return r })
 }
 
-// routingRead reports whether the rules were read, and each table that they lead to. The addresses
-// tell enough of the local one while its rule is the first.
-func routingRead(h *evidence.Host) bool {
-	return h.Read.Rules && (h.Read.Routes || !slices.ContainsFunc(h.Rules, func(r evidence.Rule) bool {
-		read := slices.Contains(h.Read.Tables, r.Table) || r.Table == evidence.TableDefault || r.Table == evidence.TableLocal && r.Priority == 0
-		return !r.IPv6 && (r.Action == evidence.ActionVRF || r.Action == evidence.ActionLookup && !read)
-	}))
+// usedTables gives the numbers that a route, a rule or a VRF names.
+func usedTables(h *evidence.Host) map[uint32]bool {
+	used := map[uint32]bool{}
+	for _, r := range h.Routes {
+		used[r.Table] = true
+	}
+	for _, r := range h.Rules {
+		used[r.Table] = true
+	}
+	for _, p := range h.Ports {
+		used[p.Table] = true
+	}
+	return used
 }
 
-// firstMisled keeps for each address the peer whose traffic goes astray at the earliest rule.
-func firstMisled(predictions []kernel.Prediction) []kernel.Prediction {
-	var out []kernel.Prediction
-	for _, p := range predictions {
-		if last := len(out) - 1; last < 0 || out[last].Port != p.Port || out[last].Address != p.Address || out[last].Subnet != p.Subnet {
-			out = append(out, p)
-		} else if priority, misled := misleading(p, nil); misled {
-			if old, was := misleading(out[last], nil); !was || priority < old {
-				out[last] = p
+// leadSameWay reports whether two routes differ at most in their preferred source.
+func leadSameWay(a, b Route) bool { return a.To == b.To && a.Via == b.Via && a.Throw == b.Throw }
+
+// takesTrafficOf reports whether a table has a route for some destination that a later rule selects.
+func takesTrafficOf(routes []Route, later *evidence.Rule) bool {
+	anyDestination := later.Not || !later.To.IsValid()
+	return slices.ContainsFunc(routes, func(r Route) bool {
+		return !r.Throw && (anyDestination || later.To.Overlaps(r.To))
+	})
+}
+
+// lease is an address that a port has only for a time, as from DHCP.
+type lease struct {
+	port    string
+	address netip.Addr
+}
+
+func leasesOf(h *evidence.Host) map[lease]bool {
+	leases := map[lease]bool{}
+	for _, port := range h.Ports {
+		for _, a := range port.Addresses {
+			if a.Dynamic {
+				leases[lease{port.Name, a.Prefix.Addr()}] = true
 			}
 		}
 	}
-	return out
-}
-
-// reroutable keeps the detours that a table can cure.
-func reroutable(detours map[netip.Addr][]kernel.Detour) map[netip.Addr][]kernel.Detour {
-	out := map[netip.Addr][]kernel.Detour{}
-	for address, all := range detours {
-		out[address] = slices.DeleteFunc(slices.Clone(all), func(d kernel.Detour) bool { return !d.Gateway.IsValid() })
-	}
-	return out
-}
-
-// misleading gives the priority of the first rule that sends the address out of a wrong port.
-func misleading(p kernel.Prediction, detours []kernel.Detour) (priority uint32, found bool) {
-	priority = math.MaxUint32
-	if p.Via != nil && p.Egress.Rule != nil {
-		priority, found = p.Egress.Rule.Priority, true
-	}
-	for _, d := range detours {
-		if d.Egress.Rule != nil {
-			priority, found = min(priority, d.Egress.Rule.Priority), true
-		}
-	}
-	return priority, found
-}
-
-func (t Table) model(r Route) evidence.Route {
-	route := evidence.Route{Table: t.Number, Type: evidence.RouteUnicast, To: r.To, Source: r.Source, Hops: []evidence.Hop{{Port: t.Port, Via: r.Via}}}
-	switch {
-	case r.Throw:
-		route.Type, route.Hops = evidence.RouteThrow, nil
-	case !r.Via.IsValid():
-		route.Scope = evidence.ScopeLink
-	}
-	return route
-}
-
-func addTables(h *evidence.Host, tables []Table) {
-	if len(tables) == 0 {
-		return
-	}
-	h.Routes, h.Rules = slices.Clone(h.Routes), slices.Clone(h.Rules)
-	for _, t := range tables {
-		for _, r := range t.Routes {
-			h.Routes = append(h.Routes, t.model(r))
-		}
-		for _, r := range t.Rules {
-			h.Rules = append(h.Rules, evidence.Rule{
-				Priority: r.Priority, From: netip.PrefixFrom(r.From, 32), Action: evidence.ActionLookup, Table: t.Number,
-			})
-		}
-	}
-	slices.SortStableFunc(h.Rules, func(a, b evidence.Rule) int { return cmp.Compare(a.Priority, b.Priority) })
+	return leases
 }

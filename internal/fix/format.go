@@ -6,122 +6,107 @@ import (
 	"strings"
 
 	"github.com/arpflux/arpflux/evidence"
+	"github.com/arpflux/arpflux/internal/list"
 )
 
-// Format is a way to write a plan down. All but Sh last beyond a reboot.
+// Format names a way to write a plan down. All but Sh last beyond a reboot.
 type Format string
 
-// The formats.
-const (
-	Sh       Format = "sh"
-	Sysctl   Format = "sysctl"
-	Netplan  Format = "netplan"
-	Networkd Format = "networkd"
-	NMCLI    Format = "nmcli"
-	Ifcfg    Format = "ifcfg"
-	CNI      Format = "cni"
-)
-
-// Formats lists them.
-func Formats() []Format { return []Format{Sh, Sysctl, Netplan, Networkd, NMCLI, Ifcfg, CNI} }
-
-// Status is what a plan comes to.
-type Status string
-
-// The statuses.
-const (
-	Healthy Status = "none-needed"
-	Fixable Status = "fix"
-	ByHand  Status = "manual" // a fault remains after any steps
-	Unknown Status = "unknown"
-)
-
-// Status says what the plan comes to. Finding no fault in part of a host is not health.
-func (p Plan) Status() Status {
-	switch {
-	case len(p.Manual) > 0:
-		return ByHand
-	case p.Unsure || p.Empty() && (!p.Host.Read.Ports || len(p.Host.Ports) == 0):
-		return Unknown
-	case p.Empty():
-		return Healthy
-	default:
-		return Fixable
-	}
+// formats has every format, in the order in which help lists them. A new one is a file and a line here.
+var formats = []formatter{
+	shFormat,
+	sysctlFormat,
+	netplanFormat,
+	networkdFormat,
+	nmcliFormat,
+	ifcfgFormat,
+	cniFormat,
 }
 
-// Output is a plan in a format.
+// formatter writes plans in one format.
+type formatter struct {
+	name Format
+	// write gives the text of a plan, or of the way back. The text includes every warning.
+	write func(p Plan, undo bool) string
+	// check refuses a plan that the format cannot express. It is nil if it can express all.
+	check func(p Plan) error
+	// warnings says what the reader must know of this format's text for a plan. It is nil if there is never anything.
+	warnings func(p Plan) []string
+	// quotesNames means that write can hold any port's name. Otherwise it only ever sees plain ones.
+	quotesNames bool
+}
+
+// Formats lists the names of the formats.
+func Formats() []Format {
+	return list.Map(formats, func(f formatter) Format { return f.name })
+}
+
+// Check gives an error that lists the formats, unless f is one of them.
+func (f Format) Check() error {
+	_, err := f.formatter()
+	return err
+}
+
+func (f Format) formatter() (formatter, error) {
+	i := slices.Index(Formats(), f)
+	if i < 0 {
+		return formatter{}, fmt.Errorf("unknown format %q: use one of %s", f, Formats())
+	}
+	return formats[i], nil
+}
+
+// Output is a plan, or the way back from it, in a format.
 type Output struct {
-	Text string
-	// Warnings are those of the plan, and the steps that the format has no words for. Text has them too.
+	Plan   Plan
+	Format Format
+	Undo   bool
+	Text   string
+	// Warnings are those of the plan, and those of the format. Text has them too.
 	Warnings []string
 }
 
-// Render writes the plan, or the way back. It refuses a port whose name the format cannot hold.
-func (p Plan) Render(f Format, undo bool) (Output, error) {
-	if err := p.checkNames(f); err != nil {
+// Render writes the plan, or the way back. It refuses a plan or a port's name that the format cannot hold.
+func (p Plan) Render(format Format, undo bool) (Output, error) {
+	f, err := format.formatter()
+	if err != nil {
 		return Output{}, err
 	}
-	out := Output{Warnings: p.Warnings(undo)}
-	if gap := p.gap(f); gap != "" && !undo {
-		out.Warnings = append(out.Warnings, gap)
+	if err := f.checkNames(p); err != nil {
+		return Output{}, err
 	}
-	if f == Netplan && len(p.Tables) > 0 && !undo {
-		out.Warnings = append(out.Warnings, netplanCaution)
+	if f.check != nil && !undo {
+		if err := f.check(p); err != nil {
+			return Output{}, err
+		}
 	}
-	var err error
-	switch f {
-	case Sh:
-		out.Text = p.script(undo)
-	case Sysctl:
-		out.Text = p.sysctlFile(undo)
-	case Netplan:
-		out.Text = p.netplan(undo)
-	case Networkd:
-		out.Text = p.installer(undo, networkd{})
-	case NMCLI:
-		out.Text = p.installer(undo, nmcli{})
-	case Ifcfg:
-		out.Text = p.installer(undo, ifcfg{})
-	case CNI:
-		out.Text, err = p.cni(undo)
-	default:
-		err = fmt.Errorf("unknown format %q", f)
+
+	out := Output{Plan: p, Format: format, Undo: undo, Text: f.write(p, undo), Warnings: p.warnings(undo)}
+	if f.warnings != nil && !undo {
+		out.Warnings = append(out.Warnings, f.warnings(p)...)
 	}
-	return out, err
+	return out, nil
 }
 
-// gap words the steps that f cannot express.
-func (p Plan) gap(f Format) string {
-	switch {
-	case f == Sysctl && len(p.Tables) > 0:
-		return "INCOMPLETE: a sysctl file cannot hold routes and rules, and its settings rely on them. " +
-			"Use --format networkd, nmcli or ifcfg instead, or add --format netplan."
-	case f == Netplan && len(p.Settings) > 0:
-		return "INCOMPLETE: netplan has no key for sysctls. Also install what --format sysctl prints with the same flags."
-	default:
-		return ""
-	}
+// Brief gives one line that counts the changes, so that the lines of equal nodes fold together.
+func (o Output) Brief() string {
+	return fmt.Sprintf("%s: settings %d, tables %d, warnings %d\n",
+		o.Plan.Status(), len(o.Plan.Settings), len(o.Plan.Tables), len(o.Warnings))
 }
 
-func (p Plan) checkNames(f Format) error {
-	var names []string
-	for _, s := range p.Settings {
-		names = append(names, s.Port)
-	}
-	for _, t := range p.Tables {
-		names = append(names, t.Port)
-	}
-	for _, name := range names {
-		// These would lead a path out of net/ipv4/conf.
-		if name == "" || name == "." || name == ".." || strings.ContainsAny(name, "/\x00") {
+// checkNames refuses names that could break out of their place in the text. A snapshot may come from anyone.
+func (f formatter) checkNames(p Plan) error {
+	for _, name := range p.changedPorts() {
+		leavesFolder := name == "" || name == "." || name == ".." || strings.ContainsAny(name, "/\x00")
+		if leavesFolder {
 			return fmt.Errorf("no Linux port can be named %.40q; take the snapshot again", name)
 		}
-		if f != Sh && f != CNI && (!plain(name) || name[0] == '-') {
-			return fmt.Errorf("--format %s cannot safely hold the port name %.40q; rename the port, or run --format sh at boot", f, name)
+		if !f.quotesNames && (!isPlain(name) || name[0] == '-') {
+			return fmt.Errorf("--format %s cannot safely hold the port name %.40q; "+
+				"rename the port, or run --format sh at boot", f.name, name)
 		}
 	}
-	if slices.ContainsFunc(p.Host.Ports, func(port evidence.Port) bool { return port.Name == All || port.Name == Default }) {
+	isReserved := func(port evidence.Port) bool { return port.Name == All || port.Name == Default }
+	if slices.ContainsFunc(p.Host.Ports, isReserved) {
 		return fmt.Errorf("no Linux port can be named %q or %q; take the snapshot again", All, Default)
 	}
 	return nil

@@ -10,50 +10,101 @@ import (
 	"github.com/arpflux/arpflux/internal/list"
 )
 
-const netplanPath = "/etc/netplan/99-arpflux.yaml"
+// Netplan is a file of routes and rules, which netplan merges into each port's own definition.
+// No key says "only if there is one", so each port also gets what keeps it reachable if there is none.
+const Netplan Format = "netplan"
 
-// netplan gives routes and rules, which netplan merges into each port's own definition. No key says
-// "only if there is one", so each port also gets what keeps it reachable if there is none.
-func (p Plan) netplan(undo bool) string {
+var netplanFormat = formatter{name: Netplan, write: writeNetplan, warnings: netplanWarnings}
+
+const (
+	netplanPath = "/etc/netplan/99-arpflux.yaml"
+
+	netplanLacksSysctls = "INCOMPLETE: netplan has no key for sysctls. " +
+		"Also install what --format sysctl prints with the same flags."
+	netplanTakesOver = "CAUTION: netplan takes over a port that its other files do not define under the same ID. " +
+		"In case it does, this file repeats each port's MTU, and DHCP or its primary IPv4 addresses and gateways, " +
+		"but nothing else. Run the checks in its heading first."
+
+	// asNow marks a line that only keeps a port on the network. netplan folds it into equal entries of other files.
+	asNow = "# as now"
+)
+
+func netplanWarnings(p Plan) []string {
+	var lines []string
+	if len(p.Settings) > 0 {
+		lines = append(lines, netplanLacksSysctls)
+	}
+	if len(p.Tables) > 0 {
+		lines = append(lines, netplanTakesOver)
+	}
+	return lines
+}
+
+func writeNetplan(p Plan, undo bool) string {
 	var d document
 	d.heading(p, undo)
 	switch {
 	case p.Empty():
 	case undo:
-		d.comment("Delete " + netplanPath + " and " + sysctlPath + ", then reboot or run the script of 'arpflux fix --undo'.")
+		d.comment("Delete " + netplanPath + " and " + sysctlPath +
+			", then reboot or run the script of 'arpflux fix --undo'.")
 	default:
-		if gap := p.gap(Netplan); gap != "" {
-			d.comment(gap)
-			for _, s := range p.Settings {
-				d.quote(fmt.Sprintf("%s = %d", s.key(), s.To))
-			}
-			d.line("#")
-		}
-		d.netplanUse(p)
+		d.netplanInstructions(p)
 	}
 	d.line("network:", "  version: 2")
-	if !undo {
-		for _, section := range []string{"ethernets", "bonds", "bridges", "vlans"} {
-			d.netplanSection(p, section)
-		}
-		d.flush(p)
+	if undo {
+		return d.String()
 	}
+
+	routed := netplanPorts(p)
+	for _, section := range []string{"ethernets", "bonds", "bridges", "vlans"} {
+		ports := list.Filter(routed, func(port *evidence.Port) bool { return netplanSection(port) == section })
+		if len(ports) > 0 {
+			d.linef("  %s:", section)
+		}
+		for _, port := range ports {
+			d.netplanPort(p, port)
+		}
+	}
+	d.adviseFlush(p)
 	return d.String()
 }
 
-const netplanCaution = "CAUTION: netplan takes over a port that its other files do not define under the same ID. " +
-	"In case it does, this file repeats each port's MTU, and DHCP or its primary IPv4 addresses and gateways, but nothing else. Run the checks in its heading first."
+// netplanPorts gives the ports that get a table, in order of name.
+func netplanPorts(p Plan) []*evidence.Port {
+	byName := map[string]*evidence.Port{}
+	for _, port := range list.Pointers(p.Host.Ports) {
+		byName[port.Name] = port
+	}
+	return list.Map(p.routedPorts(), func(name string) *evidence.Port { return byName[name] })
+}
 
-func (d *document) netplanUse(p Plan) {
+func netplanSection(port *evidence.Port) string {
+	switch port.Kind {
+	case "bond", "bridge", "vlan":
+		return port.Kind + "s"
+	default:
+		return "ethernets" // IPoIB too
+	}
+}
+
+func (d *document) netplanInstructions(p Plan) {
+	if len(p.Settings) > 0 {
+		d.comment(netplanLacksSysctls)
+		for _, s := range p.Settings {
+			d.quote(sysctlLine(s.Port, s.Name, s.To))
+		}
+		d.line("#")
+	}
 	if len(p.Tables) == 0 {
 		d.comment("There is no route or rule to add, so netplan needs no file.")
 		return
 	}
-	d.comment(netplanCaution)
+	d.comment(netplanTakesOver)
 	d.comment("If one of these prints null, change the ID to yours, or use another format:")
-	for _, port := range p.routedPorts() {
-		id := strings.ReplaceAll(port, ".", `\.`)
-		d.quote("netplan get " + word(p.sectionOf(port)+"."+id))
+	for _, port := range netplanPorts(p) {
+		id := strings.ReplaceAll(port.Name, ".", `\.`)
+		d.quote("netplan get " + shellWord(netplanSection(port)+"."+id))
 	}
 	d.comment("If none does, delete the lines marked 'as now', which would outlast a renumbering:")
 	d.quote("sed -i '/" + asNow + "$/d' FILE")
@@ -62,145 +113,121 @@ func (d *document) netplanUse(p Plan) {
 	d.comment("Then save it as " + netplanPath + " with mode 600, and run: netplan try")
 }
 
-// asNow marks what only keeps a port on the network. netplan folds it into equal entries of other files.
-const asNow = "# as now"
-
-func (d *document) netplanSection(p Plan, section string) {
-	ports := slices.DeleteFunc(p.routedPorts(), func(port string) bool { return p.sectionOf(port) != section })
-	if len(ports) > 0 {
-		d.line("  " + section + ":")
-	}
-	for _, port := range ports {
-		d.line(fmt.Sprintf("    %q:", port))
-		d.netplanPort(p.port(port))
-		d.line("      routes:")
-		d.netplanRoutes(p.Host.Routes, p.port(port))
-		for _, t := range p.tablesOf(port) {
-			for _, r := range t.Routes {
-				way := "scope: link"
-				switch {
-				case r.Throw:
-					way = "type: throw"
-				case r.Via.IsValid():
-					way = netplanVia(r.Via, t.onLink(r))
-				case r.Source.IsValid():
-					way += fmt.Sprintf(", from: %s", r.Source)
-				}
-				d.line(fmt.Sprintf("        - {to: %s, %s, table: %d}", r.To, way, t.Number))
-			}
-		}
-		d.line("      routing-policy:")
-		for _, t := range p.tablesOf(port) {
-			for _, r := range t.Rules {
-				d.line(fmt.Sprintf("        - {from: %s/32, table: %d, priority: %d}", r.From, t.Number, r.Priority))
-			}
-		}
-	}
-}
-
-// pinned gives the addresses that may be written down as static, and the leases. Secondary ones, and
-// a /32 beside another address, are neither: they often move between hosts.
-func pinned(port evidence.Port) (static, leases []netip.Prefix) {
-	own := slices.DeleteFunc(slices.Clone(port.Addresses), func(a evidence.Address) bool {
-		return !a.Prefix.Addr().Is4() || a.Scope == evidence.ScopeHost
-	})
-	hasBase := slices.ContainsFunc(own, func(a evidence.Address) bool { return a.Dynamic || !a.Prefix.IsSingleIP() })
-	for i, a := range own {
-		switch floats := a.Secondary || a.Prefix.IsSingleIP() && (hasBase || i > 0); {
-		case a.Dynamic:
-			leases = append(leases, a.Prefix)
-		case !floats && !a.Peer.IsValid():
-			static = append(static, a.Prefix)
-		}
-	}
-	return static, leases
-}
-
-func (d *document) netplanPort(port evidence.Port) {
+// netplanPort adds the definition of one port: what it has at present, and then its tables.
+func (d *document) netplanPort(p Plan, port *evidence.Port) {
 	const usualMTU = 1500
-	static, leases := pinned(port)
-	if len(leases) > 0 {
+	present := presentAddressing(port)
+	d.linef("    %q:", port.Name)
+	if len(present.leases) > 0 {
 		d.line("      dhcp4: true  " + asNow)
 	}
-	if len(static) > 0 {
-		d.line(fmt.Sprintf("      addresses: [%s]  %s", strings.Join(list.Map(static, netip.Prefix.String), ", "), asNow))
+	if len(present.static) > 0 {
+		d.linef("      addresses: [%s]  %s", strings.Join(list.Map(present.static, netip.Prefix.String), ", "), asNow)
 	}
 	if port.MTU > 0 && port.MTU != usualMTU {
-		d.line(fmt.Sprintf("      mtu: %d  %s", port.MTU, asNow))
+		d.linef("      mtu: %d  %s", port.MTU, asNow)
+	}
+
+	tables := p.tablesOf(port.Name)
+	d.line("      routes:")
+	for _, r := range present.routesToRepeat(p.Host.Routes) {
+		d.linef("        - {to: %s, %s}  %s", r.To.Masked(), present.netplanWay(r), asNow)
+	}
+	for _, t := range tables {
+		for _, r := range t.Routes {
+			d.linef("        - {to: %s, %s, table: %d}", r.To, netplanWay(r), t.Number)
+		}
+	}
+	d.line("      routing-policy:")
+	for _, t := range tables {
+		for _, r := range t.Rules {
+			d.linef("        - {from: %s/32, table: %d, priority: %d}", r.From, t.Number, r.Priority)
+		}
 	}
 }
 
-// netplanRoutes repeats the port's routes, except those that may have come with a lease. Of so many
-// that a daemon made them, it keeps the default ones.
-func (d *document) netplanRoutes(routes []evidence.Route, port evidence.Port) {
-	const most = 16
-	static, leases := pinned(port)
-	within := func(subnets []netip.Prefix, a netip.Addr) bool {
-		return slices.ContainsFunc(subnets, func(p netip.Prefix) bool { return p.Contains(a) })
-	}
-	var lines, defaults []string
-	for _, r := range routes {
-		if r.Table != evidence.TableMain || r.Type != evidence.RouteUnicast || !r.To.Addr().Is4() || r.TOS != 0 || len(r.Hops) != 1 || r.Hops[0].Port != port.Name {
-			continue
-		}
-		var way string
-		switch via := r.Hops[0].Via; {
-		case len(leases) > 0 && (within(leases, via) || !within(static, via)):
-			continue
-		case via.Is4():
-			way = netplanVia(via, !slices.ContainsFunc(port.Addresses, func(a evidence.Address) bool { return a.Prefix.Contains(via) }))
-		case !via.IsValid() && len(static) == 1 && static[0].IsSingleIP(): // it has no other way to its peers
-			way = "scope: link"
-		default:
-			continue
-		}
-		if r.Metric > 0 {
-			way += fmt.Sprint(", metric: ", r.Metric)
-		}
-		line := fmt.Sprintf("        - {to: %s, %s}  %s", r.To.Masked(), way, asNow)
-		if lines = append(lines, line); r.To.Bits() == 0 {
-			defaults = append(defaults, line)
-		}
-	}
-	if len(lines) > most {
-		lines = defaults
-	}
-	d.line(lines...)
-}
-
-func netplanVia(gateway netip.Addr, onLink bool) string {
-	if onLink {
-		return fmt.Sprintf("via: %s, on-link: true", gateway)
-	}
-	return fmt.Sprintf("via: %s", gateway)
-}
-
-func (p Plan) port(name string) evidence.Port {
-	if i := slices.IndexFunc(p.Host.Ports, func(port evidence.Port) bool { return port.Name == name }); i >= 0 {
-		return p.Host.Ports[i]
-	}
-	return evidence.Port{}
-}
-
-func (p Plan) sectionOf(name string) string {
-	switch kind := p.port(name).Kind; kind {
-	case "bond", "bridge", "vlan":
-		return kind + "s"
+// netplanWay gives the keys that say where a route leads.
+func netplanWay(r Route) string {
+	switch {
+	case r.Throw:
+		return "type: throw"
+	case r.OnLink:
+		return "via: " + r.Via.String() + ", on-link: true"
+	case r.Via.IsValid():
+		return "via: " + r.Via.String()
+	case r.Source.IsValid():
+		return "scope: link, from: " + r.Source.String()
 	default:
-		return "ethernets" // IPoIB too
+		return "scope: link"
 	}
 }
 
-// routedPorts names the ports that get a table.
-func (p Plan) routedPorts() []string {
-	var ports []string
-	for _, t := range p.Tables {
-		ports = append(ports, t.Port)
-	}
-	slices.Sort(ports)
-	return slices.Compact(ports)
+// addressing is how a port gets its IPv4 addresses at present. Secondary addresses, and a /32
+// beside another address, are in neither list: they often move between hosts.
+type addressing struct {
+	port   *evidence.Port
+	static []netip.Prefix // those that may be written down
+	leases []netip.Prefix
 }
 
-func (p Plan) tablesOf(port string) []Table {
-	return slices.DeleteFunc(slices.Clone(p.Tables), func(t Table) bool { return t.Port != port })
+func presentAddressing(port *evidence.Port) addressing {
+	addresses := list.Filter(port.Addresses, func(a evidence.Address) bool {
+		return a.Prefix.Addr().Is4() && a.Scope != evidence.ScopeHost
+	})
+	hasBase := slices.ContainsFunc(addresses, func(a evidence.Address) bool {
+		return a.Dynamic || !a.Prefix.IsSingleIP()
+	})
+	present := addressing{port: port}
+	for i, a := range addresses {
+		floats := a.Secondary || (a.Prefix.IsSingleIP() && (hasBase || i > 0))
+		switch {
+		case a.Dynamic:
+			present.leases = append(present.leases, a.Prefix)
+		case !floats && !a.Peer.IsValid():
+			present.static = append(present.static, a.Prefix)
+		}
+	}
+	return present
+}
+
+// routesToRepeat picks the routes that the port would lose if netplan took it over. Of so many that
+// a daemon must have made them, it keeps the default ones.
+func (a addressing) routesToRepeat(all []evidence.Route) []evidence.Route {
+	const maxRoutes = 16
+	routes := list.Filter(all, a.shouldRepeat)
+	if len(routes) > maxRoutes {
+		return list.Filter(routes, func(r evidence.Route) bool { return r.To.Bits() == 0 })
+	}
+	return routes
+}
+
+func (a addressing) shouldRepeat(r evidence.Route) bool {
+	ordinary := r.Table == evidence.TableMain && r.Type == evidence.RouteUnicast && r.To.Addr().Is4() && r.TOS == 0
+	if !ordinary || len(r.Hops) != 1 || r.Hops[0].Port != a.port.Name {
+		return false
+	}
+	gateway := r.Hops[0].Via
+	hasGateway := func(subnet netip.Prefix) bool { return subnet.Contains(gateway) }
+	onlyInStatic := slices.ContainsFunc(a.static, hasGateway) && !slices.ContainsFunc(a.leases, hasGateway)
+	switch {
+	case len(a.leases) > 0: // any other route may have come with a lease
+		return onlyInStatic
+	case gateway.IsValid():
+		return gateway.Is4()
+	default: // a lone /32 has no other way to its peers
+		return len(a.static) == 1 && a.static[0].IsSingleIP()
+	}
+}
+
+// netplanWay gives the keys that say where one of the port's present routes leads.
+func (a addressing) netplanWay(r evidence.Route) string {
+	gateway := r.Hops[0].Via
+	inSubnet := slices.ContainsFunc(a.port.Addresses, func(own evidence.Address) bool {
+		return own.Prefix.Contains(gateway)
+	})
+	way := netplanWay(Route{Via: gateway, OnLink: gateway.IsValid() && !inSubnet})
+	if r.Metric > 0 {
+		way += fmt.Sprint(", metric: ", r.Metric)
+	}
+	return way
 }

@@ -1,20 +1,17 @@
 package fix
 
-import (
-	"fmt"
-	"slices"
-	"strings"
+// Sh is a POSIX script that changes the running host.
+const Sh Format = "sh"
 
-	"github.com/arpflux/arpflux/internal/words/safe"
-)
+var shFormat = formatter{name: Sh, write: writeScript, quotesNames: true}
 
 // Script gives the plan as a commented POSIX script, which is safe to run twice.
-func (p Plan) Script() string { return p.script(false) }
+func (p Plan) Script() string { return writeScript(p, false) }
 
 // UndoScript gives the way back, likewise.
-func (p Plan) UndoScript() string { return p.script(true) }
+func (p Plan) UndoScript() string { return writeScript(p, true) }
 
-func (p Plan) script(undo bool) string {
+func writeScript(p Plan, undo bool) string {
 	var d document
 	d.line("#!/bin/sh")
 	d.heading(p, undo)
@@ -22,70 +19,53 @@ func (p Plan) script(undo bool) string {
 		return d.String()
 	}
 	d.comment("Run it as root on that host. It is safe to run twice, and lasts until a reboot.")
-	d.strict()
-	p.preflight(&d, undo)
-	steps := p.steps()
+	d.stopAtFirstFailure()
+	d.requirePrivilege(p)
 	if undo {
-		steps = p.undoSteps()
-	}
-	for i, s := range steps {
-		if i == 0 || s.why != steps[i-1].why {
-			d.line("")
-			d.comment(s.why)
-		}
-		d.line(s.command)
-	}
-	if !undo {
-		d.flush(p)
+		d.steps(p.undoSteps())
+	} else {
+		d.requireAddresses(p)
+		d.steps(p.steps())
+		d.adviseFlush(p)
 	}
 	return d.String()
 }
 
-// preflight stops the script before its first change if it is on the wrong host or lacks the right.
-func (p Plan) preflight(d *document, undo bool) {
+// requirePrivilege stops the script before its first change if it lacks a tool, a port or the right to change it.
+func (d *document) requirePrivilege(p Plan) {
 	d.line("")
 	d.comment("Change nothing unless everything can be changed.")
-	var ports []string
-	for _, s := range p.Settings {
-		ports = append(ports, s.Port)
-	}
-	if len(ports) > 0 {
+	if len(p.Settings) > 0 {
 		d.line(`command -v sysctl >/dev/null || fail "sysctl is not installed"`)
 	}
 	if len(p.Tables) > 0 {
 		d.line(`ip rule >/dev/null || fail "ip of iproute2 is needed"`)
 	}
-	for _, t := range p.Tables {
-		ports = append(ports, t.Port)
+	d.line(`writable() { [ -w "/proc/sys/net/ipv4/conf/$1/arp_ignore" ] || ` +
+		`fail "cannot change $1: not root, or no such port"; }`)
+	for _, port := range p.changedPorts() {
+		d.line("writable " + shellWord(port))
 	}
-	slices.Sort(ports)
-	d.line(`writable() { [ -w "/proc/sys/net/ipv4/conf/$1/arp_ignore" ] || fail "cannot change $1: not root, or no such port"; }`)
-	for _, port := range slices.Compact(ports) {
-		d.line("writable " + word(port))
-	}
-	if undo || len(p.Tables) == 0 {
+}
+
+// requireAddresses stops the script on another host, where the new rules would name the wrong addresses.
+func (d *document) requireAddresses(p Plan) {
+	if len(p.Tables) == 0 {
 		return
 	}
-	d.line(`holds() { ip -o -4 address show dev "$1" | grep -qwF "inet $2" || fail "$2 is not on $1: is this the right host?"; }`)
+	d.line(`holds() { ip -o -4 address show dev "$1" | grep -qwF "inet $2" || ` +
+		`fail "$2 is not on $1: is this the right host?"; }`)
 	for _, t := range p.Tables {
 		for _, r := range t.Rules {
-			d.line(fmt.Sprintf("holds %s %s", word(t.Port), r.From))
+			d.linef("holds %s %s", shellWord(t.Port), r.From)
 		}
 	}
 }
 
-// word gives s as one shell word, in printable characters.
-func word(s string) string {
-	if safe.Text(s) == s {
-		return safe.Shell(s)
+func (d *document) steps(steps []step) {
+	for _, s := range steps {
+		d.line("")
+		d.comment(s.reason)
+		d.line(s.commands...)
 	}
-	var b strings.Builder
-	for _, c := range []byte(s) {
-		if c != '-' && strings.IndexByte(plainName, c) >= 0 {
-			b.WriteByte(c)
-		} else {
-			fmt.Fprintf(&b, `\%03o`, c)
-		}
-	}
-	return `"$(printf '` + b.String() + `')"`
 }

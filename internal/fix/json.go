@@ -1,7 +1,9 @@
 package fix
 
 import (
+	"encoding/json"
 	"net/netip"
+	"strings"
 
 	"github.com/arpflux/arpflux/evidence"
 )
@@ -9,6 +11,7 @@ import (
 // Schema names the version of the JSON form.
 const Schema = "arpflux.fix/1"
 
+// jsonPlan is what 'fix --json' prints. Its lists are never null.
 type jsonPlan struct {
 	Schema   string        `json:"schema"`
 	Host     string        `json:"host"`
@@ -22,6 +25,7 @@ type jsonPlan struct {
 	Text     string        `json:"text"`
 }
 
+// jsonSetting is a Setting with its reason in words.
 type jsonSetting struct {
 	Port   string          `json:"port"`
 	Name   evidence.Sysctl `json:"name"`
@@ -30,14 +34,34 @@ type jsonSetting struct {
 	Reason string          `json:"reason"`
 }
 
-// JSON gives the plan's steps, with what Render made of them.
-func (p Plan) JSON(f Format, undo bool, out Output) (string, error) {
-	j := jsonPlan{
-		Schema: Schema, Host: p.Host.Name, Status: p.Status(), Format: f, Undo: undo, Text: out.Text, Settings: []jsonSetting{},
-		Warnings: append([]string{}, out.Warnings...), Tables: append([]Table{}, p.Tables...), Flush: append([]netip.Addr{}, p.Flush...),
+// JSON gives the plan's changes as data, along with the text.
+func (o Output) JSON() string {
+	settings := []jsonSetting{}
+	for _, s := range o.Plan.Settings {
+		settings = append(settings, jsonSetting{Port: s.Port, Name: s.Name, From: s.From, To: s.To, Reason: s.reason()})
 	}
-	for _, s := range p.Settings {
-		j.Settings = append(j.Settings, jsonSetting{s.Port, s.Name, s.From, s.To, s.reason()})
+	return indentedJSON(jsonPlan{
+		Schema:   Schema,
+		Host:     o.Plan.Host.Name,
+		Status:   o.Plan.Status(),
+		Warnings: append([]string{}, o.Warnings...),
+		Settings: settings,
+		Tables:   append([]Table{}, o.Plan.Tables...),
+		Flush:    append([]netip.Addr{}, o.Plan.Flush...),
+		Format:   o.Format,
+		Undo:     o.Undo,
+		Text:     o.Text,
+	})
+}
+
+// indentedJSON encodes a document, and leaves the <, > and & of shell commands readable.
+func indentedJSON[T jsonPlan | cniDocument](document T) string {
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	if err := encoder.Encode(document); err != nil {
+		panic(err) // these types hold only text, whole numbers and addresses, which always encode
 	}
-	return indented(j)
+	return text.String()
 }

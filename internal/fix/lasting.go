@@ -1,6 +1,7 @@
 package fix
 
 import (
+	"cmp"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -8,71 +9,97 @@ import (
 	"github.com/arpflux/arpflux/evidence"
 )
 
+// maxBootOrders bounds the orders of ports that Lasting tries, since each is a search.
+const maxBootOrders = 128
+
 // Lasting widens the plan, found with o, so that it also holds after a reboot. Then the ports may
 // come up in another order, which changes the one that a subnet's route chooses, and every port
-// starts from "default".
+// starts from conf/default.
 func (p Plan) Lasting(o Options) Plan {
-	const most = 128 // each turn is a search
 	if p.Empty() {
 		return p
 	}
-	p.Settings, p.Tables, p.Cautions = slices.Clone(p.Settings), slices.Clone(p.Tables), slices.Clone(p.Cautions)
-	for turn := 1; ; turn++ {
+	p.Settings = slices.Clone(p.Settings)
+	p.Tables = slices.Clone(p.Tables)
+	p.Cautions = slices.Clone(p.Cautions)
+
+	for n := 1; ; n++ {
 		h := p.Apply()
-		if !rotate(h, turn) {
+		if !putNthRouteFirst(h, n) {
 			break
 		}
-		if turn == most {
-			p.Cautions = append(p.Cautions, fmt.Sprintf("Only the first %d ports of a subnet were tried as the one that comes up first. Run 'arpflux check' after a reboot.", most))
+		if n == maxBootOrders {
+			p.Cautions = append(p.Cautions, fmt.Sprintf("Only the first %d ports of a subnet were tried as the one "+
+				"that comes up first. Run 'arpflux check' after a reboot.", maxBootOrders))
 			break
 		}
-		more := Search(h, o)
-		for _, c := range more.Cautions {
-			if !slices.Contains(p.Cautions, c) {
-				p.Cautions = append(p.Cautions, c)
-			}
-		}
-		p.Tables = append(p.Tables, more.Tables...)
-		for _, s := range more.Settings {
-			if i := p.index(s.Port, s.Name); i >= 0 {
-				p.Settings[i].To, p.Settings[i].Keeps = s.To, s.Keeps
-			} else {
-				p.Settings = append(p.Settings, s)
-			}
-		}
+		p.merge(Search(h, o))
 	}
-	for _, s := range slices.Clone(p.Settings) {
-		for _, port := range p.Host.Ports {
-			if own, read := port.Settings[s.Name]; s.Port == Default && read && own < s.To && p.index(port.Name, s.Name) < 0 {
-				p.Settings = append(p.Settings, Setting{Port: port.Name, Name: s.Name, From: own, To: own})
-			}
-		}
-	}
-	slices.SortStableFunc(p.Settings, func(a, b Setting) int { return slices.Index(order, a.Name) - slices.Index(order, b.Name) })
+
+	p.pinAgainstDefault()
+	slices.SortStableFunc(p.Settings, func(a, b Setting) int {
+		return cmp.Compare(slices.Index(writeOrder, a.Name), slices.Index(writeOrder, b.Name))
+	})
 	return p
 }
 
-func (p Plan) index(port string, name evidence.Sysctl) int {
-	return slices.IndexFunc(p.Settings, func(s Setting) bool { return s.Port == port && s.Name == name })
-}
-
-// rotate puts another of each set of equally good routes first. It is false once all have had a turn.
-func rotate(h *evidence.Host, turn int) (changed bool) {
+// putNthRouteFirst swaps the first of each set of equally good routes with the one at position n,
+// as if that one's port had come up first. It reports whether any set is that large.
+func putNthRouteFirst(h *evidence.Host, n int) (swapped bool) {
+	// rank is what equally good routes have in common.
 	type rank struct {
 		table, metric uint32
 		to            netip.Prefix
 	}
 	equals := map[rank][]int{}
 	for i, r := range h.Routes {
-		if k := (rank{r.Table, r.Metric, r.To}); r.Type == evidence.RouteUnicast && r.To.Addr().Is4() {
-			equals[k] = append(equals[k], i)
+		if r.Type == evidence.RouteUnicast && r.To.Addr().Is4() {
+			key := rank{r.Table, r.Metric, r.To}
+			equals[key] = append(equals[key], i)
 		}
 	}
-	h.Routes = slices.Clone(h.Routes)
-	for _, at := range equals {
-		if turn < len(at) {
-			h.Routes[at[0]], h.Routes[at[turn]], changed = h.Routes[at[turn]], h.Routes[at[0]], true
+
+	routes := slices.Clone(h.Routes)
+	for _, positions := range equals {
+		if n < len(positions) {
+			routes[positions[0]] = h.Routes[positions[n]]
+			routes[positions[n]] = h.Routes[positions[0]]
+			swapped = true
 		}
 	}
-	return changed
+	h.Routes = routes
+	return swapped
+}
+
+// merge adds a plan that was found for the host as p leaves it.
+func (p *Plan) merge(further Plan) {
+	for _, caution := range further.Cautions {
+		if !slices.Contains(p.Cautions, caution) {
+			p.Cautions = append(p.Cautions, caution)
+		}
+	}
+	p.Tables = append(p.Tables, further.Tables...)
+	for _, s := range further.Settings {
+		if i := p.indexOf(s.Port, s.Name); i >= 0 {
+			p.Settings[i].To = s.To
+			p.Settings[i].Keeps = s.Keeps
+		} else {
+			p.Settings = append(p.Settings, s)
+		}
+	}
+}
+
+// pinAgainstDefault writes down the present value of each port that would otherwise take a raised
+// conf/default at boot.
+func (p *Plan) pinAgainstDefault() {
+	for _, s := range p.Settings {
+		if s.Port != Default {
+			continue
+		}
+		for _, port := range p.Host.Ports {
+			if own, read := port.Settings[s.Name]; read && own < s.To && p.indexOf(port.Name, s.Name) < 0 {
+				p.Settings = append(p.Settings, Setting{Port: port.Name, Name: s.Name, From: own, To: own})
+			}
+		}
+	}
 }

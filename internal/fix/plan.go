@@ -1,13 +1,19 @@
+// Package fix finds the change that gives every address of a host its own port, and writes it down.
+// It never applies it.
+//
+// Search tries changes on the model of the kernel, and gives a Plan. Plan.Render writes that in one
+// of the formats, each of which has a file named after it. A host whose configuration is not known
+// gets a Remedy instead.
 package fix
 
 import (
-	"fmt"
+	"cmp"
 	"maps"
 	"net/netip"
 	"slices"
 
 	"github.com/arpflux/arpflux/evidence"
-	"github.com/arpflux/arpflux/internal/kernel"
+	"github.com/arpflux/arpflux/internal/list"
 )
 
 // The names in net/ipv4/conf that are not ports.
@@ -16,27 +22,22 @@ const (
 	Default = "default"
 )
 
-// Options adjusts Search.
-type Options struct {
-	Egress bool // also make each address leave by its own port
-	Wiring kernel.Wiring
-}
-
 // Plan is the smallest change that gives every address exactly its own port.
+// A plan without Tables and Settings changes nothing, and Status says why.
 type Plan struct {
 	Host *evidence.Host // before the change
 	// Tables are set up first, and then the Settings, in an order that never silences an address.
 	Tables   []Table
 	Settings []Setting
-	// Flush is the addresses for which peers may hold a wrong port.
+	// Flush has the addresses for which peers may hold a wrong port.
 	Flush []netip.Addr
 	// Manual says, in words, what no setting cures.
 	Manual []string
-	// Remains is the addresses that are still at fault after the steps.
+	// Remains has the addresses that are still at fault after the change.
 	Remains []netip.Addr
 	// Cautions says, in words, what the change will break.
 	Cautions []string
-	// Unsure means that settings which matter were not read. Such a plan has no steps.
+	// Unsure means that settings which matter were not read. Such a plan changes nothing.
 	Unsure bool
 }
 
@@ -47,7 +48,7 @@ type Setting struct {
 	From, To int
 	// Keeps means that it only keeps the effective value of a port that is not at fault, while All is lowered.
 	Keeps bool
-	// Forced is the value of All, where that overrode From.
+	// Forced is the value of All where that overrode From, and otherwise 0.
 	Forced int
 }
 
@@ -61,11 +62,19 @@ type Table struct {
 
 // Route is an entry of a Table: a subnet of the port, a way through a gateway, or an exception.
 type Route struct {
-	To     netip.Prefix `json:"to"`
-	Source netip.Addr   `json:"source,omitzero"` // for a subnet, except in a VRF or with a lease
-	Via    netip.Addr   `json:"via,omitzero"`
-	Throw  bool         `json:"throw,omitempty"` // leave it to the later rules, as before
+	To netip.Prefix `json:"to"`
+	// Source is the preferred source of a subnet. It is zero in a VRF, and for a leased address.
+	Source netip.Addr `json:"source,omitzero"`
+	// Via is the gateway. It is zero for a subnet and for an exception.
+	Via netip.Addr `json:"via,omitzero"`
+	// OnLink means that the kernel must be told that the gateway is on the port's link.
+	OnLink bool `json:"-"`
+	// Throw makes it an exception, which leaves the destination to the later rules.
+	Throw bool `json:"throw,omitempty"`
 }
+
+// isSubnet reports whether the route leads straight out of the port.
+func (r Route) isSubnet() bool { return !r.Throw && !r.Via.IsValid() }
 
 // Rule sends traffic from one address to a Table.
 type Rule struct {
@@ -73,142 +82,127 @@ type Rule struct {
 	Priority uint32     `json:"priority"`
 }
 
+// Status is what a plan comes to.
+type Status string
+
+// The statuses.
+const (
+	Healthy Status = "none-needed"
+	Fixable Status = "fix"
+	ByHand  Status = "manual" // a fault remains after the change, if there is one
+	Unknown Status = "unknown"
+)
+
+// Status says what the plan comes to. Finding no fault in part of a host is not health.
+func (p Plan) Status() Status {
+	wholeHost := p.Host.Read.Ports && len(p.Host.Ports) > 0
+	switch {
+	case len(p.Manual) > 0:
+		return ByHand
+	case p.Unsure, p.Empty() && !wholeHost:
+		return Unknown
+	case p.Empty():
+		return Healthy
+	default:
+		return Fixable
+	}
+}
+
 // Empty reports whether the plan changes nothing.
 func (p Plan) Empty() bool { return len(p.Tables)+len(p.Settings) == 0 }
 
-// Search finds the plan for h with the model of the kernel.
-func Search(h *evidence.Host, o Options) Plan {
-	plan := Plan{Host: h}
-	m := kernel.New(h)
-	before := m.Survey(o.Wiring).PredictEach()
-	plan.Manual = unroutable(h, m, before)
-	if m.Survey(o.Wiring).Blame().Unsure || o.Egress && !routingRead(h) {
-		plan.Unsure = true
-		return plan
+// changedPorts names, in order, the ports that get a setting or a table. All and Default count as ports.
+func (p Plan) changedPorts() []string {
+	ports := p.routedPorts()
+	for _, s := range p.Settings {
+		ports = append(ports, s.Port)
 	}
-	detours := m.Survey(o.Wiring).Detours()
-	var overtaken []string
-	if o.Egress {
-		plan.Tables, overtaken = sourceRouting(h, m, before, reroutable(detours))
-	}
-	routed := plan.Apply()
-	if plan.Settings, plan.Unsure = searchSettings(routed, o.Wiring); plan.Unsure {
-		plan.Tables = nil
-		return plan
-	}
-
-	flushed := map[netip.Addr]bool{}
-	for _, p := range before {
-		if !flushed[p.Address] && (!p.Right() || p.Misannounced || slices.ContainsFunc(detours[p.Address], func(d kernel.Detour) bool { return d.Misannounced })) {
-			plan.Flush, flushed[p.Address] = append(plan.Flush, p.Address), true
-		}
-	}
-
-	after := plan.Apply()
-	healed := kernel.New(after)
-	remaining, told := healed.Survey(o.Wiring).Detours(), map[netip.Addr]bool{}
-	for _, p := range healed.Survey(o.Wiring).PredictEach() {
-		if told[p.Address] {
-			continue
-		}
-		if what := obstacle(healed, p, remaining[p.Address], o.Egress); what != "" {
-			if plan.Remains, told[p.Address] = append(plan.Remains, p.Address), true; len(plan.Manual) < maxManual {
-				plan.Manual = append(plan.Manual, what)
-			}
-		}
-	}
-	plan.Cautions = slices.Concat(plan.muted(m, healed, before), plan.unfixed(healed, before), plan.unmuted(m, healed), plan.shadows(), plan.leases(), overtaken)
-	if len(before) == 0 {
-		plan.Cautions = append(plan.Cautions, "No address was judged, as no port that is up is known to have an IPv4 subnet. "+
-			"'arpflux probe ADDRESS' on a peer tests one, and prints a fix.")
-	}
-	return plan
+	slices.Sort(ports)
+	return slices.Compact(ports)
 }
 
-const maxManual = 8
-
-// obstacle words what is still wrong with an address of the healed host, if anything is.
-func obstacle(healed *kernel.Model, p kernel.Prediction, detours []kernel.Detour, egress bool) string {
-	announced := p
-	if i := slices.IndexFunc(detours, func(d kernel.Detour) bool { return d.Misannounced }); i >= 0 && !p.Misannounced {
-		announced = detours[i].Prediction
-	}
-	routed := slices.IndexFunc(detours, func(d kernel.Detour) bool { return d.Gateway.IsValid() })
-	switch {
-	case len(p.Twins) > 0:
-		return fmt.Sprintf("%s is on both %s and %s: take it off one, or bond them.", p.Address, p.Port.Name, p.Twins[0].Name)
-	case p.Own != kernel.Unknown && !p.Right():
-		return fmt.Sprintf("No setting makes %s alone answer for %s: %s.", p.Port.Name, p.Address, healed.WhyReply(p.Port.Name, p.Peer, p.Address))
-	case egress && p.Via != nil:
-		return fmt.Sprintf("No new rule can safely come before the one that sends %s out of %s: change %s.", p.Address, p.Via.Name, p.Egress.Words())
-	case egress && p.Tunnel != nil:
-		return fmt.Sprintf("Traffic from %s to %s leaves by %s, which may be a tunnel, and so is left alone. If that is not meant, change %s.",
-			p.Address, p.Subnet, p.Tunnel.Name, p.Egress.Words())
-	case egress && p.Egress.Known && p.Egress.Port == "":
-		return fmt.Sprintf("No route leads from %s to its peers in %s: add one out of %s, or remove what blocks it.", p.Address, p.Subnet, p.Port.Name)
-	case egress && routed >= 0:
-		d := detours[routed]
-		return fmt.Sprintf("Traffic from %s through the gateway %s still leaves by %s: change %s.", p.Address, d.Gateway, d.Via.Name, d.Egress.Words())
-	case announced.Misannounced: // as when the port has no address of its own to give
-		return fmt.Sprintf("No setting keeps %s from announcing %s: give it an address of its own, or change %s.",
-			announced.Via.Name, p.Address, announced.Egress.Words())
-	default:
-		return ""
-	}
+// routedPorts names, in order, the ports that get a table.
+func (p Plan) routedPorts() []string {
+	ports := list.Map(p.Tables, func(t Table) string { return t.Port })
+	slices.Sort(ports)
+	return slices.Compact(ports)
 }
 
-// Apply returns a copy of the host as it will be.
+func (p Plan) tablesOf(port string) []Table {
+	return list.Filter(p.Tables, func(t Table) bool { return t.Port == port })
+}
+
+// indexOf gives the position in Settings of one sysctl of a port, or -1.
+func (p Plan) indexOf(port string, name evidence.Sysctl) int {
+	return slices.IndexFunc(p.Settings, func(s Setting) bool { return s.Port == port && s.Name == name })
+}
+
+// Apply gives a copy of the host as it will be. The copy shares whatever the plan leaves alone.
 func (p Plan) Apply() *evidence.Host {
-	h := *p.Host
-	h.All, h.Default, h.Ports = maps.Clone(h.All), maps.Clone(h.Default), slices.Clone(h.Ports)
 	changes := map[string][]Setting{}
 	for _, s := range p.Settings {
 		changes[s.Port] = append(changes[s.Port], s)
 	}
-	change := func(port string, old evidence.Settings) evidence.Settings {
-		if len(changes[port]) == 0 {
-			return old
-		}
-		fresh := evidence.Settings{}
-		maps.Copy(fresh, old)
-		for _, s := range changes[port] {
-			fresh[s.Name] = s.To
-		}
-		return fresh
-	}
-	h.All, h.Default = change(All, h.All), change(Default, h.Default)
+	h := *p.Host
+	h.All = withChanges(h.All, changes[All])
+	h.Default = withChanges(h.Default, changes[Default])
+	h.Ports = slices.Clone(h.Ports)
 	for i, port := range h.Ports {
-		h.Ports[i].Settings = change(port.Name, port.Settings)
+		h.Ports[i].Settings = withChanges(port.Settings, changes[port.Name])
 	}
 	addTables(&h, p.Tables)
 	return &h
 }
 
-// unroutable words the subnets in which the route chooses a port that RDMA cannot use, or might.
-func unroutable(h *evidence.Host, m *kernel.Model, predictions []kernel.Prediction) []string {
-	ports := map[string]*evidence.Port{}
-	for i := range h.Ports {
-		ports[h.Ports[i].Name] = &h.Ports[i]
+func withChanges(old evidence.Settings, changes []Setting) evidence.Settings {
+	if len(changes) == 0 {
+		return old
 	}
-	var lines []string
-	said := map[netip.Prefix]bool{}
-	for _, p := range predictions {
-		infiniBand := p.Port.Link == evidence.LinkInfiniBand
-		if said[p.Subnet] || len(lines) == maxManual || (p.Port.RDMA == "" && !infiniBand) {
-			continue
-		}
-		out := ports[m.Egress(netip.Addr{}, p.Peer).Port]
-		switch {
-		case infiniBand && p.Sharer != nil && p.Sharer.Link == evidence.LinkEthernet:
-			lines = append(lines, fmt.Sprintf("%s (IPoIB) and %s (Ethernet) are different networks in one subnet, %s, and no setting cures that. "+
-				"Renumber one of them, or route each InfiniBand peer through %[1]s.", p.Port.Name, p.Sharer.Name, p.Subnet))
-		case out != nil && h.Read.RDMA && out.RDMA == "" && out.Link != evidence.LinkInfiniBand && m.VRF(p.Port.Name) == "":
-			lines = append(lines, fmt.Sprintf("The route to %s leaves by %s, which has no RDMA device, and no setting cures that. "+
-				"Renumber %[2]s, or reroute the RDMA peers through %s.", p.Subnet, out.Name, p.Port.Name))
-		default:
-			continue
-		}
-		said[p.Subnet] = true
+	changed := evidence.Settings{}
+	maps.Copy(changed, old)
+	for _, s := range changes {
+		changed[s.Name] = s.To
 	}
-	return lines
+	return changed
+}
+
+// addTables gives the host new lists of routes and rules, which include those of the tables.
+func addTables(h *evidence.Host, tables []Table) {
+	if len(tables) == 0 {
+		return
+	}
+	h.Routes = slices.Clone(h.Routes)
+	h.Rules = slices.Clone(h.Rules)
+	for _, t := range tables {
+		for _, r := range t.Routes {
+			h.Routes = append(h.Routes, t.installed(r))
+		}
+		for _, r := range t.Rules {
+			h.Rules = append(h.Rules, evidence.Rule{
+				Priority: r.Priority,
+				From:     netip.PrefixFrom(r.From, 32),
+				Action:   evidence.ActionLookup,
+				Table:    t.Number,
+			})
+		}
+	}
+	slices.SortStableFunc(h.Rules, func(a, b evidence.Rule) int { return cmp.Compare(a.Priority, b.Priority) })
+}
+
+// installed gives a route of the table as the kernel will list it.
+func (t Table) installed(r Route) evidence.Route {
+	if r.Throw {
+		return evidence.Route{Table: t.Number, Type: evidence.RouteThrow, To: r.To}
+	}
+	route := evidence.Route{
+		Table:  t.Number,
+		Type:   evidence.RouteUnicast,
+		To:     r.To,
+		Source: r.Source,
+		Hops:   []evidence.Hop{{Port: t.Port, Via: r.Via}},
+	}
+	if r.isSubnet() {
+		route.Scope = evidence.ScopeLink
+	}
+	return route
 }

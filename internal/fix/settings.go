@@ -7,201 +7,246 @@ import (
 
 	"github.com/arpflux/arpflux/evidence"
 	"github.com/arpflux/arpflux/internal/kernel"
+	"github.com/arpflux/arpflux/internal/list"
 )
 
-// order is that in which settings change: filters are lifted before other ports stop answering.
-var order = []evidence.Sysctl{evidence.ARPFilter, evidence.RPFilter, evidence.ARPAnnounce, evidence.ARPIgnore}
+// writeOrder has the sysctls that a plan may change. Filters are lifted before other ports stop
+// answering, so that no address is silent in between.
+var writeOrder = []evidence.Sysctl{evidence.ARPFilter, evidence.RPFilter, evidence.ARPAnnounce, evidence.ARPIgnore}
 
-// moves are the effective values that a port may be given. arp_filter is never turned on: it
-// silences a port as soon as a rule goes missing.
-var moves = map[evidence.Sysctl][]int{
-	evidence.ARPFilter: {0}, evidence.RPFilter: {2, 0}, evidence.ARPAnnounce: {2}, evidence.ARPIgnore: {1},
+// chooseSettings gives the writes that heal the faulty ports of the surveyed host, whose sysctls are
+// those of h. It is not known if a setting that was not read could change the choice.
+func chooseSettings(
+	h *evidence.Host, survey *kernel.Survey, faulty map[string]kernel.Faults,
+) (settings []Setting, known bool) {
+	if len(faulty) == 0 {
+		return nil, true
+	}
+	chosen, known := chooseCandidates(h, survey, faulty)
+	if !known {
+		return nil, false
+	}
+	for _, name := range writeOrder {
+		writes, known := writesFor(h, survey.Model, name, chosen)
+		if !known {
+			return nil, false
+		}
+		settings = append(settings, writes...)
+	}
+	return dropNeedless(survey, settings), true
 }
 
-// combinations lists every choice of moves, the smallest and mildest first. Where "all" has a higher
-// arp_ignore, that value comes before 1: a port can take it without "all" being lowered. Lifting a filter
-// helps only a port that is mute.
-func combinations(h *evidence.Host, mute bool) []evidence.Settings {
-	all := []evidence.Settings{{}}
-	for _, name := range slices.Backward(order) {
-		if !mute && (name == evidence.ARPFilter || name == evidence.RPFilter) {
-			continue
+// candidate is effective values that a port may be given together. It leaves other sysctls as they are.
+type candidate []sysctlValue
+
+// sysctlValue is a sysctl with its effective value.
+type sysctlValue struct {
+	name  evidence.Sysctl
+	value int
+}
+
+func (c candidate) get(name evidence.Sysctl) (value int, set bool) {
+	for _, v := range c {
+		if v.name == name {
+			return v.value, true
 		}
-		values := moves[name]
-		if floor := h.All[name]; name == evidence.ARPIgnore && floor > 1 {
-			values = append([]int{floor}, values...)
-		}
-		for _, base := range slices.Clone(all) {
+	}
+	return 0, false
+}
+
+// cost ranks the candidates. Turning rp_filter off is the last resort, since it lets any source in.
+func (c candidate) cost() int {
+	if slices.Contains(c, sysctlValue{evidence.RPFilter, kernel.RPFilterOff}) {
+		return len(c) + len(writeOrder)
+	}
+	return len(c)
+}
+
+// candidates lists every combination of useful values, the cheapest first.
+func candidates(h *evidence.Host, liftFilters bool) []candidate {
+	all := []candidate{nil}
+	combineWith := func(name evidence.Sysctl, values ...int) {
+		for _, base := range all {
 			for _, value := range values {
-				next := maps.Clone(base)
-				next[name] = value
-				all = append(all, next)
+				all = append(all, append(slices.Clip(base), sysctlValue{name, value}))
 			}
 		}
 	}
-	cost := func(s evidence.Settings) int {
-		if value, set := s[evidence.RPFilter]; set && value == 0 { // the last resort: it lets any source in
-			return len(s) + len(order)
-		}
-		return len(s)
+
+	// A port can take the value of conf/all without that being lowered, so it is tried first.
+	if inAll := h.All[evidence.ARPIgnore]; inAll > kernel.IgnoreUnlessOnPort {
+		combineWith(evidence.ARPIgnore, inAll, kernel.IgnoreUnlessOnPort)
+	} else {
+		combineWith(evidence.ARPIgnore, kernel.IgnoreUnlessOnPort)
 	}
-	slices.SortStableFunc(all, func(a, b evidence.Settings) int { return cost(a) - cost(b) })
+	combineWith(evidence.ARPAnnounce, kernel.AnnouncePrimary)
+	if liftFilters {
+		combineWith(evidence.RPFilter, kernel.RPFilterLoose, kernel.RPFilterOff)
+		// arp_filter is never turned on: it silences a port as soon as a rule goes missing.
+		combineWith(evidence.ARPFilter, 0)
+	}
+
+	slices.SortStableFunc(all, func(a, b candidate) int { return cmp.Compare(a.cost(), b.cost()) })
 	return all[1:]
 }
 
-// searchSettings uses the fact that what a port does depends on no other port's settings: each
-// combination is tried on all faulty ports at once, and a port takes the first that heals it. One
-// that nothing heals takes the first that leaves it the fewest faults, and no new one.
-func searchSettings(h *evidence.Host, wiring kernel.Wiring) (steps []Setting, unsure bool) {
-	m := kernel.New(h)
-	faulty := m.Survey(wiring).Blame().Ports
-	wants, left := map[string]evidence.Settings{}, maps.Clone(faulty)
-	mute := slices.ContainsFunc(slices.Collect(maps.Values(faulty)), kernel.Faults.IgnoresOwn)
-	for _, c := range combinations(h, mute) {
-		if len(left) == 0 {
-			break
-		}
-		trial := withEffective(h, m, func(port string) evidence.Settings {
-			if faulty[port] == 0 {
-				return nil
-			}
-			return c
-		})
-		blame := kernel.New(trial).Survey(wiring).Blame()
-		still := blame.Ports
-		sure := !blame.Unsure
-		for port, least := range left {
-			if unsure = unsure || !sure; sure && still[port]&^faulty[port] == 0 && still[port].Count() < least.Count() {
-				wants[port], left[port] = c, still[port]
-			}
-		}
-		maps.DeleteFunc(left, func(_ string, f kernel.Faults) bool { return f == 0 })
+// chooseCandidates gives each faulty port the cheapest candidate that leaves it the fewest faults,
+// and no new one. A port that no candidate helps is left out.
+//
+// What a port does depends on no other port's sysctls, so each candidate is tried on all faulty
+// ports at once. The cost is therefore a few surveys, however many ports there are.
+func chooseCandidates(
+	h *evidence.Host, survey *kernel.Survey, faulty map[string]kernel.Faults,
+) (chosen map[string]candidate, known bool) {
+	// With conf/all out of the way, a port can be given any effective value.
+	base := survey.Clone()
+	for _, name := range writeOrder {
+		base.Model.MoveAllToPorts(name)
 	}
-	if unsure && len(left) > 0 {
-		return nil, true
+	// Lifting a filter helps only a port that ignores its own address.
+	liftFilters := false
+	for _, faults := range faulty {
+		liftFilters = liftFilters || faults.IgnoresOwn()
 	}
-	steps, known := realize(h, m, wants)
-	if !known {
-		return nil, true
-	}
-	return prune(h, m, wiring, steps), false
-}
 
-// withEffective copies h with "all" folded into the ports, so that any value can be tried.
-func withEffective(h *evidence.Host, m *kernel.Model, want func(port string) evidence.Settings) *evidence.Host {
-	trial := *h
-	trial.All, trial.Ports = evidence.Settings{}, slices.Clone(h.Ports)
-	maps.Copy(trial.All, h.All)
-	for _, name := range order {
-		trial.All[name] = 0
-	}
-	for i, p := range h.Ports {
-		settings := make(evidence.Settings, len(p.Settings))
-		maps.Copy(settings, p.Settings)
-		for _, name := range order {
-			if value, known := m.Effective(p.Name, name); known {
-				settings[name] = value
-			} else {
-				delete(settings, name)
-			}
-		}
-		maps.Copy(settings, want(p.Name))
-		trial.Ports[i].Settings = settings
-	}
-	return &trial
-}
-
-// realize turns effective values into writes. The effective value is the greater of the port's and
-// that of "all", so where "all" is in the way it is lowered, and handed down to the other ports.
-func realize(h *evidence.Host, m *kernel.Model, wants map[string]evidence.Settings) (steps []Setting, known bool) {
-	for _, name := range order {
-		all, allKnown := h.All[name]
-		lowered, wanted := all, false
-		for _, want := range wants {
-			if value, set := want[name]; set {
-				lowered, wanted = min(lowered, value), true
-			}
-		}
-		if !wanted {
+	chosen = map[string]candidate{}
+	remaining := maps.Clone(faulty)
+	known = true
+	for _, c := range candidates(h, liftFilters) {
+		blame := c.tryOn(base, faulty)
+		if blame.Unsure {
+			known = false
 			continue
 		}
-		if !allKnown || lowered < all && !h.Read.Ports {
-			return nil, false
-		}
-		old, ok := h.Default[name]
-		raised := ok && lowered < all && old < all
-		if raised {
-			steps = append(steps, Setting{Port: Default, Name: name, From: old, To: all, Keeps: true})
-		}
-		var last []Setting
-		for _, p := range h.Ports {
-			own, ownKnown := p.Settings[name]
-			target, set := wants[p.Name][name]
-			forced := all * btoi(all > own)
-			switch {
-			case !set && lowered == all:
-			case !ownKnown:
-				return nil, false
-			case set && (max(lowered, own) != target || raised && !hasIPv4(p)): // such a port follows "default"
-				last = append(last, Setting{Port: p.Name, Name: name, From: own, To: target, Forced: forced})
-			case !set && own < all:
-				target, _ = m.Effective(p.Name, name)
-				steps = append(steps, Setting{Port: p.Name, Name: name, From: own, To: target, Keeps: true})
-			}
-		}
-		if steps = append(steps, last...); lowered < all {
-			steps = append(steps, Setting{Port: All, Name: name, From: all, To: lowered})
-		}
-	}
-	return steps, true
-}
-
-// prune drops what lowering "all" has made needless on the ports that share a subnet.
-func prune(h *evidence.Host, m *kernel.Model, wiring kernel.Wiring, steps []Setting) []Setting {
-	const most = 256 // each try runs the model
-	if !slices.ContainsFunc(steps, func(s Setting) bool { return s.Port == All }) {
-		return steps
-	}
-	involved := map[string]bool{}
-	for _, p := range m.Survey(wiring).Predict() {
-		if p.Sharer != nil {
-			involved[p.Port.Name] = true
-		}
-	}
-	faults := func(steps []Setting) (count int) {
-		after := Plan{Host: h, Settings: steps}.Apply()
-		ports := kernel.New(after).Survey(wiring).Blame().Ports
-		for _, f := range ports {
-			count += f.Count()
-		}
-		return count
-	}
-	left, tries := faults(steps), 0
-	// Those that keep a value go first, so that a port is not left with a filter that we added.
-	for before := 0; before != len(steps); { // dropping one step can make an earlier one needless
-		before = len(steps)
-		candidates := slices.Clone(steps)
-		slices.SortStableFunc(candidates, func(a, b Setting) int { return cmp.Compare(btoi(b.Keeps), btoi(a.Keeps)) })
-		for _, s := range candidates {
-			if tries == most || !involved[s.Port] {
+		for port, fewest := range remaining {
+			faults := blame.Ports[port]
+			if !faults.Within(faulty[port]) || faults.Count() >= fewest.Count() {
 				continue
 			}
-			tries++
-			if without := slices.DeleteFunc(slices.Clone(steps), func(o Setting) bool { return o == s }); faults(without) <= left {
-				steps = without
+			chosen[port] = c
+			remaining[port] = faults
+			if faults.Count() == 0 {
+				delete(remaining, port)
 			}
 		}
+		if len(remaining) == 0 {
+			return chosen, true
+		}
 	}
-	return steps
+	return chosen, known
 }
 
-func hasIPv4(p evidence.Port) bool {
+// tryOn gives the faults that the host has once the ports have the candidate's values.
+func (c candidate) tryOn(base *kernel.Survey, ports map[string]kernel.Faults) kernel.Blame {
+	survey := base.Clone()
+	for port := range ports {
+		for _, v := range c {
+			survey.Model.Set(port, v.name, v.value)
+		}
+	}
+	return survey.Blame()
+}
+
+// writesFor turns the chosen effective values of one sysctl into writes. The kernel takes the greater
+// of a port's value and that of conf/all. So where conf/all is in the way it is lowered, after its
+// value has been handed down to the other ports and to conf/default.
+func writesFor(
+	h *evidence.Host, m *kernel.Model, name evidence.Sysctl, chosen map[string]candidate,
+) (writes []Setting, known bool) {
+	lowest, wanted := lowestChosen(chosen, name)
+	if !wanted {
+		return nil, true
+	}
+	oldAll, allRead := h.All[name]
+	newAll := min(oldAll, lowest)
+	lowersAll := newAll < oldAll
+	if !allRead || (lowersAll && !h.Read.Ports) {
+		return nil, false
+	}
+
+	var keeps, changes []Setting
+	oldDefault, defaultRead := h.Default[name]
+	raisesDefault := lowersAll && defaultRead && oldDefault < oldAll
+	if raisesDefault {
+		keeps = append(keeps, Setting{Port: Default, Name: name, From: oldDefault, To: oldAll, Keeps: true})
+	}
+
+	for i := range h.Ports {
+		port := &h.Ports[i]
+		own, ownRead := port.Settings[name]
+		target, hasTarget := chosen[port.Name].get(name)
+		// A port that has never had an address follows conf/default until its own value is written.
+		followsDefault := raisesDefault && !hasIPv4(port)
+		switch {
+		case !hasTarget && !lowersAll:
+		case !ownRead:
+			return nil, false
+		case hasTarget && (max(newAll, own) != target || followsDefault):
+			change := Setting{Port: port.Name, Name: name, From: own, To: target}
+			if oldAll > own {
+				change.Forced = oldAll
+			}
+			changes = append(changes, change)
+		case !hasTarget && own < oldAll:
+			effective, _ := m.Effective(port.Name, name)
+			keeps = append(keeps, Setting{Port: port.Name, Name: name, From: own, To: effective, Keeps: true})
+		}
+	}
+
+	if lowersAll {
+		changes = append(changes, Setting{Port: All, Name: name, From: oldAll, To: newAll})
+	}
+	return append(keeps, changes...), true
+}
+
+// lowestChosen gives the lowest value of a sysctl that any port is to have.
+func lowestChosen(chosen map[string]candidate, name evidence.Sysctl) (lowest int, found bool) {
+	for _, c := range chosen {
+		if value, set := c.get(name); set && (!found || value < lowest) {
+			lowest = value
+			found = true
+		}
+	}
+	return lowest, found
+}
+
+func hasIPv4(p *evidence.Port) bool {
 	return slices.ContainsFunc(p.Addresses, func(a evidence.Address) bool { return a.Prefix.Addr().Is4() })
 }
 
-func btoi(b bool) int {
-	if b {
-		return 1
+// maxDropTries bounds the settings that dropNeedless tries to do without, since each try is a survey.
+const maxDropTries = 256
+
+// dropNeedless drops the writes that lowering conf/all has made needless, on the ports that share a subnet.
+func dropNeedless(survey *kernel.Survey, settings []Setting) []Setting {
+	if !slices.ContainsFunc(settings, func(s Setting) bool { return s.Port == All }) {
+		return settings
 	}
-	return 0
+	shares := map[string]bool{}
+	for _, p := range survey.Predict() {
+		if p.Sharer != nil {
+			shares[p.Port.Name] = true
+		}
+	}
+
+	allowed := withSettings(survey, settings).Blame().Count()
+	tries := 0
+	for dropped := true; dropped; { // dropping one write can make an earlier one needless
+		dropped = false
+		// Those that keep a value go first, so that a port is not left with a filter that the plan added.
+		keeps := list.Filter(settings, func(s Setting) bool { return shares[s.Port] && s.Keeps })
+		changes := list.Filter(settings, func(s Setting) bool { return shares[s.Port] && !s.Keeps })
+		for _, s := range slices.Concat(keeps, changes) {
+			if tries == maxDropTries {
+				return settings
+			}
+			tries++
+			without := list.Filter(settings, func(other Setting) bool { return other != s })
+			if withSettings(survey, without).Blame().Count() <= allowed {
+				settings = without
+				dropped = true
+			}
+		}
+	}
+	return settings
 }

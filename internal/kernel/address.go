@@ -7,6 +7,7 @@ import (
 	"sort"
 
 	"github.com/arpflux/arpflux/evidence"
+	"github.com/arpflux/arpflux/internal/list"
 )
 
 // anyScope is the narrowest scope that there is, so that every address has it or a wider one.
@@ -45,6 +46,11 @@ func subnetOf(a evidence.Address) netip.Prefix {
 // holders gives the ports that have an address, in the host's order.
 func (c *configuration) holders(a netip.Addr) []prefixEntry[holder] {
 	return c.addresses.exact(wholeHost, hostPrefix(a))
+}
+
+// Holders gives the ports that have an IPv4 address, in the host's order.
+func (m *Model) Holders(a netip.Addr) []*evidence.Port {
+	return list.Map(m.holders(a), func(h prefixEntry[holder]) *evidence.Port { return h.value.port.Port })
 }
 
 // isHeld reports whether some port that was read has the address.

@@ -33,7 +33,16 @@ type Blame struct {
 	Unsure bool
 }
 
-func (b *Blame) add(fault Faults, ports ...*evidence.Port) {
+// Count gives the number of faults of all the ports together.
+func (b Blame) Count() int {
+	count := 0
+	for _, faults := range b.Ports {
+		count += faults.Count()
+	}
+	return count
+}
+
+func (b Blame) add(fault Faults, ports ...*evidence.Port) {
 	for _, p := range ports {
 		b.Ports[p.Name] |= fault
 	}

@@ -45,6 +45,14 @@ func (c *configuration) resolveMaster(p *port) {
 	}
 }
 
+// Port gives the port with this name, or nil if the host has none.
+func (m *Model) Port(name string) *evidence.Port {
+	if p := m.byName[name]; p != nil {
+		return p.Port
+	}
+	return nil
+}
+
 // VRF names the VRF that a port is in. It is empty for the default one.
 func (m *Model) VRF(port string) string {
 	if p := m.byName[port]; p != nil && p.vrf != nil {
