@@ -1,6 +1,3 @@
-// Package probe asks the wire which port answers for an address: first with ARP, then by putting
-// an RDMA connection manager (CM) question to each port that replied. It gathers evidence and
-// leaves the verdict to package diagnose.
 package probe
 
 import (
@@ -19,6 +16,10 @@ const (
 	DefaultWindow = time.Second // a proxy's reply comes up to 0.8 s late
 	DefaultRate   = 500
 )
+
+// minTries is how often a question is put before its silence can become a verdict, however few
+// rounds were asked for: one lost frame must not condemn a port.
+const minTries = 3
 
 // CMMode is how the CM question is asked and heard.
 type CMMode string
@@ -53,15 +54,46 @@ type Config struct {
 	Supersedes bool
 }
 
-func (c Config) withDefaults() (Config, error) {
-	c.Rounds, c.Window = cmp.Or(c.Rounds, DefaultRounds), cmp.Or(c.Window, DefaultWindow)
-	c.Rate, c.CM = cmp.Or(c.Rate, DefaultRate), cmp.Or(c.CM, CMAuto)
+// settings is a Config that has been checked and has its defaults, with what follows from it.
+// Only newSettings writes to it.
+type settings struct {
+	Config
+	interval time.Duration // between two frames from one port
+	tries    int           // for a question whose silence can become a verdict
+	// asPeer says that requests come from an address which the target takes for a peer's. Without
+	// one, as in a self-test with no spare address, nothing can follow the requests.
+	asPeer bool
+	// portCM is the mode by which the ports choose their methods. It differs from CM in a self-test.
+	portCM CMMode
+}
+
+func newSettings(c Config) (*settings, error) {
+	c.Rounds = cmp.Or(c.Rounds, DefaultRounds)
+	c.Window = cmp.Or(c.Window, DefaultWindow)
+	c.Rate = cmp.Or(c.Rate, DefaultRate)
+	c.CM = cmp.Or(c.CM, CMAuto)
 	if c.Rounds < 0 || c.Window < 0 || c.Rate < 0 {
-		return c, fmt.Errorf("rounds (%d), window (%v) and rate (%d) must not be negative", c.Rounds, c.Window, c.Rate)
+		return nil, fmt.Errorf("rounds (%d), window (%v) and rate (%d) must not be negative",
+			c.Rounds, c.Window, c.Rate)
 	}
 	switch c.CM {
 	case CMAuto, CMRaw, CMCounter, CMKernel, CMOff:
-		return c, nil
+	default:
+		return nil, fmt.Errorf("%q is not a way to ask CM; use auto, raw, counter, kernel or off", c.CM)
 	}
-	return c, fmt.Errorf("%q is not a way to ask CM; use auto, raw, counter, kernel or off", c.CM)
+
+	cfg := &settings{
+		Config:   c,
+		interval: time.Second / time.Duration(c.Rate),
+		tries:    max(c.Rounds, minTries),
+		asPeer:   c.Self == nil || c.From.IsValid(),
+		portCM:   c.CM,
+	}
+	switch {
+	case !cfg.asPeer:
+		cfg.portCM = CMOff // A host drops CM from its own addresses.
+	case c.Self != nil && c.CM != CMOff:
+		cfg.portCM = CMRaw // The RDMA stack does not hold the spare address.
+	}
+	return cfg, nil
 }

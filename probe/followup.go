@@ -1,181 +1,236 @@
 package probe
 
 import (
+	"context"
 	"net/netip"
+	"time"
 
 	"github.com/arpflux/arpflux/evidence"
 )
 
-// minTries is how often a question is put before its silence can become a verdict, however few
-// rounds were asked for: one lost frame must not condemn a port.
-const minTries = 3
-
-// examiner decides which tests the evidence so far calls for.
-type examiner struct {
-	cfg      Config
-	ports    map[string]*port
-	tries    map[question]*attempt
-	serials  *serials
-	vouchers *vouchers
-	overdue  bool // the first CM questions have had half of their window
+// followUp is a kind of question that depends on who replied, and whose answer comes as a frame.
+// All follow-ups share one turn and one window, since an answer to one may call for another.
+type followUp struct {
+	// further tells a dry run what may be sent. It is empty if another step has said so.
+	further []string
+	// consider calls r.ask if the candidate is to get the question. It is called again for every
+	// candidate whenever the evidence changes.
+	consider func(r *review, c *candidate)
 }
 
-// cell is one address at one remote port, as seen from one local port. With one of the two left
-// zero, it stands for any.
-type cell struct {
-	port    string
-	address netip.Addr
-	hw      evidence.HWAddr
+// followUpStep asks the follow-ups of each candidate in the given order, until every question has
+// had its reaction or its window.
+func followUpStep(followUps ...followUp) step {
+	st := step{
+		needs: resolutionHurried,
+		run: func(ctx context.Context, s *session) error {
+			s.askFollowUps(ctx, followUps)
+			return nil
+		},
+	}
+	for _, f := range followUps {
+		st.further = append(st.further, f.further...)
+	}
+	return st
 }
 
+func (s *session) askFollowUps(ctx context.Context, followUps []followUp) {
+	var last *review
+	var halfway time.Time // of the first questions' window; zero until they are sent
+	for {
+		frames := s.recorder.frames()
+		lastSent := s.recorder.lastSentAt()
+		overdue := last != nil && !time.Now().Before(halfway)
+		// A frame that is sent counts as a change too, which is what brings a question's next try.
+		if last == nil || frames != last.frames || overdue != last.overdue {
+			last = s.newReview(frames, overdue)
+			last.consult(followUps)
+			if len(last.due) > 0 {
+				s.send(ctx, last.due)
+				lastSent = time.Now()
+			}
+		}
+		if halfway.IsZero() {
+			halfway = time.Now().Add(s.cfg.Window / 2)
+		}
+		left := time.Until(lastSent.Add(s.cfg.Window))
+		if !last.waiting || left <= 0 || !listenFor(ctx, min(repeatGap, left)) {
+			return
+		}
+	}
+}
+
+// candidate is a remote port that may hold an address, as one local port sees it.
+type candidate struct {
+	destination
+	from  *port
+	query *evidence.Query
+	// hidden says that it answered only a request without a sender address.
+	hidden bool
+	// late says that it replied as late as a proxy does.
+	late bool
+	// ignoredCM says that it was asked CM before this review, and has not reacted.
+	ignoredCM bool
+}
+
+// question is a kind of frame that a follow-up sends.
 type question struct {
-	cell
-	kind evidence.Question // empty for a request without a sender address
+	kind evidence.Question // what its reaction is recorded as; empty if it has none
+	// build makes the frame, with an ID that the answer will carry.
+	build func(from *port, to destination, id uint64) frame
 }
 
+// attemptKey is one kind of question to one destination.
+type attemptKey struct {
+	destination
+	kind evidence.Question
+}
+
+// attempt is a question that has been put. Every try is the same frame, so an answer to any counts.
 type attempt struct {
-	frame []byte
+	frame frame
 	sent  int
 }
 
-func newExaminer(s *session) *examiner {
-	e := &examiner{cfg: s.cfg, ports: map[string]*port{}, tries: map[question]*attempt{}, serials: &s.serials, vouchers: &s.vouchers}
-	for _, p := range s.ports {
-		e.ports[p.name] = p
-	}
-	return e
-}
-
-// pass is one look at the evidence.
-type pass struct {
-	*examiner
-	reactions map[question]evidence.Reaction // of those that got one
-	control   map[cell]bool                  // CM was answered for this address, or by this port
-	noRoCE    map[evidence.HWAddr]bool
-	routers   map[evidence.HWAddr]bool
-	answering map[netip.Addr]evidence.HWAddr // zero if there are several, whichever local ports heard them
-	out       batch
-	waiting   bool
-}
-
-// due returns the frames to send next, and whether any question is still open.
-func (e *examiner) due(ev evidence.Evidence) (batch, bool) {
-	p := &pass{
-		examiner: e, reactions: map[question]evidence.Reaction{}, control: map[cell]bool{},
-		noRoCE: map[evidence.HWAddr]bool{}, routers: map[evidence.HWAddr]bool{}, out: batch{},
-		answering: map[netip.Addr]evidence.HWAddr{},
-	}
-	for _, q := range ev.Queries {
-		for _, r := range q.Responders {
-			hw := r.HWAddr.Port()
-			if other, seen := p.answering[q.Address]; seen && other != hw {
-				hw = evidence.HWAddr{}
-			}
-			p.answering[q.Address] = hw
-		}
-	}
-	for _, t := range ev.Tests {
-		switch t.Reaction {
-		case evidence.ReactionNone:
-			continue
-		case evidence.ReactionAnswer:
-			if t.Question == evidence.QuestionCM && !t.HWAddr.IsInfiniBand() {
-				p.control[cell{port: t.View.Port, address: t.Address}] = true
-				p.control[cell{port: t.View.Port, hw: t.HWAddr}] = true
-			}
-		case evidence.ReactionUnreachable:
-			p.noRoCE[t.HWAddr], p.noRoCE[t.From] = true, true
-		case evidence.ReactionExpired:
-			p.routers[t.HWAddr] = true
-		}
-		p.reactions[question{cell{t.View.Port, t.Address, t.HWAddr}, t.Question}] = t.Reaction
-	}
-	for _, q := range ev.Queries {
-		for _, r := range q.Responders {
-			p.responder(q, r)
-		}
-		for _, hw := range q.Hidden {
-			if len(q.Responders) > 0 { // it may be the owner, and the host's only port with RDMA
-				p.cm(cell{q.View.Port, q.Address, hw})
-			}
-		}
-	}
-	return p.out, p.waiting
-}
-
-// contested returns the first echoes for the IPv4 addresses that several ports have answered for.
-// No later reply can make those needless.
-func (e *examiner) contested(ev evidence.Evidence) batch {
-	p := &pass{examiner: e, out: batch{}}
-	for _, q := range ev.Queries {
-		if len(q.Responders) > 1 && q.Address.Is4() {
-			for _, r := range q.Responders {
-				p.ask(question{cell{q.View.Port, q.Address, r.HWAddr}, evidence.QuestionEcho}, 1)
-			}
-		}
-	}
-	return p.out
-}
-
-func (p *pass) responder(q evidence.Query, r evidence.Responder) {
-	c := cell{q.View.Port, q.Address, r.HWAddr}
-	cm := question{c, evidence.QuestionCM}
-	_, reacted := p.reactions[cm]
-	method := p.ports[c.port].method
-	// The other methods have had their turn already.
-	ignored := !reacted && method != "" && (method != evidence.MethodRaw || p.tries[cm] != nil)
-
-	// An echo can make the target broadcast a misleading request, so it needs a reason: rival
-	// responders, or the signs of a proxy that CM has not explained.
-	suspect := (r.Late() || p.routers[r.HWAddr]) && (ignored || method == "")
-	if suspect && method == evidence.MethodRaw && !p.overdue { // a busy host is late with CM too
-		suspect, p.waiting = false, true
-	}
-	rivalled := len(q.Responders) > 1 || method == "" && p.answering[q.Address].IsZero() // on another rail, CM would tell more
-	if echo := (question{c, evidence.QuestionEcho}); rivalled || suspect || !p.vouchers.allow(c) {
-		p.ask(echo, max(p.cfg.Rounds, minTries))
-	}
-	p.cm(c)
-
-	// A lone responder that CM has not proven may be the wrong port, with the right one muted by
-	// arp_filter. That one still answers a request without a sender address. IPv6 has no such filter.
-	unproven := ignored || c.hw.IsInfiniBand() || p.reactions[cm] == evidence.ReactionUnreachable
-	if unproven && p.cfg.Self == nil && c.address.Is4() && len(q.Responders) == 1 && len(q.Hidden) == 0 && !p.routers[c.hw] {
-		p.ask(question{cell: cell{port: c.port, address: c.address}}, p.cfg.Rounds)
-	}
-}
-
-func (p *pass) controlled(c cell) bool {
-	return p.control[cell{port: c.port, address: c.address}] || p.control[cell{port: c.port, hw: c.hw}]
-}
-
-func (p *pass) cm(c cell) {
-	limit := p.cfg.Rounds
-	switch {
-	case p.ports[c.port].method != evidence.MethodRaw || !p.vouchers.allow(c):
-		return
-	case p.controlled(c):
-		limit = max(limit, minTries)
-	case p.noRoCE[c.hw] || p.routers[c.hw]:
-		limit = 1 // it is only rate-limiting its ICMP errors
-	}
-	p.ask(question{c, evidence.QuestionCM}, limit)
-}
-
-// ask queues q, unless it has had a reaction or limit tries.
-func (p *pass) ask(q question, limit int) {
-	if _, reacted := p.reactions[q]; reacted {
-		return
-	}
-	p.waiting = true
-	port := p.ports[q.port]
-	a := p.tries[q]
+// ask queues another try of a question, unless that would be more than limit.
+func (s *session) ask(due batch, q question, to destination, limit int) {
+	from := s.named[to.port]
+	key := attemptKey{to, q.kind}
+	a := s.attempts[key]
 	if a == nil {
-		a = &attempt{frame: p.serials.build(port, q)}
-		p.tries[q] = a
+		a = &attempt{frame: q.build(from, to, s.ids.next(to.address))}
+		s.attempts[key] = a
 	}
 	if a.sent < limit {
 		a.sent++
-		p.out[port] = append(p.out[port], a.frame)
+		due.add(from, a.frame)
 	}
+}
+
+// review is one look at the evidence, from which the follow-ups decide what to send next.
+type review struct {
+	s       *session
+	frames  int  // how many there were before the look
+	overdue bool // the first questions have had half of their window
+
+	queries   []evidence.Query
+	reactions map[attemptKey]evidence.Reaction // has only the questions that got one
+	// rivalled has the addresses that several remote ports answer for, whichever local ports heard them.
+	rivalled map[netip.Addr]bool
+	// provenAddresses and provenPorts have what has answered CM, and so is a control for silence.
+	provenAddresses map[portAddress]bool
+	provenPorts     map[remotePort]bool
+	withoutRoCE     map[evidence.HWAddr]bool // they sent or drew an ICMP "unreachable"
+	routers         map[evidence.HWAddr]bool // they drew an ICMP "time exceeded"
+
+	due     batch // the frames to send next
+	waiting bool  // some question is still open
+}
+
+// remotePort is a port of another host, as seen from one local port.
+type remotePort struct {
+	port string
+	hw   evidence.HWAddr
+}
+
+func (s *session) newReview(frames int, overdue bool) *review {
+	ev := s.evidence()
+	r := &review{
+		s:               s,
+		frames:          frames,
+		overdue:         overdue,
+		queries:         ev.Queries,
+		reactions:       map[attemptKey]evidence.Reaction{},
+		rivalled:        rivalledAddresses(ev.Queries),
+		provenAddresses: map[portAddress]bool{},
+		provenPorts:     map[remotePort]bool{},
+		withoutRoCE:     map[evidence.HWAddr]bool{},
+		routers:         map[evidence.HWAddr]bool{},
+		due:             batch{},
+	}
+	for i := range ev.Tests {
+		r.addTest(&ev.Tests[i])
+	}
+	return r
+}
+
+func rivalledAddresses(queries []evidence.Query) map[netip.Addr]bool {
+	first := map[netip.Addr]evidence.HWAddr{}
+	rivalled := map[netip.Addr]bool{}
+	for _, q := range queries {
+		for _, responder := range q.Responders {
+			hw, seen := first[q.Address]
+			if !seen {
+				first[q.Address] = responder.HWAddr.Port()
+			} else if hw != responder.HWAddr.Port() {
+				rivalled[q.Address] = true
+			}
+		}
+	}
+	return rivalled
+}
+
+func (r *review) addTest(t *evidence.Test) {
+	if t.Reaction == evidence.ReactionNone {
+		return
+	}
+	to := destinationOf(t)
+	r.reactions[attemptKey{to, t.Question}] = t.Reaction
+	switch {
+	case provesOwner(t):
+		r.provenAddresses[to.portAddress()] = true
+		r.provenPorts[remotePort{to.port, to.hw}] = true
+	case t.Reaction == evidence.ReactionUnreachable:
+		r.withoutRoCE[t.HWAddr] = true
+		r.withoutRoCE[t.From] = true
+	case t.Reaction == evidence.ReactionExpired:
+		r.routers[t.HWAddr] = true
+	}
+}
+
+// consult puts every candidate before every follow-up.
+func (r *review) consult(followUps []followUp) {
+	var c candidate // one for all, since a large probe has tens of thousands
+	consider := func() {
+		for _, f := range followUps {
+			f.consider(r, &c)
+		}
+	}
+	for i := range r.queries {
+		q := &r.queries[i]
+		if len(q.Responders) == 0 {
+			continue
+		}
+		from := r.s.named[q.View.Port]
+		for _, responder := range q.Responders {
+			c = candidate{destination: answering(q, responder.HWAddr), from: from, query: q, late: responder.Late()}
+			c.ignoredCM = r.ignoredCM(&c)
+			consider()
+		}
+		for _, hw := range q.Hidden {
+			c = candidate{destination: answering(q, hw), from: from, query: q, hidden: true}
+			consider()
+		}
+	}
+}
+
+func (r *review) ignoredCM(c *candidate) bool {
+	key := attemptKey{c.destination, evidence.QuestionCM}
+	if _, reacted := r.reactions[key]; reacted {
+		return false
+	}
+	if c.from.cm.method == evidence.MethodRaw {
+		return r.s.attempts[key] != nil
+	}
+	return c.from.cm.canAsk() // The other methods have had their turn already.
+}
+
+// ask queues a question, unless it has had a reaction or limit tries. Without a reaction it keeps
+// the window open.
+func (r *review) ask(q question, to destination, limit int) {
+	if _, reacted := r.reactions[attemptKey{to, q.kind}]; reacted {
+		return
+	}
+	r.waiting = true
+	r.s.ask(r.due, q, to, limit)
 }

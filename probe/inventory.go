@@ -5,31 +5,35 @@ import (
 	"slices"
 
 	"github.com/arpflux/arpflux/evidence"
+	"github.com/arpflux/arpflux/internal/list"
 )
 
-// relevant keeps the hosts that hold a target, and those of any other ports that answered, such as
-// a proxy's. A fleet's inventory would dwarf the capture.
-func relevant(inventory []evidence.Host, targets []netip.Addr, queries []evidence.Query) []evidence.Host {
-	asked, strangers := map[netip.Addr]bool{}, map[evidence.HWAddr]bool{}
-	for _, t := range targets {
-		asked[t.WithZone("")] = true
+// relevantHosts keeps the hosts that hold a target, and those of any other ports that answered, such
+// as a proxy's. A fleet's inventory would dwarf the capture.
+func relevantHosts(inventory []evidence.Host, targets []netip.Addr, queries []evidence.Query) []evidence.Host {
+	isTarget := map[netip.Addr]bool{}
+	for _, target := range targets {
+		isTarget[target.WithZone("")] = true
 	}
+	holdsTarget := func(p evidence.Port) bool {
+		return slices.ContainsFunc(p.Addresses, func(a evidence.Address) bool { return isTarget[a.Prefix.Addr()] })
+	}
+
+	// A stranger is a responder that belongs to no host with a target.
+	strangers := map[evidence.HWAddr]bool{}
 	for _, q := range queries {
 		for _, r := range q.Responders {
 			strangers[r.HWAddr.Port()] = true
 		}
 	}
-	holds := func(p evidence.Port) bool {
-		return slices.ContainsFunc(p.Addresses, func(a evidence.Address) bool { return asked[a.Prefix.Addr()] })
-	}
 	for _, h := range inventory {
-		if slices.ContainsFunc(h.Ports, holds) {
+		if slices.ContainsFunc(h.Ports, holdsTarget) {
 			for _, p := range h.Ports {
 				delete(strangers, p.HWAddr.Port())
 			}
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(inventory), func(h evidence.Host) bool {
-		return !slices.ContainsFunc(h.Ports, func(p evidence.Port) bool { return holds(p) || strangers[p.HWAddr.Port()] })
-	})
+
+	isRelevant := func(p evidence.Port) bool { return holdsTarget(p) || strangers[p.HWAddr.Port()] }
+	return list.Filter(inventory, func(h evidence.Host) bool { return slices.ContainsFunc(h.Ports, isRelevant) })
 }

@@ -1,8 +1,8 @@
 package probe
 
 import (
-	"fmt"
 	"net/netip"
+	"slices"
 	"sync"
 
 	"github.com/arpflux/arpflux/evidence"
@@ -11,88 +11,111 @@ import (
 
 // A RoCEv2 packet over IPv6 that reaches a Soft-RoCE port which does not hold its destination
 // panics that host's kernel (seen on Linux 7.3). So over IPv6, CM goes only to a port that has
-// vouched for the address: it advertised it with the override flag, which a proxy leaves clear.
+// advertised the address as its own: with the override flag, which a proxy leaves clear.
 
-const (
-	notVouched = "it did not advertise the address as its own, and over IPv6 a misdirected question can crash a Soft-RoCE host"
-	unchecked  = "neighbour discovery could not confirm the port, and over IPv6 a misdirected question can crash a Soft-RoCE host"
-)
+const crashWarning = "over IPv6 a misdirected question can crash a Soft-RoCE host"
 
-// vouchers are the ports that have vouched for an address.
-type vouchers struct {
-	mu    sync.Mutex
-	cells map[cell]bool
-}
-
-func (v *vouchers) hear(p *port, c observe.Claim) {
-	if c.Vouched && p.sources[c.Address].IsValid() {
-		v.mu.Lock()
-		defer v.mu.Unlock()
-		if v.cells == nil {
-			v.cells = map[cell]bool{}
-		}
-		v.cells[cell{p.name, c.Address, c.HWAddr}] = true
-	}
-}
-
-// allow reports whether a CM question may be sent to c.
-func (v *vouchers) allow(c cell) bool {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	return !needsVoucher(c.address, c.hw) || v.cells[c]
-}
-
-// needsVoucher takes any hardware address of the link, to tell its kind.
-func needsVoucher(target netip.Addr, hw evidence.HWAddr) bool {
+// cmIsRisky reports whether a misdirected CM question could crash the target. It takes any
+// hardware address of the link, to tell its kind.
+func cmIsRisky(target netip.Addr, hw evidence.HWAddr) bool {
 	return target.Is6() && !hw.IsInfiniBand()
 }
 
-// kernelGate returns a test of whether every port to which the kernel might send has vouched.
-// Without a packet socket none can, and the user must ask for the kernel's way by name.
-func (s *session) kernelGate(sys *system) func(*port, netip.Addr) bool {
-	now, err := sys.neighbors.list()
-	vouched := map[cell]bool{}
-	for _, q := range s.sofar().Queries {
-		all := len(q.Responders) > 0
-		for _, r := range q.Responders {
-			all = all && s.vouchers.allow(cell{q.View.Port, q.Address, r.HWAddr})
-		}
-		vouched[cell{port: q.View.Port, address: q.Address}] = all
-	}
-	return func(p *port, target netip.Addr) bool {
-		key := neighborKey{p.index, target}
-		ok := vouched[cell{port: p.name, address: target}]
-		if p.link == nil {
-			ok = s.cfg.CM == CMKernel && !now[key].pinned
-		}
-		for _, hw := range []evidence.HWAddr{s.guard.before[key].hw, now[key].hw} {
-			if p.link != nil && !hw.IsZero() && !s.vouchers.allow(cell{p.name, target, hw}) {
-				ok = false
-				s.journal.Tests = append(s.journal.Tests, evidence.Test{ // unsent, but it shows the judge the entry
-					View: evidence.View{Port: p.name}, Address: target, HWAddr: hw,
-					Question: evidence.QuestionCM, Method: evidence.MethodKernel, Reaction: evidence.ReactionNone,
-				})
-				break
-			}
-		}
-		if !ok || err != nil {
-			s.journal.Untested = append(s.journal.Untested, fmt.Sprintf("CM from %s to %s: %s", p.name, target, unchecked))
-			s.journal.Unseen = s.journal.Unseen || p.link == nil
-		}
-		return ok && err == nil
-	}
+// advertisers is the ports that have advertised a target as their own. The zero value is empty.
+type advertisers struct {
+	mu  sync.Mutex
+	set map[destination]bool
 }
 
-// explainUnvouched lists the responders that were spared a hand-built question.
-func (s *session) explainUnvouched() {
-	asks := map[string]bool{}
-	for _, p := range s.ports {
-		asks[p.name] = p.method == evidence.MethodRaw || p.method == evidence.MethodCounter
+func (a *advertisers) hear(p *port, claim observe.Claim) {
+	if !claim.Vouched || !p.asksFor(claim.Address) {
+		return
 	}
-	for _, q := range s.sofar().Queries {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.set == nil {
+		a.set = map[destination]bool{}
+	}
+	a.set[destination{p.name, claim.Address, claim.HWAddr}] = true
+}
+
+func (a *advertisers) has(d destination) bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.set[d]
+}
+
+// safeForCM reports whether a CM question may be sent to d. Whatever builds one must ask it first.
+func (s *session) safeForCM(d destination) bool {
+	return !cmIsRisky(d.address, d.hw) || s.advertisers.has(d)
+}
+
+// keepSafeForKernel returns those of the risky questions for which every port to which the kernel
+// might send is safe. It lists the others as untested.
+func (s *session) keepSafeForKernel(risky []kernelQuestion) []kernelQuestion {
+	if len(risky) == 0 {
+		return nil
+	}
+	table, err := s.sys.readNeighbors()
+	confirmed := s.safelyAnswered()
+	var safe []kernelQuestion
+	for _, q := range risky {
+		entry := table[q.neighborKey()]
+		var allowed bool
+		switch {
+		case q.ResolveOnly: // It sends no CM.
+			safe = append(safe, q)
+			continue
+		case s.sys.privileged():
+			allowed = s.checkEntries(q, entry.HWAddr) && confirmed[portAddress{q.from.name, q.Target}]
+		default:
+			// Without a packet socket nothing can be confirmed, so the user must ask for this method by name.
+			allowed = s.cfg.CM == CMKernel && !entry.Pinned()
+		}
+		if allowed && err == nil {
+			safe = append(safe, q)
+			continue
+		}
+		s.kernelUntested("CM from %s to %s: neighbour discovery could not confirm the port, and %s",
+			q.from.name, q.Target, crashWarning)
+	}
+	return safe
+}
+
+// safelyAnswered marks the targets that have responders, all of which are safe.
+func (s *session) safelyAnswered() map[portAddress]bool {
+	safe := map[portAddress]bool{}
+	for _, q := range s.evidence().Queries {
+		isUnsafe := func(r evidence.Responder) bool { return !s.safeForCM(answering(&q, r.HWAddr)) }
+		safe[portAddress{q.View.Port, q.Address}] = len(q.Responders) > 0 && !slices.ContainsFunc(q.Responders, isUnsafe)
+	}
+	return safe
+}
+
+// checkEntries reports whether the target's neighbour entry names a safe port, both as it was at
+// the start and as it is. If not it records an unsent test, which shows the judge that entry.
+func (s *session) checkEntries(q kernelQuestion, current evidence.HWAddr) bool {
+	for _, hw := range []evidence.HWAddr{s.neighbors.before[q.neighborKey()].HWAddr, current} {
+		to := destination{q.from.name, q.Target, hw}
+		if !hw.IsZero() && !s.safeForCM(to) {
+			s.journal.Tests = append(s.journal.Tests, to.cmTest(evidence.MethodKernel))
+			return false
+		}
+	}
+	return true
+}
+
+// reportUnsafeResponders lists the responders that were spared a CM frame of our own making.
+func reportUnsafeResponders(s *session) {
+	for _, q := range s.evidence().Queries {
+		method := s.named[q.View.Port].cm.method
+		if method != evidence.MethodRaw && method != evidence.MethodCounter {
+			continue
+		}
 		for _, r := range q.Responders {
-			if asks[q.View.Port] && !s.vouchers.allow(cell{q.View.Port, q.Address, r.HWAddr}) {
-				s.journal.Untested = append(s.journal.Untested, fmt.Sprintf("CM from %s to %s at %s: %s", q.View.Port, q.Address, r.HWAddr, notVouched))
+			if !s.safeForCM(answering(&q, r.HWAddr)) {
+				s.untested("CM from %s to %s at %s: it did not advertise the address as its own, and %s",
+					q.View.Port, q.Address, r.HWAddr, crashWarning)
 			}
 		}
 	}

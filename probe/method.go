@@ -2,135 +2,142 @@ package probe
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/arpflux/arpflux/evidence"
 	"github.com/arpflux/arpflux/internal/host/rdma"
-	"github.com/arpflux/arpflux/internal/wire/observe"
+	"github.com/arpflux/arpflux/internal/list"
 )
 
-// way is how one port asks and hears CM. A port keeps to one method, so that an answer heard by
-// one is never taken as the control for silence in another.
-type way struct {
-	method  evidence.Method // empty if it cannot
-	why     string          // completes "not asked from eth0, which ..."
-	rdma    bool            // it has an RDMA device
-	counter counter         // also set on a raw port that may fall back on it
+// cmMethod is how one port asks and hears CM. A port keeps to one method, so that an answer heard
+// by one is never taken as the control for silence in another.
+type cmMethod struct {
+	method  evidence.Method // empty if the port does not ask
+	whyNot  string          // completes "CM from eth0, which ..."; empty if it asks, or if CM is off
+	hasRDMA bool
+	counter counter // nil unless the port uses it, or may fall back on it
 }
 
-// means is what this host offers for asking CM.
-type means struct {
-	ports                         []portMeans
-	rawErr, kernelErr, devicesErr error // why each is not to be had
+func (m cmMethod) canAsk() bool { return m.method != "" }
+
+// capabilities is what this host offers for asking CM. Each error says why something is not to be
+// had. It is nil if that is there, or was not looked for.
+type capabilities struct {
+	ports      []portCapabilities // in the order of the Schedule
+	rawErr     error
+	kernelErr  error
+	devicesErr error
 }
 
-type portMeans struct {
+// portCapabilities is what the RDMA stack offers for one port.
+type portCapabilities struct {
 	*localPort
 	device  rdma.Port // zero if it has none
-	counter counter
+	counter counter   // nil if sysfs shows none
 }
 
-func (m means) anyInfiniBand() bool {
-	return slices.ContainsFunc(m.ports, func(p portMeans) bool { return p.hw.IsInfiniBand() })
-}
+func (p portCapabilities) hasRDMA() bool { return p.hw.IsInfiniBand() || p.device.Device != "" }
 
-// choose gives each port its way, or says why the mode cannot work at all.
-func (m means) choose(mode CMMode) ([]way, error) {
-	ways := make([]way, len(m.ports))
-	for i, p := range m.ports {
-		ways[i] = m.way(p, mode)
-	}
-	uses := func(method evidence.Method) bool {
-		return slices.ContainsFunc(ways, func(w way) bool { return w.method == method })
+// chooseMethods gives each port its method, or says why the mode cannot work at all.
+func (c capabilities) chooseMethods(mode CMMode) ([]cmMethod, error) {
+	methods := list.Map(c.ports, func(p portCapabilities) cmMethod { return c.methodFor(p, mode) })
+	used := func(method evidence.Method) bool {
+		return slices.ContainsFunc(methods, func(m cmMethod) bool { return m.method == method })
 	}
 	switch {
-	case mode == CMKernel && m.kernelErr != nil:
-		return nil, fmt.Errorf("--cm kernel cannot work: %w", m.kernelErr)
-	case m.rawErr != nil && mode != CMKernel && !uses(evidence.MethodKernel):
-		return nil, errors.Join(m.rawErr, m.kernelErr)
-	case mode == CMCounter && !uses(evidence.MethodCounter):
-		return nil, errors.Join(fmt.Errorf("--cm counter cannot work: %s %s; use --cm auto", m.ports[0].name, ways[0].why), m.devicesErr)
+	case mode == CMKernel && c.kernelErr != nil:
+		return nil, settingErrorf("%s kernel cannot work: %w", SettingCM, c.kernelErr)
+	case c.rawErr != nil && mode != CMKernel && !used(evidence.MethodKernel):
+		return nil, errors.Join(c.rawErr, c.kernelErr)
+	case mode == CMCounter && !used(evidence.MethodCounter):
+		format := "%[1]s counter cannot work: %[2]s %[3]s; use %[1]s auto"
+		if c.devicesErr != nil {
+			format += "\n%[4]w"
+		}
+		return nil, settingErrorf(format, SettingCM, c.ports[0].name, methods[0].whyNot, c.devicesErr)
 	}
-	return ways, nil
+	return methods, nil
 }
 
-func (m means) way(p portMeans, mode CMMode) way {
-	infiniBand := p.hw.IsInfiniBand()
-	w := way{rdma: infiniBand || p.device.Device != ""}
+func (c capabilities) methodFor(p portCapabilities, mode CMMode) cmMethod {
+	m := cmMethod{hasRDMA: p.hasRDMA()}
 	if mode == CMAuto {
-		switch {
-		case m.rawErr != nil || infiniBand:
-			mode = CMKernel
-		case !w.rdma || p.device.Software:
-			mode, w.counter = CMRaw, p.counter
-		case p.counter != nil:
-			mode = CMCounter
-		case m.kernelErr == nil:
-			mode = CMKernel
-		default:
-			mode = CMRaw // which costs little, and hearing nothing is not judged
+		mode = c.bestMode(p)
+		if mode == CMRaw {
+			m.counter = p.counter
 		}
 	}
 	switch {
 	case mode == CMOff:
-	case infiniBand && mode != CMKernel:
-		w.why = "is on InfiniBand, where only --cm kernel can ask"
+	case p.hw.IsInfiniBand() && mode != CMKernel:
+		m.whyNot = "is on InfiniBand, where only --cm kernel can ask"
 	case mode == CMRaw:
-		w.method = evidence.MethodRaw
-	case !w.rdma:
-		w.why = "has no RDMA device"
+		m.method = evidence.MethodRaw
+	case !m.hasRDMA:
+		m.whyNot = "has no RDMA device"
 	case mode == CMCounter && p.counter == nil:
-		w.why = "has no CM counters in sysfs, as inside a pod"
+		m.whyNot = "has no CM counters in sysfs, as inside a pod"
 	case mode == CMCounter:
-		w.method, w.counter = evidence.MethodCounter, p.counter
-	case m.kernelErr != nil:
-		w.why = "needs the kernel to ask: " + m.kernelErr.Error()
+		m.method = evidence.MethodCounter
+		m.counter = p.counter
+	case c.kernelErr != nil:
+		m.whyNot = "needs the kernel to ask: " + c.kernelErr.Error()
 	default:
-		w.method = evidence.MethodKernel
+		m.method = evidence.MethodKernel
 	}
-	return w
+	return m
 }
 
-// fallBack turns to the counter where a packet socket has heard no CM answer at all, in case the
-// device took them first.
-func (s *session) fallBack() {
-	heard := map[string]bool{}
-	for _, t := range s.sofar().Tests {
-		heard[t.View.Port] = heard[t.View.Port] || t.Question == evidence.QuestionCM && t.Reaction == evidence.ReactionAnswer
+// bestMode is what CMAuto means for a port.
+func (c capabilities) bestMode(p portCapabilities) CMMode {
+	switch {
+	case c.rawErr != nil || p.hw.IsInfiniBand():
+		return CMKernel
+	case !p.hasRDMA() || p.device.Software:
+		return CMRaw
+	case p.counter != nil:
+		return CMCounter
+	case c.kernelErr == nil:
+		return CMKernel
+	}
+	return CMRaw // It costs little, and hearing nothing is not judged.
+}
+
+// methodWords describes each method, in the order in which the report lists them.
+var methodWords = []struct {
+	method evidence.Method
+	words  string
+}{
+	{evidence.MethodRaw, "raw: asked and heard on a packet socket"},
+	{evidence.MethodCounter, "counter: asked on a packet socket, and heard as a count of the RDMA device"},
+	{evidence.MethodKernel, "kernel: asked by the RDMA stack, of the port in the neighbour table"},
+}
+
+// reportMethods says how each port asked CM, or why it did not.
+func (s *session) reportMethods() {
+	if s.cfg.CM == CMOff {
+		s.untested("which port holds each address (--cm off)")
 	}
 	for _, p := range s.ports {
-		if p.method == evidence.MethodRaw && p.counter != nil && !heard[p.name] {
-			p.method = evidence.MethodCounter
+		if p.cm.whyNot != "" {
+			s.untested("CM from %s, which %s", p.name, p.cm.whyNot)
+		}
+	}
+	for _, m := range methodWords {
+		if names := s.portsUsing(m.method); len(names) > 0 {
+			s.note("CM from %s went by %s.", strings.Join(names, ", "), m.words)
 		}
 	}
 }
 
-// explainWays says how each port asked, and what that leaves out.
-func (s *session) explainWays(j *observe.Journal) {
-	byMethod := map[evidence.Method][]string{}
+// portsUsing names the ports that go by a method.
+func (s *session) portsUsing(method evidence.Method) []string {
+	var names []string
 	for _, p := range s.ports {
-		byMethod[p.method] = append(byMethod[p.method], p.name)
-		if p.why != "" {
-			j.Untested = append(j.Untested, fmt.Sprintf("CM from %s, which %s", p.name, p.why))
+		if p.cm.method == method {
+			names = append(names, p.name)
 		}
 	}
-	for _, m := range []struct {
-		method evidence.Method
-		words  string
-	}{
-		{evidence.MethodRaw, "raw: asked and heard on a packet socket"},
-		{evidence.MethodCounter, "counter: asked on a packet socket, and heard as a count of the RDMA device"},
-		{evidence.MethodKernel, "kernel: asked by the RDMA stack, of the port in the neighbour table"},
-	} {
-		if names := byMethod[m.method]; len(names) > 0 {
-			j.Notes = append(j.Notes, fmt.Sprintf("CM from %s went by %s.", strings.Join(names, ", "), m.words))
-		}
-	}
-	if s.ports[0].link == nil {
-		j.Untested = append(j.Untested, "which ports answer ARP, and so flux and duplicates: that needs root or CAP_NET_RAW")
-	} else if len(byMethod[evidence.MethodKernel]) > 0 {
-		j.Untested = append(j.Untested, "CM of ports that the neighbour table did not hold")
-	}
+	return names
 }

@@ -1,88 +1,91 @@
 package probe
 
 import (
-	"context"
 	"net/netip"
-	"time"
+	"sync/atomic"
 
 	"github.com/arpflux/arpflux/evidence"
-	"github.com/arpflux/arpflux/internal/wire"
 )
-
-// maxCatchUp is how far a port may fall behind its pace and still make up for it. Timers
-// oversleep a little each time; after a long stall, making up would be a burst.
-const maxCatchUp = 10 * time.Millisecond
 
 // port is a local port during a probe.
 type port struct {
 	*localPort
-	segment int  // the lowest number among the ports known to share its segment; guarded by session.mu
-	number  int  // its place in the Schedule, and so in the capture
-	link    link // nil without CAP_NET_RAW
-	way
+	number         int    // its place in the Schedule, and so in the capture
+	link           link   // nil without CAP_NET_RAW
+	carrierChanges uint32 // at the start of the probe
+	cm             cmMethod
+	pace           pacer
+
 	asks    []Ask
-	sources map[netip.Addr]netip.Addr // by target
-	next    time.Time                 // when its pace allows another frame
-	err     error                     // why it stopped working; guarded by session.mu
+	sources map[netip.Addr]netip.Addr // the source of each of asks, by target
+
+	err atomic.Pointer[error] // why it stopped working; nil while it works
 }
 
-func (p *port) frame(dst evidence.HWAddr, typ wire.EtherType, payload []byte) []byte {
-	if p.hw.IsInfiniBand() {
-		return wire.IPoIB(dst, typ, payload)
+// setAsks replaces the addresses that the port asks for. Once the probe has started only a
+// self-test may call it, because the listeners of any other probe read them.
+func (p *port) setAsks(asks []Ask) {
+	p.asks = asks
+	p.sources = make(map[netip.Addr]netip.Addr, len(asks))
+	for _, ask := range asks {
+		p.sources[ask.Target] = ask.Source
 	}
-	return wire.Ethernet(dst, p.hw, typ, payload)
 }
 
-// payload undoes frame.
-func (p *port) payload(frame []byte) []byte {
-	if p.hw.IsInfiniBand() {
-		return frame[wire.IPoIBLen:]
+func (p *port) asksFor(target netip.Addr) bool { return p.sources[target].IsValid() }
+
+// fail stops the port from sending. The first reason stays.
+func (p *port) fail(err error) { p.err.CompareAndSwap(nil, &err) }
+
+// failure is why the port stopped working, or nil if it works.
+func (p *port) failure() error {
+	if err := p.err.Load(); err != nil {
+		return *err
 	}
-	return frame[wire.EthernetLen:]
+	return nil
 }
 
-func (p *port) linkType() wire.LinkType {
-	if p.hw.IsInfiniBand() {
-		return wire.LinkIPoIB
+// destination is where a test goes: from a local port, to one address at one remote port.
+type destination struct {
+	port    string
+	address netip.Addr
+	hw      evidence.HWAddr // zero for a broadcast
+}
+
+// portAddress is a target as seen from one local port, whichever remote ports answer for it.
+type portAddress struct {
+	port    string
+	address netip.Addr
+}
+
+func (d destination) portAddress() portAddress { return portAddress{d.port, d.address} }
+
+// answering is the destination at which a remote port would answer a query's address.
+func answering(q *evidence.Query, hw evidence.HWAddr) destination {
+	return destination{q.View.Port, q.Address, hw}
+}
+
+// destinationOf is where a test went.
+func destinationOf(t *evidence.Test) destination {
+	return destination{t.View.Port, t.Address, t.HWAddr}
+}
+
+// cmTest is the record of an unanswered CM question to d, for a method that frames do not show.
+func (d destination) cmTest(method evidence.Method) evidence.Test {
+	return evidence.Test{
+		View:     evidence.View{Port: d.port},
+		Address:  d.address,
+		HWAddr:   d.hw,
+		Question: evidence.QuestionCM,
+		Method:   method,
+		Reaction: evidence.ReactionNone,
 	}
-	return wire.LinkEthernet
 }
 
-// request asks dst who has the target.
-func (p *port) request(dst evidence.HWAddr, a Ask) []byte {
-	r := wire.ARP{SenderHW: p.hw, Sender: a.Source, Target: a.Target}
-	if a.Target.Is6() {
-		return p.frame(dst, wire.TypeIPv6, r.MarshalND())
-	}
-	return p.frame(dst, wire.TypeARP, r.Marshal())
+func isCMAnswer(t *evidence.Test) bool {
+	return t.Question == evidence.QuestionCM && t.Reaction == evidence.ReactionAnswer
 }
 
-// askAll asks every port on the segment that may have the target.
-func (p *port) askAll(a Ask) []byte { return p.request(wire.Group(p.broadcast, a.Target), a) }
-
-// pace waits for the port's next turn, and reports whether ctx still allows it.
-func (p *port) pace(ctx context.Context, interval time.Duration) bool {
-	ok := sleepUntil(ctx, p.next)
-	p.next = later(p.next, time.Now().Add(-maxCatchUp)).Add(interval)
-	return ok
-}
-
-// sleepUntil reports whether t came before ctx ended.
-func sleepUntil(ctx context.Context, t time.Time) bool {
-	if d := time.Until(t); d > 0 {
-		timer := time.NewTimer(d)
-		defer timer.Stop()
-		select {
-		case <-ctx.Done():
-		case <-timer.C:
-		}
-	}
-	return ctx.Err() == nil
-}
-
-func later(a, b time.Time) time.Time {
-	if a.After(b) {
-		return a
-	}
-	return b
-}
+// provesOwner reports whether a test shows that its remote port holds its address. On InfiniBand
+// CM is answered at the wrong port too.
+func provesOwner(t *evidence.Test) bool { return isCMAnswer(t) && !t.HWAddr.IsInfiniBand() }

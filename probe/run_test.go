@@ -11,65 +11,61 @@ import (
 	"time"
 
 	"github.com/arpflux/arpflux/diagnose"
-	"github.com/arpflux/arpflux/internal/wire"
 )
 
-// ignoringCM is healthyHost, except that the first n CM questions about addrB get no answer.
-func ignoringCM(n int) *fakeLink {
-	return newFakeLink(func(frame []byte) ([][]byte, error) {
-		if ip, _, ok := cmOf(frame); ok && ip.Dst == addrB {
-			if n--; n >= 0 {
-				return nil, nil
-			}
-		}
-		return healthyHost(frame)
-	})
-}
-
 func TestSilenceIsJudgedOnlyWhenNothingWasLost(t *testing.T) {
-	dropping := func() link { l := ignoringCM(99); l.drops = 7; return l }
-	breaking := func() link {
-		return newFakeLink(func(frame []byte) ([][]byte, error) {
-			if ip, _, ok := cmOf(frame); ok && ip.Dst == addrB {
-				return nil, syscall.ENETDOWN
+	const always = 99
+	silent := func() *fakeLink { return newFakeLink(ignoringCM(always)) }
+	lossy := func() *fakeLink { return newFakeLink(ignoringCM(2)) }
+	dropping := func() *fakeLink {
+		l := silent()
+		l.drops = 7
+		return l
+	}
+	breaking := func() *fakeLink {
+		l := newFakeLink(nil)
+		l.peer = func(frame []byte) [][]byte {
+			if readSent(frame).isCMForB() {
+				l.sendErr = syscall.ENETDOWN
+				return nil
+			}
+			return healthyHost(frame)
+		}
+		return l
+	}
+	answeringAnotherProbe := func() *fakeLink {
+		return newFakeLink(func(frame []byte) [][]byte {
+			f := readSent(frame)
+			if f.isCMForB() {
+				f.cm.TID ^= 1 << 40
+				return [][]byte{f.answer(portA)}
 			}
 			return healthyHost(frame)
 		})
 	}
-	strangers := func() link { // answers meant for another probe
-		return newFakeLink(func(frame []byte) ([][]byte, error) {
-			if ip, m, ok := cmOf(frame); ok && ip.Dst == addrB {
-				m.TID ^= 1 << 40
-				return [][]byte{wire.Ethernet(mac(0, 0), portA, wire.TypeIPv4, wire.SIDRReply(ip.Dst, ip.Src, m))}, nil
-			}
-			return healthyHost(frame)
-		})
-	}
-	for _, c := range []struct {
+	cases := []struct {
 		name     string
-		link     func() link
+		link     func() *fakeLink
 		deadline time.Duration
 		verdict  diagnose.Verdict
-		untested string
+		untested string // part of the first line
 	}{
-		{"always silent", func() link { return ignoringCM(99) }, time.Hour, diagnose.VerdictFault, ""},
-		{"another's answers", strangers, time.Hour, diagnose.VerdictFault, ""},
-		{"two questions lost in one round", func() link { return ignoringCM(2) }, time.Hour, diagnose.VerdictOK, ""},
+		{"always silent", silent, time.Hour, diagnose.VerdictFault, ""},
+		{"another's answers", answeringAnotherProbe, time.Hour, diagnose.VerdictFault, ""},
+		{"two questions lost in one round", lossy, time.Hour, diagnose.VerdictOK, ""},
 		{"socket drops", dropping, time.Hour, diagnose.VerdictInconclusive, "7 frames"},
 		{"port fails", breaking, time.Hour, diagnose.VerdictInconclusive, "network is down"},
-		{"deadline in the CM window", func() link { return ignoringCM(99) }, 1500 * time.Millisecond, diagnose.VerdictInconclusive, "deadline"},
-	} {
+		{"deadline in the CM window", silent, 1500 * time.Millisecond, diagnose.VerdictInconclusive, "deadline"},
+	}
+	for _, c := range cases {
 		t.Run(c.name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				ctx, cancel := context.WithTimeout(t.Context(), c.deadline)
 				defer cancel()
-				ev, err := runFake(ctx, t, Config{Rounds: 1}, c.link())
-				if err != nil {
-					t.Fatal(err)
-				}
-				r := diagnose.Judge(ev)
+				r := fakeProbe{cfg: Config{Rounds: 1}, link: c.link()}.judge(ctx, t)
 				if r.Verdict != c.verdict || !strings.Contains(r.Coverage.Untested[0], c.untested) {
-					t.Errorf("got %s, untested %q; want %s, first %q", r.Verdict, r.Coverage.Untested, c.verdict, c.untested)
+					t.Errorf("got %s, untested %q; want %s, first %q",
+						r.Verdict, r.Coverage.Untested, c.verdict, c.untested)
 				}
 			})
 		})
@@ -79,17 +75,17 @@ func TestSilenceIsJudgedOnlyWhenNothingWasLost(t *testing.T) {
 func TestPaceAndOrder(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var times []time.Time
-		var kinds []bool
-		l := newFakeLink(func(frame []byte) ([][]byte, error) {
-			_, _, cm := cmOf(frame)
-			times, kinds = append(times, time.Now()), append(kinds, cm)
+		var isCM []bool
+		l := newFakeLink(func(frame []byte) [][]byte {
+			times = append(times, time.Now())
+			isCM = append(isCM, readSent(frame).isCM)
 			return healthyHost(frame)
 		})
-		if _, err := runFake(t.Context(), t, Config{Rate: 10}, l); err != nil {
-			t.Fatal(err)
-		}
-		if want := []bool{false, false, false, false, false, false, true, true}; !slices.Equal(kinds, want) {
-			t.Fatalf("CM frames are at %v, want %v", kinds, want)
+		fakeProbe{cfg: Config{Rate: 10}, link: l}.judge(t.Context(), t)
+
+		want := []bool{false, false, false, false, false, false, true, true}
+		if !slices.Equal(isCM, want) {
+			t.Fatalf("CM frames are at %v, want %v", isCM, want)
 		}
 		for i := 1; i < len(times); i++ {
 			if d := times[i].Sub(times[i-1]); d < 100*time.Millisecond {
@@ -102,40 +98,91 @@ func TestPaceAndOrder(t *testing.T) {
 	})
 }
 
-func TestASlowHostIsSentNoEcho(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		var l *fakeLink
-		asked := map[string]bool{} // so that no reply to a retry comes after the link is closed
-		l = newFakeLink(func(frame []byte) ([][]byte, error) {
-			if ip, ok := wire.ParseIP(frame[wire.EthernetLen:]); ok && ip.Proto == wire.ProtoICMP {
-				t.Error("an echo was sent")
+func TestADeadlineWithinTheWindowLeavesTimeForTheTests(t *testing.T) {
+	deadlines := []time.Duration{200 * time.Millisecond, DefaultWindow, DefaultWindow + 60*time.Millisecond}
+	for _, deadline := range deadlines {
+		synctest.Test(t, func(t *testing.T) {
+			ctx, cancel := context.WithTimeout(t.Context(), deadline)
+			defer cancel()
+			start := time.Now()
+			r := fakeProbe{link: newFakeLink(healthyHost)}.judge(ctx, t)
+			if took := time.Since(start); took > deadline {
+				t.Errorf("with %v allowed, it took %v", deadline, took)
 			}
-			if asked[string(frame)] {
-				return nil, nil
+			saysWhy := strings.Contains(r.Coverage.Untested[0], "deadline")
+			if r.Answers[0].Owner != portA || r.Verdict != diagnose.VerdictInconclusive || !saysWhy {
+				t.Errorf("with %v allowed, got %+v", deadline, r)
 			}
-			asked[string(frame)] = true
-			replies, err := healthyHost(frame)
-			for _, r := range replies {
-				time.AfterFunc(300*time.Millisecond, func() { l.in <- r })
-			}
-			return nil, err
 		})
-		ev, err := runFake(t.Context(), t, Config{Rounds: 1}, l)
-		if r := diagnose.Judge(ev); err != nil || r.Answers[1].Responders[0].CM != diagnose.CMAnswered {
-			t.Errorf("got %+v, %v", r.Answers, err)
-		}
-	})
+	}
 }
 
+// fullDisk refuses every write.
 type fullDisk struct{}
 
 func (fullDisk) Write([]byte) (int, error) { return 0, syscall.ENOSPC }
 
 func TestEvidenceSurvivesAFailedCapture(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		ev, err := runFake(t.Context(), t, Config{Capture: fullDisk{}}, newFakeLink(healthyHost))
-		if !errors.Is(err, syscall.ENOSPC) || diagnose.Judge(ev).Verdict != diagnose.VerdictOK {
-			t.Errorf("got %v and verdict %s", err, diagnose.Judge(ev).Verdict)
+		ev, err := fakeProbe{cfg: Config{Capture: fullDisk{}}, link: newFakeLink(healthyHost)}.run(t.Context(), t)
+		verdict := diagnose.Judge(ev).Verdict
+		if !errors.Is(err, syscall.ENOSPC) || verdict != diagnose.VerdictOK {
+			t.Errorf("got %v and verdict %s", err, verdict)
+		}
+	})
+}
+
+func TestRepliesAreReadWhileTheNeighbourTableIsBusy(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		// The entry for addrB is wrong, so each reply for it is followed by a write. The table turns
+		// busy once the requests, which lock the entry, have gone out.
+		kernel := caching(portA, portB)
+		const requests = 2 * DefaultRounds
+		var replies [][]byte
+		l := newFakeLink(func(frame []byte) [][]byte {
+			if !readSent(frame).isARP {
+				return healthyHost(frame)
+			}
+			replies = append(healthyHost(frame), replies...)
+			if len(replies) != requests {
+				return nil
+			}
+			kernel.staleDelay = 3 * DefaultWindow
+			return replies
+		})
+		r := fakeProbe{link: l, netlink: kernel}.judge(t.Context(), t)
+		if r.Verdict != diagnose.VerdictOK {
+			t.Errorf("got %s with %+v", r.Verdict, r.Findings)
+		}
+	})
+}
+
+func TestALostCarrierIsNotTheTargetsSilence(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		kernel := &fakeNetlink{}
+		l := newFakeLink(func([]byte) [][]byte {
+			kernel.carrierChanges = 1
+			return nil
+		})
+		r := fakeProbe{link: l, netlink: kernel}.judge(t.Context(), t)
+		if r.Verdict != diagnose.VerdictInconclusive || !strings.Contains(r.Coverage.Untested[0], "link went down") {
+			t.Errorf("got %s, untested %q", r.Verdict, r.Coverage.Untested)
+		}
+	})
+}
+
+func TestRepliesToThisHostsKernelAreNotOurs(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l := newFakeLink(healthyHost)
+		kernelsPort := &port{localPort: fakePort("eth0", 0)}
+		request := kernelsPort.broadcastRequest(Ask{Target: addrA, Source: proberAddress})
+		time.AfterFunc(DefaultWindow/2, func() { _ = l.Send(request.data) })
+		ev, err := fakeProbe{link: l}.run(t.Context(), t)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if r := ev.Queries[0].Responders[0]; r.Count != DefaultRounds || r.Late() {
+			t.Errorf("got %+v", r)
 		}
 	})
 }

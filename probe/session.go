@@ -3,161 +3,154 @@ package probe
 import (
 	"context"
 	"fmt"
-	"net/netip"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/arpflux/arpflux/evidence"
 	"github.com/arpflux/arpflux/internal/wire/observe"
-	"github.com/arpflux/arpflux/internal/wire/pcapng"
 	"github.com/arpflux/arpflux/internal/wire/socket"
 )
 
-// session moves one probe's frames: out at the set pace, and both ways into the collector and
-// the capture, in one order, so that frame numbers agree between the two.
+// session is one running probe, and what its steps share. Steps send through it, and read from it
+// the evidence so far.
 type session struct {
-	cfg      Config
-	ports    []*port
-	guard    *guard
-	serials  serials
-	vouchers vouchers
-	readers  sync.WaitGroup
+	cfg   *settings
+	sys   *system
+	steps []step
+	ports []*port          // in the order of the Schedule
+	named map[string]*port // the same ports
 
-	mu        sync.Mutex
-	collector *observe.Collector
-	capture   *pcapng.Writer // nil if none was asked for
-	journal   observe.Journal
-	lastSent  time.Time
-	closing   bool
+	// These may be used from any goroutine.
+	recorder    *recorder
+	neighbors   *neighborGuard
+	ids         questionIDs
+	advertisers advertisers
+	listeners   sync.WaitGroup
+	stopping    atomic.Bool
+
+	// These belong to the step that is running.
+	journal     observe.Journal
+	resolution  resolution
+	lastRequest time.Time // when the last planned request was sent; zero if none was
+	attempts    map[attemptKey]*attempt
 }
 
-func newSession(cfg Config, schedule Schedule, sys *system) (*session, error) {
-	s := &session{cfg: cfg, collector: observe.NewProbe("")}
-	s.journal = observe.Journal{Schema: observe.JournalSchema, Labels: cfg.Labels, Notes: slices.Clone(cfg.Notes), Supersedes: cfg.Supersedes}
-	s.journal.Host = cfg.Self
-	if cfg.Capture != nil {
-		s.capture = pcapng.NewWriter(cfg.Capture, "arpflux", observe.JournalSchema)
+// startSession reads the neighbour table, and starts to listen on every port.
+func startSession(cfg *settings, schedule Schedule, sys *system) (*session, error) {
+	s := &session{
+		cfg:      cfg,
+		sys:      sys,
+		steps:    newSteps(cfg),
+		named:    map[string]*port{},
+		attempts: map[attemptKey]*attempt{},
+		journal: observe.Journal{
+			Schema:     observe.JournalSchema,
+			Labels:     cfg.Labels,
+			Notes:      slices.Clone(cfg.Notes),
+			Supersedes: cfg.Supersedes,
+			Host:       cfg.Self,
+		},
 	}
 	for i, plan := range schedule.Ports {
-		p := &port{localPort: plan.port, number: i, segment: i, way: sys.ways[i], asks: plan.Asks}
-		if len(sys.links) > 0 {
+		p := &port{localPort: plan.port, number: i, cm: sys.methods[i]}
+		p.carrierChanges = sys.carrierChanges(p.index)
+		p.setAsks(plan.Asks)
+		if sys.privileged() {
 			p.link = sys.links[i]
 		}
-		p.sources = make(map[netip.Addr]netip.Addr, len(p.asks))
-		for _, a := range p.asks {
-			p.sources[a.Target] = a.Source
-		}
 		s.ports = append(s.ports, p)
-		if s.capture != nil {
-			s.capture.Interface(p.name, uint16(p.linkType()))
-		}
+		s.named[p.name] = p
 	}
+	s.recorder = newRecorder(cfg.Capture, s.ports)
+
 	var err error
-	if s.guard, err = newGuard(s, sys, schedule.all); err != nil {
+	s.neighbors, err = newNeighborGuard(sys, s.ports, schedule.all)
+	if err != nil {
 		return nil, fmt.Errorf("reading the neighbour table, to restore it afterwards: %w", err)
 	}
-	for _, p := range s.ports {
-		if p.link != nil {
-			s.readers.Go(func() { s.listen(p) })
+	if sys.privileged() {
+		for _, p := range s.ports {
+			s.listeners.Go(func() { s.listen(p) })
 		}
 	}
 	return s, nil
 }
 
+// listen records what a port receives, until its link is closed or fails.
 func (s *session) listen(p *port) {
 	buf := make([]byte, socket.SnapLen)
 	for {
 		length, at, err := p.link.Receive(buf)
 		if err != nil {
-			s.fail(p, err)
+			if !s.stopping.Load() {
+				p.fail(err)
+			}
 			return
 		}
-		switch claim := s.record(p, at, false, buf[:min(length, len(buf))], length); {
-		case s.cfg.Self != nil: // which has no neighbour entries for its own addresses
-			if claim.Address.IsUnspecified() {
-				s.overhear(p, claim)
-			}
-		case claim.Address.IsValid() && !claim.Address.IsUnspecified():
-			s.vouchers.hear(p, claim)
-			s.guard.heard(p, claim)
+		claim := s.recorder.received(p, at, buf[:min(length, len(buf))], length)
+		if claim.Address.IsValid() {
+			s.hear(p, claim)
 		}
 	}
 }
 
-func (s *session) record(p *port, at time.Time, outgoing bool, data []byte, length int) observe.Claim {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if outgoing {
-		s.lastSent = later(s.lastSent, at)
+// hear passes an ARP or ND message to everything that learns from it.
+func (s *session) hear(p *port, claim observe.Claim) {
+	for _, st := range s.steps {
+		if st.hear != nil {
+			st.hear(s, p, claim)
+		}
 	}
-	if s.capture != nil {
-		s.capture.Packet(p.number, at, outgoing, data, length)
+	// A host that tests itself has no neighbour entries for its targets.
+	if s.cfg.Self == nil && !claim.Address.IsUnspecified() {
+		s.advertisers.hear(p, claim)
+		s.neighbors.hear(p, claim)
 	}
-	// Without the monotonic reading, delays come out as they will from the capture.
-	return s.collector.Add(observe.Frame{Port: p.name, Link: p.linkType(), Time: at.Round(0), Outgoing: outgoing, Data: data})
+}
+
+// stopListening closes the links, and returns once the last frame is recorded.
+func (s *session) stopListening() {
+	s.stopping.Store(true)
+	s.journal.Drops = s.sys.closeLinks()
+	s.listeners.Wait()
+	s.neighbors.wait()
 }
 
 // batch is frames to send, by port.
-type batch map[*port][][]byte
+type batch map[*port][]frame
+
+func (b batch) add(p *port, f frame) { b[p] = append(b[p], f) }
 
 // send sends from every port at once, and returns when all have finished or ctx has ended.
 func (s *session) send(ctx context.Context, b batch) {
-	interval := time.Second / time.Duration(s.cfg.Rate)
+	if !s.sys.privileged() {
+		return
+	}
 	var senders sync.WaitGroup
 	for p, frames := range b {
-		senders.Go(func() {
-			p.next = later(p.next, time.Now())
-			for _, frame := range frames {
-				if p.link == nil || s.failed(p) || !p.pace(ctx, interval) {
-					return
-				}
-				s.guard.brace(p, frame)
-				// Recorded first: over a veth the reply is in before the send returns.
-				s.record(p, time.Now(), true, frame, len(frame))
-				if err := p.link.Send(frame); err != nil {
-					s.fail(p, err)
-				}
-			}
-		})
+		senders.Go(func() { s.sendFrom(ctx, p, frames) })
 	}
 	senders.Wait()
 }
 
-func (s *session) fail(p *port, err error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if p.err == nil && !s.closing {
-		p.err = err
+func (s *session) sendFrom(ctx context.Context, p *port, frames []frame) {
+	p.pace.resume()
+	for _, f := range frames {
+		if p.failure() != nil || !p.pace.wait(ctx, s.cfg.interval) {
+			return
+		}
+		if f.arpTarget.IsValid() {
+			s.neighbors.lockEntry(p, f.arpTarget)
+		}
+		// The frame is recorded first, because over a veth the reply is in before Send returns.
+		s.recorder.sent(p, f.data)
+		if err := p.link.Send(f.data); err != nil {
+			p.fail(err)
+		}
 	}
 }
 
-func (s *session) failed(p *port) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return p.err != nil
-}
-
-// progress gives the frames seen so far, and when the last one was sent.
-func (s *session) progress() (frames int, lastSent time.Time) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.collector.Frames(), s.lastSent
-}
-
-func (s *session) sofar() evidence.Evidence {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.collector.Evidence(s.journal)
-}
-
-// stop closes the system, and returns its drops once the last frame is recorded.
-func (s *session) stop(sys *system) int {
-	s.mu.Lock()
-	s.closing = true
-	s.mu.Unlock()
-	drops := sys.closeLinks()
-	s.readers.Wait() // they may still write to the neighbour table
-	sys.close()
-	return drops
-}
+// evidence is what the probe has gathered so far.
+func (s *session) evidence() evidence.Evidence { return s.recorder.evidence(s.journal) }

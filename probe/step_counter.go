@@ -1,174 +1,239 @@
 package probe
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/arpflux/arpflux/evidence"
+	"github.com/arpflux/arpflux/internal/list"
 )
 
-// A counter says how many SIDR replies came, not whose they were. So one question at a time
-// gives only a guess, which two checks must then bear out: the questions taken as unanswered,
-// asked again, leave the counter still for a whole window, and the others move it by exactly
-// their number. Other SIDR traffic fails the checks, and then nothing is concluded.
+// A RoCE NIC keeps CM replies from a packet socket, and counts them. The counter says how many came,
+// not whose they were. So one question at a time gives only a guess, which two checks must then bear
+// out: the questions taken as unanswered, asked again, leave the counter still for a whole window,
+// and the others move it by exactly their number. Other SIDR traffic fails the checks, and then
+// nothing is concluded.
 
 const (
-	countPoll = time.Millisecond
+	counterPoll = time.Millisecond
 	// maxGuessing bounds the time for one round of guesses beyond the first.
 	maxGuessing = 30 * time.Second
 )
 
 var (
-	errNoisy     = errors.New("other SIDR traffic kept the device's counter moving; try again, or use --cm kernel")
-	errUncertain = errors.New("the device's counter did not move in step with the questions; try again, or use --cm kernel")
+	errNoisy     = errors.New("other SIDR traffic kept the device's counter moving")
+	errUncertain = errors.New("the device's counter did not move in step with the questions")
 )
 
-// countable is a CM question from a port that hears by counter.
-type countable struct {
-	port *port
-	cell cell
+// counterStep asks CM from the ports that hear the answer as a count. It speaks for rawCMFollowUp
+// too, because both send the same frames, and a dry run cannot tell which of them a port will use.
+func counterStep(cfg *settings) step {
+	st := step{needs: resolutionComplete, run: askByCounter, finish: reportUnsafeResponders}
+	if cfg.CM != CMOff && cfg.CM != CMKernel {
+		st.further = []string{"a few RDMA CM SIDR_REQs (UDP 4791) per address, to each MAC that answered"}
+	}
+	return st
 }
 
-// count asks what has not been asked by counter yet. Ports that share a counter take turns.
-func (s *session) count(ctx context.Context) {
+// counterFallbackStep turns to the counter where a packet socket has heard no CM answer at all, in
+// case the device took them first. It also asks the ports that only the follow-ups have found.
+func counterFallbackStep() step {
+	return step{needs: resolutionComplete, run: func(ctx context.Context, s *session) error {
+		heardCM := map[string]bool{}
+		for _, t := range s.evidence().Tests {
+			if isCMAnswer(&t) {
+				heardCM[t.View.Port] = true
+			}
+		}
+		for _, p := range s.ports {
+			if p.cm.method == evidence.MethodRaw && p.cm.counter != nil && !heardCM[p.name] {
+				p.cm.method = evidence.MethodCounter
+			}
+		}
+		return askByCounter(ctx, s)
+	}}
+}
+
+// askByCounter asks what has not been asked by counter yet. Ports that share a counter take turns.
+func askByCounter(ctx context.Context, s *session) error {
+	counterOf := func(d destination) counter { return s.named[d.port].cm.counter }
+	groups := list.GroupBy(s.uncounted(), counterOf)
+	answered := make([][]destination, len(groups))
+	errs := make([]error, len(groups))
 	var devices sync.WaitGroup
-	for c, questions := range s.uncounted() {
-		devices.Go(func() {
-			answered, err := tally{s, c}.settle(ctx, questions)
-			s.mu.Lock()
-			defer s.mu.Unlock()
-			for _, q := range questions {
-				t := evidence.Test{
-					View: evidence.View{Port: q.cell.port}, Address: q.cell.address, HWAddr: q.cell.hw,
-					Question: evidence.QuestionCM, Method: evidence.MethodCounter, Reaction: evidence.ReactionNone, Complete: err == nil,
-				}
-				if answered[q.cell] {
-					t.Reaction = evidence.ReactionAnswer
-				}
-				s.journal.Tests = append(s.journal.Tests, t)
-			}
-			if err != nil && ctx.Err() == nil {
-				s.journal.Untested = append(s.journal.Untested, fmt.Sprintf("CM from %s: %v", questions[0].port.name, err))
-			}
-		})
+	for i, group := range groups {
+		asker := counterAsker{s: s, counter: counterOf(group[0])}
+		devices.Go(func() { answered[i], errs[i] = asker.findAnswered(ctx, group) })
 	}
 	devices.Wait()
+
+	for i, group := range groups {
+		err := errs[i]
+		s.recordCounted(group, answered[i], err == nil)
+		switch {
+		case err == nil || ctx.Err() != nil:
+		case errors.Is(err, errNoisy) || errors.Is(err, errUncertain):
+			s.untested("CM from %s: %v; try again, or use --cm kernel", group[0].port, err)
+		default:
+			s.untested("CM from %s: %v", group[0].port, err)
+		}
+	}
+	return nil
 }
 
-func (s *session) uncounted() map[counter][]countable {
-	ports := map[string]*port{}
-	for _, p := range s.ports {
-		if p.method == evidence.MethodCounter {
-			ports[p.name] = p
-		}
-	}
-	if len(ports) == 0 {
+// uncounted lists where the ports that hear by counter have yet to ask.
+func (s *session) uncounted() []destination {
+	usesCounter := func(p *port) bool { return p.cm.method == evidence.MethodCounter }
+	if !slices.ContainsFunc(s.ports, usesCounter) {
 		return nil
 	}
-	ev, done := s.sofar(), map[cell]bool{}
+	ev := s.evidence()
+	done := map[destination]bool{}
 	for _, t := range ev.Tests {
-		if t.Question == evidence.QuestionCM && (t.Method == evidence.MethodCounter || t.Reaction != evidence.ReactionNone) {
-			done[cell{t.View.Port, t.Address, t.HWAddr}] = true
+		settled := t.Method == evidence.MethodCounter || t.Reaction != evidence.ReactionNone
+		if t.Question == evidence.QuestionCM && settled {
+			done[destinationOf(&t)] = true
 		}
 	}
-	open := map[counter][]countable{}
+	var open []destination
 	for _, q := range ev.Queries {
-		candidates := slices.Clone(q.Hidden)
-		for _, r := range q.Responders {
-			candidates = append(candidates, r.HWAddr)
+		if !usesCounter(s.named[q.View.Port]) {
+			continue
 		}
-		for _, hw := range candidates {
-			if p, c := ports[q.View.Port], (cell{q.View.Port, q.Address, hw}); p != nil && !done[c] && s.vouchers.allow(c) {
-				open[p.counter] = append(open[p.counter], countable{p, c})
+		responders := list.Map(q.Responders, func(r evidence.Responder) evidence.HWAddr { return r.HWAddr })
+		for _, hw := range slices.Concat(q.Hidden, responders) {
+			to := answering(&q, hw)
+			if !done[to] && s.safeForCM(to) {
+				open = append(open, to)
 			}
 		}
 	}
 	return open
 }
 
-// tally asks through one counter.
-type tally struct {
-	s *session
-	c counter
+// recordCounted adds a test to the journal for each destination that was asked.
+func (s *session) recordCounted(asked, answered []destination, complete bool) {
+	isAnswered := map[destination]bool{}
+	for _, to := range answered {
+		isAnswered[to] = true
+	}
+	for _, to := range asked {
+		t := to.cmTest(evidence.MethodCounter)
+		t.Complete = complete
+		if isAnswered[to] {
+			t.Reaction = evidence.ReactionAnswer
+		}
+		s.journal.Tests = append(s.journal.Tests, t)
+	}
 }
 
-// settle finds the questions that are answered. A late reply is credited to the next question and
-// fails the checks, so it guesses again with more patience.
-func (t tally) settle(ctx context.Context, questions []countable) (map[cell]bool, error) {
-	window, tries := t.s.cfg.Window, max(t.s.cfg.Rounds, minTries)
-	for i, patience := range []time.Duration{gap, 8 * gap, max(window, 16*gap)} {
+// counterAsker asks through one counter.
+type counterAsker struct {
+	s       *session
+	counter counter
+}
+
+// findAnswered returns those of the destinations that answer. A late reply is credited to the next
+// question and fails the checks, so it then guesses again with a longer wait for each.
+func (a counterAsker) findAnswered(ctx context.Context, all []destination) ([]destination, error) {
+	waits := []time.Duration{repeatGap, 8 * repeatGap, max(a.s.cfg.Window, 16*repeatGap)}
+	for i, wait := range waits {
 		if i > 0 {
-			if patience*time.Duration(len(questions)) > maxGuessing {
+			if wait*time.Duration(len(all)) > maxGuessing {
 				break
 			}
-			_, _ = t.ask(ctx, nil, 0, 0, patience) // for stragglers
-			if n, err := t.ask(ctx, nil, 0, 1, window); err != nil || n > 0 {
-				return nil, cmp.Or(err, errNoisy)
-			}
-		}
-		var yes, no []countable
-		for _, q := range questions {
-			n, err := t.ask(ctx, []countable{q}, 1, 1, patience)
-			switch {
-			case err != nil:
+			if err := a.awaitQuiet(ctx, wait); err != nil {
 				return nil, err
-			case n > 0:
-				yes = append(yes, q)
-			default:
-				no = append(no, q)
 			}
 		}
-		stray, err := t.ask(ctx, no, tries, 1, max(window, 10*gap))
+		answered, silent, err := a.guess(ctx, all, wait)
 		if err != nil {
 			return nil, err
-		} else if stray > 0 {
-			continue
 		}
-		want := uint64(len(yes) * tries)
-		if want > 0 {
-			if n, err := t.ask(ctx, yes, tries, want, window); err != nil {
-				return nil, err
-			} else if n != want {
-				continue
-			}
+		confirmed, err := a.confirm(ctx, answered, silent)
+		if err != nil {
+			return nil, err
 		}
-		answered := map[cell]bool{}
-		for _, q := range yes {
-			answered[q.cell] = true
+		if confirmed {
+			return answered, nil
 		}
-		return answered, nil
 	}
 	return nil, errUncertain
 }
 
-// ask sends each question so many times, and returns how far the counter has moved once that is
-// enough (if not zero) or the wait is over.
-func (t tally) ask(ctx context.Context, questions []countable, times int, enough uint64, wait time.Duration) (uint64, error) {
-	before, sentBefore, err := t.c.Read()
+// awaitQuiet lets the replies to earlier questions come in, and fails unless the counter then stays
+// still for a window.
+func (a counterAsker) awaitQuiet(ctx context.Context, stragglers time.Duration) error {
+	_, _ = a.count(ctx, nil, 0, stragglers)
+	replies, err := a.count(ctx, nil, 1, a.s.cfg.Window)
+	if err == nil && replies > 0 {
+		return errNoisy
+	}
+	return err
+}
+
+// guess asks one destination at a time, and takes a reply within the wait for its answer.
+func (a counterAsker) guess(
+	ctx context.Context, all []destination, wait time.Duration,
+) (answered, silent []destination, err error) {
+	for _, to := range all {
+		replies, err := a.count(ctx, []destination{to}, 1, wait)
+		switch {
+		case err != nil:
+			return nil, nil, err
+		case replies > 0:
+			answered = append(answered, to)
+		default:
+			silent = append(silent, to)
+		}
+	}
+	return answered, silent, nil
+}
+
+// confirm reports whether a guess passes both checks.
+func (a counterAsker) confirm(ctx context.Context, answered, silent []destination) (bool, error) {
+	cfg := a.s.cfg
+	strays, err := a.count(ctx, slices.Repeat(silent, cfg.tries), 1, max(cfg.Window, 10*repeatGap))
+	if err != nil || strays > 0 {
+		return false, err
+	}
+	if len(answered) == 0 {
+		return true, nil
+	}
+	want := uint64(len(answered) * cfg.tries)
+	replies, err := a.count(ctx, slices.Repeat(answered, cfg.tries), want, cfg.Window)
+	return replies == want, err
+}
+
+// count sends a question to each destination, and returns how far the counter has moved once that
+// is enough or the wait is over. If enough is zero it always waits.
+func (a counterAsker) count(ctx context.Context, all []destination, enough uint64, wait time.Duration) (uint64, error) {
+	repliesBefore, requestsBefore, err := a.counter.Read()
 	if err != nil {
 		return 0, err
 	}
-	frames := batch{}
-	for range times {
-		for _, q := range questions {
-			frames[q.port] = append(frames[q.port], t.s.serials.build(q.port, question{q.cell, evidence.QuestionCM}))
-		}
+	questions := batch{}
+	for _, to := range all {
+		from := a.s.named[to.port]
+		questions.add(from, buildCM(from, to, a.s.ids.next(to.address)))
 	}
-	t.s.send(ctx, frames)
-	for end := time.Now().Add(wait); sleepUntil(ctx, time.Now().Add(countPoll)); {
-		now, sent, err := t.c.Read()
-		switch {
-		case err != nil:
+	a.s.send(ctx, questions)
+
+	end := time.Now().Add(wait)
+	for sleep(ctx, counterPoll) {
+		replies, requests, err := a.counter.Read()
+		if err != nil {
 			return 0, err
-		case sent != sentBefore: // ours bypass the stack, so an application is asking
-			return 0, errNoisy
-		case enough > 0 && now-before >= enough, !time.Now().Before(end):
-			return now - before, nil
+		}
+		if requests != requestsBefore {
+			return 0, errNoisy // Ours bypass the stack, so an application is asking.
+		}
+		moved := replies - repliesBefore
+		if (enough > 0 && moved >= enough) || !time.Now().Before(end) {
+			return moved, nil
 		}
 	}
 	return 0, ctx.Err()

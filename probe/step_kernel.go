@@ -2,122 +2,174 @@ package probe
 
 import (
 	"context"
-	"fmt"
 	"net/netip"
 	"slices"
 	"time"
 
 	"github.com/arpflux/arpflux/evidence"
 	"github.com/arpflux/arpflux/internal/host/rdma"
+	"github.com/arpflux/arpflux/internal/list"
 	"github.com/arpflux/arpflux/internal/wire/observe"
 )
 
 const (
-	// resolveWait lets the kernel send its three requests, a second apart.
-	resolveWait = 2500 * time.Millisecond
+	// kernelResolveWait lets the kernel send its three requests, a second apart.
+	kernelResolveWait = 2500 * time.Millisecond
 	// coldStart is how late a CM answer can be when the target must first resolve our address.
 	coldStart = 1100 * time.Millisecond
 )
 
-// askKernel has the RDMA stack put the CM question for the ports that go by that method. It
-// also lets the route choose the port, as most applications do, where that port has no RDMA.
-// It takes either the targets that need a voucher, or all the others.
-func (s *session) askKernel(ctx context.Context, sys *system, vouched bool) {
-	if sys.cm == nil {
-		return
+// kernelStep has the RDMA stack put the CM question, for the ports that go by that method. It
+// leaves to kernelIPv6Step the targets that a misdirected question could crash.
+func kernelStep(cfg *settings) step {
+	st := step{
+		run: func(ctx context.Context, s *session) error {
+			s.askKernel(ctx, list.Filter(s.kernelQuestions(), func(q kernelQuestion) bool { return !q.risky() }))
+			return nil
+		},
+		finish: finishKernel,
 	}
-	var questions []rdma.Question
-	var askers []*port
-	var safe func(*port, netip.Addr) bool
-	if vouched {
-		safe = s.kernelGate(sys)
+	if cfg.CM == CMKernel {
+		st.further = []string{"before the requests, a few RDMA CM SIDR_REQs per address, sent by the kernel"}
 	}
+	return st
+}
+
+// kernelIPv6Step asks about the other targets, where neighbour discovery has shown that to be safe.
+func kernelIPv6Step() step {
+	return step{needs: resolutionComplete, run: func(ctx context.Context, s *session) error {
+		risky := list.Filter(s.kernelQuestions(), kernelQuestion.risky)
+		s.askKernel(ctx, s.keepSafeForKernel(risky))
+		return nil
+	}}
+}
+
+// kernelQuestion is a question for the RDMA stack, with the port that it concerns.
+type kernelQuestion struct {
+	rdma.Question
+	from *port
+}
+
+func (q kernelQuestion) risky() bool { return cmIsRisky(q.Target, q.from.hw) }
+
+func (q kernelQuestion) neighborKey() neighborKey { return neighborKey{q.from.index, q.Target} }
+
+// kernelQuestions lists all that the RDMA stack is to be asked. Where the route to a target leaves
+// by a port without RDMA, it lets the route choose the port, as most applications do.
+func (s *session) kernelQuestions() []kernelQuestion {
+	if s.sys.kernelCM == nil {
+		return nil
+	}
+	var questions []kernelQuestion
 	for _, p := range s.ports {
-		for _, a := range p.asks {
-			q := rdma.Question{Source: a.Source, Target: a.Target, Index: p.index}
+		for _, ask := range p.asks {
+			q := rdma.Question{Target: ask.Target, Index: p.index}
 			switch {
-			case needsVoucher(a.Target, p.hw) != vouched:
-				continue
-			case p.method == evidence.MethodKernel:
-				if vouched && !safe(p, a.Target) {
-					continue
-				}
-			case !p.rdma && s.wantsRDMA(a.Target) && sys.route(a.Target) == p.index:
-				q.Source, q.ResolveOnly = netip.Addr{}, true
+			case p.cm.method == evidence.MethodKernel:
+				q.Source = ask.Source
+			case !p.cm.hasRDMA && s.expectsRDMA(ask.Target) && s.sys.routesBy(p.index, ask.Target):
+				q.ResolveOnly = true
 			default:
 				continue
 			}
-			questions, askers = append(questions, q), append(askers, p)
-			s.guard.touch(p, a.Target, true)
+			questions = append(questions, kernelQuestion{q, p})
 		}
 	}
+	return questions
+}
+
+// expectsRDMA reports whether the user, or an RDMA port on its subnet, suggests RDMA to a target.
+func (s *session) expectsRDMA(target netip.Addr) bool {
+	reaches := func(p *port) bool { return p.cm.hasRDMA && p.asksFor(target) }
+	return s.cfg.CM == CMKernel || slices.ContainsFunc(s.ports, reaches)
+}
+
+func (s *session) askKernel(ctx context.Context, questions []kernelQuestion) {
 	if len(questions) == 0 {
 		return
 	}
-	results, err := sys.cm.Ask(ctx, questions, rdma.Timing{
-		Interval: time.Second / time.Duration(s.cfg.Rate), Resolve: resolveWait,
-		Wait: s.cfg.Window + coldStart, Tries: max(s.cfg.Rounds, minTries),
-	})
-	var after map[neighborKey]neighbor
+	for _, q := range questions {
+		s.neighbors.touch(q.from, q.Target, true)
+	}
+	timing := rdma.Timing{
+		Interval: s.cfg.interval,
+		Resolve:  kernelResolveWait,
+		Wait:     s.cfg.Window + coldStart,
+		Tries:    s.cfg.tries,
+	}
+	plain := list.Map(questions, func(q kernelQuestion) rdma.Question { return q.Question })
+	results, err := s.sys.kernelCM.Ask(ctx, plain, timing)
+	var after neighborTable
 	if err == nil {
-		after, err = sys.neighbors.list()
+		after, err = s.sys.readNeighbors()
 	}
 	if err != nil {
-		s.journal.Untested = append(s.journal.Untested, fmt.Sprintf("CM through the kernel: %v", err))
-		s.journal.Unseen = len(sys.links) == 0
+		s.kernelUntested("CM through the kernel: %v", err)
 		return
 	}
-	for i, r := range results {
-		key := neighborKey{askers[i].index, questions[i].Target}
-		s.noteKernelResult(askers[i], questions[i], r, s.guard.before[key].hw, after[key].hw)
+	for i, q := range questions {
+		s.recordKernelResult(q, results[i], after[q.neighborKey()].HWAddr)
 	}
 }
 
-func (s *session) wantsRDMA(target netip.Addr) bool {
-	return s.cfg.CM == CMKernel || slices.ContainsFunc(s.ports, func(p *port) bool { return p.rdma && p.sources[target].IsValid() })
-}
-
-// noteKernelResult takes the neighbour entry from before and after the question, since the
-// kernel does not say where it sent it.
-func (s *session) noteKernelResult(p *port, q rdma.Question, r rdma.Result, before, after evidence.HWAddr) {
-	j := &s.journal
-	skip := func(why string) {
-		j.Untested = append(j.Untested, fmt.Sprintf("CM from %s to %s: %s", p.name, q.Target, why))
-		j.Unseen = j.Unseen || p.link == nil
-	}
+// recordKernelResult takes the neighbour entry from after the question, and compares it with the
+// one from before, since the kernel does not say where it sent it.
+func (s *session) recordKernelResult(q kernelQuestion, result rdma.Result, after evidence.HWAddr) {
+	name := q.from.name
+	before := s.neighbors.before[q.neighborKey()].HWAddr
+	entryChanged := !before.IsZero() && before.Port() != after.Port()
 	switch {
 	case q.ResolveOnly:
-		if r.Outcome == rdma.NoDevice {
-			j.Symptoms = append(j.Symptoms, evidence.Symptom{Kind: evidence.SymptomNoDevice, Address: q.Target, Port: p.name, Detail: r.Detail})
+		if result.Outcome == rdma.NoDevice {
+			s.journal.Symptoms = append(s.journal.Symptoms,
+				evidence.Symptom{Kind: evidence.SymptomNoDevice, Address: q.Target, Port: name, Detail: result.Detail})
 		}
-	case r.Outcome == rdma.Unfinished:
-	case r.Outcome == rdma.NoNeighbor:
-		j.Unresolved = append(j.Unresolved, observe.Unresolved{Port: p.name, Address: q.Target})
-	case r.Outcome != rdma.Answered && r.Outcome != rdma.Silent:
-		skip(r.Detail)
-	case after.IsZero() || (!before.IsZero() && before.Port() != after.Port()):
-		skip("the neighbour entry changed while the kernel asked")
+	case result.Outcome == rdma.Unfinished:
+	case result.Outcome == rdma.NoNeighbor:
+		s.journal.Unresolved = append(s.journal.Unresolved, observe.Unresolved{Port: name, Address: q.Target})
+	case result.Outcome != rdma.Answered && result.Outcome != rdma.Silent:
+		s.kernelUntested("CM from %s to %s: %s", name, q.Target, result.Detail)
+	case after.IsZero() || entryChanged:
+		s.kernelUntested("CM from %s to %s: the neighbour entry changed while the kernel asked", name, q.Target)
 	default:
-		t := evidence.Test{
-			View: evidence.View{Port: p.name}, Address: q.Target, HWAddr: after, Question: evidence.QuestionCM,
-			Method: evidence.MethodKernel, Sent: r.Sent, Reaction: evidence.ReactionNone, Complete: true,
-		}
-		if r.Outcome == rdma.Answered {
+		t := destination{name, q.Target, after}.cmTest(evidence.MethodKernel)
+		t.Sent = result.Sent
+		t.Complete = true
+		if result.Outcome == rdma.Answered {
 			t.Reaction = evidence.ReactionAnswer
 		}
-		j.Tests = append(j.Tests, t)
+		s.journal.Tests = append(s.journal.Tests, t)
 	}
 }
 
-// keepRDMAPeers drops complaints about the route to a target that has shown no RDMA, unless the
-// user asked for the kernel's view.
-func (s *session) keepRDMAPeers(j *observe.Journal) {
-	if s.cfg.CM == CMKernel || len(j.Symptoms) == 0 {
-		return
+// kernelUntested records what the kernel did not ask. Without a packet socket nothing else will.
+func (s *session) kernelUntested(format string, args ...any) {
+	s.untested(format, args...)
+	if !s.sys.privileged() {
+		s.journal.Unseen = true
 	}
+}
+
+// finishKernel says what the kernel's method cannot see.
+func finishKernel(s *session) {
+	switch {
+	case !s.sys.privileged():
+		s.untested("which ports answer ARP, and so flux and duplicates: that needs root or CAP_NET_RAW")
+	case len(s.portsUsing(evidence.MethodKernel)) > 0:
+		s.untested("CM of ports that the neighbour table did not hold")
+	}
+	if s.cfg.CM != CMKernel && len(s.journal.Symptoms) > 0 {
+		s.keepSymptomsOfRDMAPeers()
+	}
+}
+
+// keepSymptomsOfRDMAPeers drops complaints about the route to a target that has shown no RDMA.
+func (s *session) keepSymptomsOfRDMAPeers() {
 	peers := map[netip.Addr]bool{}
-	for _, t := range s.sofar().Tests {
-		peers[t.Address] = peers[t.Address] || t.Question == evidence.QuestionCM && t.Reaction == evidence.ReactionAnswer
+	for _, t := range s.evidence().Tests {
+		if isCMAnswer(&t) {
+			peers[t.Address] = true
+		}
 	}
-	j.Symptoms = slices.DeleteFunc(j.Symptoms, func(sy evidence.Symptom) bool { return !peers[sy.Address] })
+	s.journal.Symptoms = list.Filter(s.journal.Symptoms, func(sy evidence.Symptom) bool { return peers[sy.Address] })
 }

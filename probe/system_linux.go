@@ -4,50 +4,56 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/netip"
 	"os"
-	"strconv"
-	"strings"
+	"slices"
 	"time"
 
+	"github.com/arpflux/arpflux/internal/host/kernfs"
 	"github.com/arpflux/arpflux/internal/host/rdma"
+	"github.com/arpflux/arpflux/internal/host/rtnl"
+	"github.com/arpflux/arpflux/internal/list"
 	"github.com/arpflux/arpflux/internal/wire/socket"
 	"github.com/arpflux/arpflux/internal/words/safe"
 )
 
-func openSystem(s Schedule, mode CMMode) (_ *system, err error) {
-	table, err := openNeighbors()
+// openSystem opens what the schedule's ports need, and chooses how each of them asks CM.
+func openSystem(schedule Schedule, mode CMMode) (*system, error) {
+	conn, err := rtnl.Dial()
 	if err != nil {
 		return nil, fmt.Errorf("opening the neighbour table: %w", err)
 	}
-	sys := &system{neighbors: table, route: table.route, flaps: carrierChanges, others: []io.Closer{table}}
-	defer func() {
-		if err != nil {
-			sys.close()
-		}
-	}()
-	m := sys.survey(s, mode)
-	if err := sys.openLinks(s); errors.Is(err, os.ErrPermission) {
-		m.rawErr = errNoRaw()
-	} else if err != nil {
+	sys := &system{netlink: conn, others: []io.Closer{conn}}
+	ports := list.Map(schedule.Ports, func(p PortPlan) *localPort { return p.port })
+	offered := sys.openRDMA(ports, mode)
+
+	err = sys.openLinks(ports)
+	if errors.Is(err, os.ErrPermission) && !sys.privileged() {
+		offered.rawErr = rawPermissionError()
+		err = nil
+	}
+	if err == nil {
+		sys.methods, err = offered.chooseMethods(mode)
+	}
+	if err != nil {
+		sys.close()
 		return nil, err
 	}
-	sys.ways, err = m.choose(mode)
-	return sys, err
+	return sys, nil
 }
 
-func (sys *system) openLinks(s Schedule) error {
-	for _, p := range s.Ports {
-		l, err := socket.Listen(socket.Port{Index: p.port.index, HWAddr: p.port.hw, Broadcast: p.port.broadcast}, socket.ReplyFilter())
+// openLinks opens a packet socket on each port, and holds the RoCE port there if it is free.
+func (sys *system) openLinks(ports []*localPort) error {
+	for _, p := range ports {
+		l, err := socket.Listen(socket.Port{Index: p.index, HWAddr: p.hw, Broadcast: p.broadcast}, socket.ReplyFilter())
 		if err != nil {
-			return fmt.Errorf("opening a packet socket on %s: %w", p.Name, err)
+			return fmt.Errorf("opening a packet socket on %s: %w", p.name, err)
 		}
 		sys.links = append(sys.links, l)
-		lock := locktime(p.Name)
-		if sys.locktime = max(sys.locktime, lock); len(sys.links) == 1 || lock < sys.leastLocktime {
-			sys.leastLocktime = lock
-		}
+		sys.locktimes = append(sys.locktimes, readLocktime(p.name))
 		for _, version := range []socket.IPVersion{socket.IPv4, socket.IPv6} {
-			if sink, err := socket.OpenSink(version, p.Name); err == nil {
+			sink, err := socket.OpenSink(version, p.name)
+			if err == nil {
 				sys.others = append(sys.others, sink)
 			}
 		}
@@ -55,46 +61,65 @@ func (sys *system) openLinks(s Schedule) error {
 	return nil
 }
 
-// survey opens what the RDMA stack offers for the ports.
-func (sys *system) survey(s Schedule, mode CMMode) means {
-	m := means{ports: make([]portMeans, len(s.Ports))}
-	var ifaces []rdma.Interface
-	for i, p := range s.Ports {
-		m.ports[i].localPort = p.port
-		iface := rdma.Interface{Name: p.Name, Index: p.port.index, HWAddr: p.HWAddr}
-		for _, a := range p.port.addresses {
-			iface.Addresses = append(iface.Addresses, a.Addr())
-		}
-		ifaces = append(ifaces, iface)
+// openRDMA opens what the RDMA stack offers for the ports, if the mode can use it.
+func (sys *system) openRDMA(ports []*localPort, mode CMMode) capabilities {
+	offered := capabilities{
+		ports: list.Map(ports, func(p *localPort) portCapabilities { return portCapabilities{localPort: p} }),
 	}
 	if mode == CMOff || mode == CMRaw {
-		return m
+		return offered
 	}
-	var devices map[int]rdma.Port
-	devices, m.devicesErr = rdma.Ports(ifaces)
-	counters := map[rdma.Port]counter{} // VLANs share their parent's
-	for i, p := range m.ports {
+	devices, err := rdma.Ports(list.Map(ports, rdmaInterface))
+	offered.devicesErr = err
+	counters := map[rdma.Port]counter{} // VLANs share their parent's.
+	for i, p := range ports {
 		device, ok := devices[p.index]
 		if !ok {
 			continue
 		}
 		if counters[device] == nil {
-			if c, err := rdma.OpenCounter(device); err == nil {
-				counters[device], sys.others = c, append(sys.others, c)
-			}
+			counters[device] = sys.openCounter(device)
 		}
-		m.ports[i].device, m.ports[i].counter = device, counters[device]
+		offered.ports[i].device = device
+		offered.ports[i].counter = counters[device]
 	}
-	if len(devices) > 0 || mode == CMKernel || m.anyInfiniBand() {
-		var cm *rdma.CM
-		if cm, m.kernelErr = rdma.OpenCM(); m.kernelErr == nil {
-			sys.cm, sys.others = cm, append(sys.others, cm)
-		}
+	if mode == CMKernel || slices.ContainsFunc(offered.ports, portCapabilities.hasRDMA) {
+		offered.kernelErr = sys.openKernelCM()
 	}
-	return m
+	return offered
 }
 
-func errNoRaw() error {
+func rdmaInterface(p *localPort) rdma.Interface {
+	return rdma.Interface{
+		Name:      p.name,
+		Index:     p.index,
+		HWAddr:    p.hw,
+		Addresses: list.Map(p.addresses, netip.Prefix.Addr),
+	}
+}
+
+// openCounter returns nil if the device has no counters that can be read.
+func (sys *system) openCounter(device rdma.Port) counter {
+	c, err := rdma.OpenCounter(device)
+	if err != nil {
+		return nil
+	}
+	sys.others = append(sys.others, c)
+	return c
+}
+
+func (sys *system) openKernelCM() error {
+	cm, err := rdma.OpenCM()
+	if err != nil {
+		return err
+	}
+	sys.kernelCM = cm
+	sys.others = append(sys.others, cm)
+	return nil
+}
+
+// rawPermissionError says how to get the privilege for packet sockets.
+func rawPermissionError() error {
 	self, err := os.Executable()
 	if err != nil {
 		self = "arpflux"
@@ -104,10 +129,9 @@ func errNoRaw() error {
 		os.ErrPermission, safe.Shell(self))
 }
 
-// locktime is how long a changed neighbour entry ignores further replies.
-func locktime(port string) time.Duration {
-	b, _ := os.ReadFile("/proc/sys/net/ipv4/neigh/" + port + "/locktime")
-	centiseconds, err := strconv.Atoi(strings.TrimSpace(string(b)))
+// readLocktime gives a port's locktime, or the kernel's default if that cannot be read.
+func readLocktime(port string) time.Duration {
+	centiseconds, err := kernfs.Number(kernfs.Dir("/proc/sys/net/ipv4/neigh"), port+"/locktime")
 	if err != nil {
 		return time.Second
 	}

@@ -8,7 +8,6 @@ import (
 	"net"
 	"net/netip"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -137,19 +136,19 @@ func (f *probeFlags) send(ctx context.Context, cmd *cobra.Command, cfg probe.Con
 	return verdictStatus(r.Verdict)
 }
 
-// probeFlagNames maps the words by which package probe's errors name a setting to its flag.
-var probeFlagNames = strings.NewReplacer(
-	"Config.CM", "--cm",
-	"Config.From", "--from",
-	"the Config.Ports entry", "-I",
-)
+// probeFlagNames gives the flag for each setting that package probe's errors speak of.
+var probeFlagNames = map[probe.Setting]string{
+	probe.SettingCM:   "--cm",
+	probe.SettingFrom: "--from",
+	probe.SettingPort: "-I",
+}
 
 // withProbeFlags words an error of package probe for the command line. It is nil if err is.
 func withProbeFlags(err error) error {
-	if err == nil {
-		return nil
+	if setting, ok := errors.AsType[*probe.SettingError](err); ok {
+		return setting.Reword(probeFlagNames)
 	}
-	return errors.New(probeFlagNames.Replace(err.Error()))
+	return err
 }
 
 // ownAddresses are those of the calling thread's namespace. A report stands without them.

@@ -10,41 +10,30 @@ import (
 	"testing"
 	"time"
 
-	"github.com/vishvananda/netlink"
-
-	"github.com/arpflux/arpflux/internal/host/ns"
-	"github.com/arpflux/arpflux/internal/testlab"
+	"github.com/arpflux/arpflux/internal/testlab/lab"
 	"github.com/arpflux/arpflux/internal/wire"
 )
 
 // loopback is the index of the only port of a new namespace.
 const loopback = 1
 
-// newNamespace makes a namespace whose loopback device is up, so that nothing can leave it.
-func newNamespace(t *testing.T) *ns.Net {
+func TestMain(m *testing.M) { lab.Main(m) }
+
+// newHost makes a host that has only its loopback device, so that nothing can leave it.
+func newHost(t *testing.T) *lab.Host {
 	t.Helper()
-	n, err := ns.New()
-	testlab.Need(t, err == nil, "cannot make a network namespace (%v); run the test as root", err)
-	t.Cleanup(func() { n.Close() })
-	err = n.Do(func() error { return netlink.LinkSetUp(&netlink.Device{LinkAttrs: netlink.LinkAttrs{Index: loopback}}) })
-	if err != nil {
-		t.Fatal(err)
-	}
-	return n
+	return lab.New(t, lab.Options{}).Host()
 }
 
-// open opens a socket inside n. It closes the socket at the test's end, or to end a hang.
-func open[S io.Closer](t *testing.T, n *ns.Net, opener func() (S, error)) S {
+// open opens a socket in a host. It closes the socket at the test's end, or to end a hang.
+func open[S io.Closer](t *testing.T, h *lab.Host, opener func() (S, error)) S {
 	t.Helper()
 	var s S
-	err := n.Do(func() error {
+	h.Do(func() error {
 		var err error
 		s, err = opener()
 		return err
 	})
-	if err != nil {
-		t.Fatal(err)
-	}
 	hang := time.AfterFunc(time.Minute, func() { s.Close() })
 	t.Cleanup(func() {
 		hang.Stop()
@@ -54,9 +43,9 @@ func open[S io.Closer](t *testing.T, n *ns.Net, opener func() (S, error)) S {
 }
 
 func TestALinkHearsWhatItsFilterPassesAndATapHearsAll(t *testing.T) {
-	n := newNamespace(t)
-	link := open(t, n, func() (*Link, error) { return Listen(Port{Index: loopback}, ReplyFilter()) })
-	tap := open(t, n, OpenTap)
+	h := newHost(t)
+	link := open(t, h, func() (*Link, error) { return Listen(Port{Index: loopback}, ReplyFilter()) })
+	tap := open(t, h, OpenTap)
 
 	addresses := slices.Concat(wire.Broadcast.Bytes(), []byte{2, 0, 0, 0, 0, 1})
 	lldp := slices.Concat(addresses, []byte{0x88, 0xcc}, make([]byte, 46))
@@ -90,10 +79,11 @@ func TestALinkHearsWhatItsFilterPassesAndATapHearsAll(t *testing.T) {
 }
 
 func TestRawUDPCarriesWholePackets(t *testing.T) {
-	for version, self := range map[IPVersion]netip.Addr{IPv4: netip.MustParseAddr("127.0.0.1"), IPv6: netip.IPv6Loopback()} {
-		n := newNamespace(t)
-		open(t, n, func() (io.Closer, error) { return OpenSink(version, "") })
-		raw := open(t, n, func() (*RawUDP, error) { return ListenRawUDP(version) })
+	loopbacks := map[IPVersion]netip.Addr{IPv4: netip.MustParseAddr("127.0.0.1"), IPv6: netip.IPv6Loopback()}
+	for version, self := range loopbacks {
+		h := newHost(t)
+		open(t, h, func() (io.Closer, error) { return OpenSink(version, "") })
+		raw := open(t, h, func() (*RawUDP, error) { return ListenRawUDP(version) })
 
 		request := wire.SIDRRequest(self, self, 7)
 		if err := raw.Send(request, self, self, loopback); err != nil {

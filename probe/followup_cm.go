@@ -1,0 +1,34 @@
+package probe
+
+import (
+	"github.com/arpflux/arpflux/evidence"
+	"github.com/arpflux/arpflux/internal/wire"
+)
+
+// cmQuestion is a SIDR_REQ for a service that cannot exist. On RoCE only the port that holds the
+// address answers it, and no application sees it.
+var cmQuestion = question{kind: evidence.QuestionCM, build: buildCM}
+
+func buildCM(from *port, to destination, id uint64) frame {
+	source := from.sources[to.address]
+	return from.frameTo(to.hw, wire.TypeOf(source), wire.SIDRRequest(source, to.address, id))
+}
+
+// rawCMFollowUp asks CM from the ports that hear the answer on their packet socket. The frames are
+// those of counterStep, which describes them for both.
+func rawCMFollowUp() followUp { return followUp{consider: considerRawCM} }
+
+// considerRawCM asks hidden ports too: one may be the owner, and the host's only port with RDMA.
+func considerRawCM(r *review, c *candidate) {
+	if c.from.cm.method != evidence.MethodRaw || !r.s.safeForCM(c.destination) {
+		return
+	}
+	limit := r.s.cfg.Rounds
+	switch {
+	case r.provenAddresses[c.portAddress()] || r.provenPorts[remotePort{c.port, c.hw}]:
+		limit = r.s.cfg.tries // Beside a control, silence will be judged.
+	case r.withoutRoCE[c.hw] || r.routers[c.hw]:
+		limit = 1 // It is only rate-limiting its ICMP errors.
+	}
+	r.ask(cmQuestion, c.destination, limit)
+}

@@ -1,0 +1,91 @@
+package probe
+
+import (
+	"fmt"
+	"io"
+	"sync"
+	"time"
+
+	"github.com/arpflux/arpflux/evidence"
+	"github.com/arpflux/arpflux/internal/wire/observe"
+	"github.com/arpflux/arpflux/internal/wire/pcapng"
+)
+
+// recorder puts every frame, sent or received, into the evidence and the capture. It does both
+// under one lock, so that frame numbers agree between the two.
+type recorder struct {
+	mu        sync.Mutex
+	collector *observe.Collector
+	capture   *pcapng.Writer // nil if none was asked for
+	lastSent  time.Time      // zero until a frame is sent
+}
+
+// newRecorder writes a capture to w, unless that is nil.
+func newRecorder(w io.Writer, ports []*port) *recorder {
+	r := &recorder{collector: observe.NewProbe("")}
+	if w != nil {
+		r.capture = pcapng.NewWriter(w, "arpflux", observe.JournalSchema)
+		for _, p := range ports {
+			r.capture.Interface(p.name, uint16(p.linkType()))
+		}
+	}
+	return r
+}
+
+// sent records a frame that is about to leave.
+func (r *recorder) sent(p *port, data []byte) {
+	r.record(p, observe.Frame{Time: time.Now(), Outgoing: true, Data: data}, len(data))
+}
+
+// received records the start of a frame of the given length, and returns what it claims, if anything.
+func (r *recorder) received(p *port, at time.Time, data []byte, length int) observe.Claim {
+	return r.record(p, observe.Frame{Time: at, Data: data}, length)
+}
+
+func (r *recorder) record(p *port, f observe.Frame, length int) observe.Claim {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if f.Outgoing {
+		r.lastSent = later(r.lastSent, f.Time)
+	}
+	if r.capture != nil {
+		r.capture.Packet(p.number, f.Time, f.Outgoing, f.Data, length)
+	}
+	f.Port = p.name
+	f.Link = p.linkType()
+	// Without the monotonic reading, delays come out as they will from the capture.
+	f.Time = f.Time.Round(0)
+	return r.collector.Add(f)
+}
+
+// frames counts the frames so far.
+func (r *recorder) frames() int {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.collector.Frames()
+}
+
+func (r *recorder) lastSentAt() time.Time {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.lastSent
+}
+
+// evidence is what the frames so far show, read in the light of the journal.
+func (r *recorder) evidence(journal observe.Journal) evidence.Evidence {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.collector.Evidence(journal)
+}
+
+// finish ends the capture with the journal. It returns the evidence even if the capture failed.
+// No frame may be recorded once it is called.
+func (r *recorder) finish(journal observe.Journal) (evidence.Evidence, error) {
+	if r.capture != nil {
+		r.capture.Comment(time.Now(), journal.Marshal())
+		if err := r.capture.Flush(); err != nil {
+			return r.evidence(journal), fmt.Errorf("the capture is incomplete: %w", err)
+		}
+	}
+	return r.evidence(journal), nil
+}

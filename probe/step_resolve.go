@@ -1,0 +1,97 @@
+package probe
+
+import (
+	"context"
+	"sync"
+	"time"
+)
+
+// earlyEchoDelay is the least time between the last request and an echo that is sent within the window.
+const earlyEchoDelay = 200 * time.Millisecond
+
+// resolveStep broadcasts the planned requests, by ARP or by neighbour discovery, and listens for
+// every port that replies.
+func resolveStep() step {
+	return step{run: func(ctx context.Context, s *session) error {
+		s.resolution = s.resolve(ctx)
+		s.journal.QueriesComplete = s.resolution == resolutionComplete
+		return nil
+	}}
+}
+
+func (s *session) resolve(ctx context.Context) resolution {
+	var requests batch
+	if s.sys.privileged() {
+		requests = s.plannedRequests()
+	}
+	sent := s.sendRounds(ctx, requests)
+	s.lastRequest = s.recorder.lastSentAt()
+	if !sent {
+		return resolutionUnfinished
+	}
+	if !s.sys.privileged() {
+		return resolutionComplete // The kernel has asked, and there is nothing to listen to.
+	}
+	window, shortened := fitWindow(ctx, s.cfg.Window)
+	if len(requests) > 0 && !s.listenForReplies(ctx, window) {
+		return resolutionUnfinished
+	}
+	if shortened {
+		return resolutionHurried
+	}
+	return resolutionComplete
+}
+
+// plannedRequests is one round of requests for every port's addresses.
+func (s *session) plannedRequests() batch {
+	requests := batch{}
+	for _, p := range s.ports {
+		for _, ask := range p.asks {
+			requests.add(p, p.broadcastRequest(ask))
+		}
+	}
+	return requests
+}
+
+// sendRounds sends the requests once for each round, and reports whether ctx let it finish.
+func (s *session) sendRounds(ctx context.Context, requests batch) bool {
+	var nextRound time.Time
+	for range s.cfg.Rounds {
+		if len(requests) == 0 || !sleepUntil(ctx, nextRound) {
+			break
+		}
+		nextRound = time.Now().Add(repeatGap)
+		s.send(ctx, requests)
+	}
+	return ctx.Err() == nil
+}
+
+// listenForReplies reports whether it listened for the whole window. In the second half only a
+// proxy has yet to reply, so it spends that time on the echoes that are already called for.
+func (s *session) listenForReplies(ctx context.Context, window time.Duration) bool {
+	if window/2 < earlyEchoDelay {
+		return listenFor(ctx, window)
+	}
+	var echoes sync.WaitGroup
+	defer echoes.Wait()
+	listening, stop := context.WithCancel(ctx)
+	defer stop()
+	echoes.Go(func() {
+		if sleep(listening, window/2) {
+			s.send(ctx, s.earlyEchoes())
+		}
+	})
+	return listenFor(ctx, window)
+}
+
+// fitWindow shortens a window that would use up the time to the deadline. Only a proxy replies
+// late, whereas without the tests flux cannot be told from a duplicate.
+func fitWindow(ctx context.Context, window time.Duration) (fitted time.Duration, shortened bool) {
+	const forTests = 8 * repeatGap
+	deadline, hasDeadline := ctx.Deadline()
+	left := time.Until(deadline)
+	if !hasDeadline || left >= window+2*repeatGap {
+		return window, false
+	}
+	return min(window, max(left/2, left-forTests)), true
+}

@@ -1,0 +1,68 @@
+package probe
+
+import (
+	"context"
+
+	"github.com/arpflux/arpflux/internal/wire/observe"
+)
+
+// newSteps lists what a probe does, in order. A new kind of question is a file of its own and one
+// line here: a step if it needs a turn to itself, or a followUp if it depends on who replied.
+//
+// Each probe gets new steps, so a step may keep state.
+func newSteps(cfg *settings) []step {
+	return []step{
+		selfTestStep(cfg),
+		// The kernel goes first, while the neighbour entries are those that applications get.
+		kernelStep(cfg),
+		// Every target is asked by ARP before any other frame is built. A port that has answered knows
+		// us, so it replies to a test at once, and without a broadcast that could mislead bystanders.
+		resolveStep(),
+		repairStep(),
+		kernelIPv6Step(),
+		counterStep(cfg),
+		followUpStep(
+			echoFollowUp(),
+			rawCMFollowUp(),
+			senderlessFollowUp(),
+		),
+		counterFallbackStep(),
+	}
+}
+
+// step is one turn of a probe. Any field may be empty, and the zero step does nothing.
+type step struct {
+	// further tells a dry run what the step may send beyond the planned requests.
+	further []string
+	// needs is how far address resolution must have come, or else run is skipped.
+	needs resolution
+	// run sends the step's questions and waits for their answers. It returns soon after ctx ends.
+	// An error refuses the whole probe, so what merely went untested belongs in the journal.
+	run func(ctx context.Context, s *session) error
+	// hear gets every ARP or ND message from the start of the probe, on the goroutine that reads
+	// the port. It must not block.
+	hear func(s *session, p *port, claim observe.Claim)
+	// finish is called once the last frame is recorded, even if run was skipped. It cleans up, and
+	// adds to the journal what the step has left untested.
+	finish func(s *session)
+}
+
+// resolution is how far the probe has come in learning which ports answer for the targets.
+type resolution int
+
+const (
+	resolutionUnfinished resolution = iota
+	resolutionHurried               // every request went out, but the deadline shortened the window
+	resolutionComplete
+)
+
+// describeSteps says in words what may be sent beyond the planned requests.
+func describeSteps(cfg *settings) []string {
+	var lines []string
+	for _, st := range newSteps(cfg) {
+		if cfg.asPeer || st.needs == resolutionUnfinished {
+			lines = append(lines, st.further...)
+		}
+	}
+	return lines
+}
