@@ -51,11 +51,12 @@ func (c capabilities) chooseMethods(mode CMMode) ([]cmMethod, error) {
 	case c.rawErr != nil && mode != CMKernel && !used(evidence.MethodKernel):
 		return nil, errors.Join(c.rawErr, c.kernelErr)
 	case mode == CMCounter && !used(evidence.MethodCounter):
-		format := "%[1]s counter cannot work: %[2]s %[3]s; use %[1]s auto"
+		const format = "%s counter cannot work: %s %s; use %s auto"
+		args := []any{SettingCM, c.ports[0].name, methods[0].whyNot, SettingCM}
 		if c.devicesErr != nil {
-			format += "\n%[4]w"
+			return nil, settingErrorf(format+"\n%w", append(args, c.devicesErr)...)
 		}
-		return nil, settingErrorf(format, SettingCM, c.ports[0].name, methods[0].whyNot, c.devicesErr)
+		return nil, settingErrorf(format, args...)
 	}
 	return methods, nil
 }

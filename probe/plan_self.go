@@ -78,7 +78,7 @@ func (s *Schedule) planSpare(spare netip.Addr) error {
 	found := false
 	for i, p := range s.Ports {
 		if slices.ContainsFunc(p.port.addresses, func(a netip.Prefix) bool { return p.port.sharesSubnet(a, spare) }) {
-			s.Ports[i].Asks = append(p.Asks, senderless(spare))
+			s.Ports[i].Asks = append(s.Ports[i].Asks, senderless(spare))
 			found = true
 		}
 	}

@@ -7,9 +7,8 @@ import (
 	"net/netip"
 	"os"
 	"slices"
-	"time"
 
-	"github.com/arpflux/arpflux/internal/host/kernfs"
+	"github.com/arpflux/arpflux/internal/host"
 	"github.com/arpflux/arpflux/internal/host/rdma"
 	"github.com/arpflux/arpflux/internal/host/rtnl"
 	"github.com/arpflux/arpflux/internal/list"
@@ -50,7 +49,7 @@ func (sys *system) openLinks(ports []*localPort) error {
 			return fmt.Errorf("opening a packet socket on %s: %w", p.name, err)
 		}
 		sys.links = append(sys.links, l)
-		sys.locktimes = append(sys.locktimes, readLocktime(p.name))
+		sys.locktimes = append(sys.locktimes, host.Locktime(p.name))
 		for _, version := range []socket.IPVersion{socket.IPv4, socket.IPv6} {
 			sink, err := socket.OpenSink(version, p.name)
 			if err == nil {
@@ -127,13 +126,4 @@ func rawPermissionError() error {
 	return fmt.Errorf("%w: probing needs CAP_NET_RAW; run it with sudo, or once: sudo setcap cap_net_raw+ep %s\n"+
 		"'arpflux check' judges this host's own settings, and needs no privilege",
 		os.ErrPermission, safe.Shell(self))
-}
-
-// readLocktime gives a port's locktime, or the kernel's default if that cannot be read.
-func readLocktime(port string) time.Duration {
-	centiseconds, err := kernfs.Number(kernfs.Dir("/proc/sys/net/ipv4/neigh"), port+"/locktime")
-	if err != nil {
-		return time.Second
-	}
-	return time.Duration(centiseconds) * 10 * time.Millisecond
 }

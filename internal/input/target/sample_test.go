@@ -9,7 +9,10 @@ import (
 )
 
 func TestSamplesSpreadEvenlyAndGoRound(t *testing.T) {
-	const size, n = 23, 4
+	const (
+		size = 23
+		n    = 4
+	)
 	var fleet []evidence.Host
 	for i := range size {
 		h := evidence.Host{Name: fmt.Sprint("gpu", i)}
