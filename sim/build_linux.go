@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/arpflux/arpflux/internal/host/ns"
+	"github.com/arpflux/arpflux/internal/host/rtnl"
 	"github.com/arpflux/arpflux/internal/scenario"
 )
 
@@ -49,9 +50,8 @@ func (l *Lab) build(ctx context.Context, s *Scenario, o Options) error {
 	if err := b.setUpHosts(ctx); err != nil {
 		return err
 	}
-	err = l.switchNet.Do(func() error {
-		return awaitForwarding(ctx, "the bridges to forward", func(ports []int) bool { return len(ports) == bridgePorts })
-	})
+	allForward := func(ports []int) bool { return len(ports) == bridgePorts }
+	err = l.switchNet.Do(func() error { return awaitForwarding(ctx, "the bridges to forward", allForward) })
 	if err != nil {
 		return err
 	}
@@ -95,25 +95,10 @@ func (b *builder) setUpHosts(ctx context.Context) error {
 	}
 	responders := make([]*responder, len(b.model.Hosts))
 	err := inParallel(ctx, len(b.model.Hosts), func(i int) error {
-		h := &b.model.Hosts[i]
-		return b.lab.hosts[i].Do(func() error {
-			if b.rxe != nil {
-				if err := b.rxe.addDevices(i, h); err != nil {
-					return err
-				}
-			}
-			rdmaPorts, err := configureHost(ctx, b.model, h, b.atDefault())
-			switch {
-			case err != nil:
-			case b.rxe != nil:
-				err = b.rxe.awaitGIDs(ctx, i, h)
-			case len(rdmaPorts) > 0:
-				responders[i], err = startResponder(rdmaPorts)
-			}
-			if err != nil {
-				return fmt.Errorf("%s, %w", scenario.Printable(b.name), err)
-			}
-			return nil
+		return editIn(b.lab.hosts[i], func(editor *rtnl.Editor) error {
+			var err error
+			responders[i], err = b.setUpHost(ctx, editor, i)
+			return err
 		})
 	})
 	for _, r := range responders {
@@ -122,6 +107,31 @@ func (b *builder) setUpHosts(ctx context.Context) error {
 		}
 	}
 	return err
+}
+
+// setUpHost runs inside the ith host. The responder is nil if the host needs none.
+func (b *builder) setUpHost(ctx context.Context, editor *rtnl.Editor, i int) (*responder, error) {
+	h := &b.model.Hosts[i]
+	if b.rxe != nil {
+		if err := b.rxe.addDevices(editor, i, h); err != nil {
+			return nil, err
+		}
+	}
+	var r *responder
+	host := newHostBuilder(b, editor, h)
+	err := host.configure(ctx)
+	switch {
+	case err != nil:
+		err = fmt.Errorf("line %d: host %s: %w", host.line, h.Name, err)
+	case b.rxe != nil:
+		err = b.rxe.awaitGIDs(ctx, i, h)
+	case len(host.rdmaPorts) > 0:
+		r, err = startResponder(host.rdmaPorts)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s, %w", scenario.Printable(b.name), err)
+	}
+	return r, nil
 }
 
 // inParallel calls f with each number below n, and starts no more calls after an error.

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"net/netip"
 	"slices"
 
 	"github.com/vishvananda/netlink"
@@ -28,46 +27,25 @@ type hostBuilder struct {
 	model     *scenario.Scenario
 	host      *scenario.Host
 	atDefault sysctlsAtDefault
-	writer    *netlink.Handle // It makes links, addresses, routes and rules.
-	conn      *rtnl.Conn      // It reads, and sets neighbours.
-	indexes   map[string]int  // The index of each link, by name. The name "" gives 0, which is no link.
-	line      int             // The scenario's line for what is being made, for an error.
+	editor    *rtnl.Editor
+	indexes   map[string]int // The index of each link, by name. The name "" gives 0, which is no link.
+	rdmaPorts []int          // The indexes of the ports that answer CM.
+	line      int            // The scenario's line for what is being made, for an error.
 }
 
-// configureHost runs inside a host whose ports exist, and returns the indexes of its RDMA ports.
-func configureHost(ctx context.Context, s *scenario.Scenario, h *scenario.Host, at sysctlsAtDefault) ([]int, error) {
-	b := &hostBuilder{
-		model:     s,
+func newHostBuilder(lab *builder, editor *rtnl.Editor, h *scenario.Host) *hostBuilder {
+	return &hostBuilder{
+		model:     lab.model,
 		host:      h,
-		atDefault: at,
+		atDefault: lab.atDefault(),
+		editor:    editor,
 		indexes:   map[string]int{scenario.Loopback: loopbackIndex},
 		line:      h.Line,
 	}
-	if err := b.configure(ctx); err != nil {
-		return nil, fmt.Errorf("line %d: host %s: %w", b.line, h.Name, err)
-	}
-	var rdmaPorts []int
-	for _, p := range h.Ports {
-		if p.RDMA {
-			rdmaPorts = append(rdmaPorts, b.indexes[p.Name])
-		}
-	}
-	return rdmaPorts, nil
 }
 
+// configure gives a host whose ports exist all else that the scenario says of it.
 func (b *hostBuilder) configure(ctx context.Context) error {
-	var err error
-	b.writer, err = netlink.NewHandle(unix.NETLINK_ROUTE)
-	if err != nil {
-		return err
-	}
-	defer b.writer.Close()
-	b.conn, err = rtnl.Dial()
-	if err != nil {
-		return err
-	}
-	defer b.conn.Close()
-
 	if err := b.raiseLinks(); err != nil {
 		return err
 	}
@@ -102,7 +80,7 @@ func (b *hostBuilder) configure(ctx context.Context) error {
 
 // raiseLinks sets every link up before any is waited for, so that the waits overlap.
 func (b *hostBuilder) raiseLinks() error {
-	if err := b.writer.LinkSetUp(linkAt(loopbackIndex)); err != nil {
+	if err := b.editor.SetUp(loopbackIndex, true); err != nil {
 		return err
 	}
 	for _, v := range b.host.VRFs {
@@ -124,7 +102,7 @@ func (b *hostBuilder) addVRF(v scenario.VRF) error {
 	link := &netlink.Vrf{LinkAttrs: netlink.NewLinkAttrs(), Table: v.Table}
 	link.Name = v.Name
 	link.Flags = net.FlagUp
-	if err := b.writer.LinkAdd(link); err != nil {
+	if err := b.editor.AddLink(link); err != nil {
 		return linkError("vrf", v.Name, err)
 	}
 	b.indexes[v.Name] = link.Index
@@ -132,45 +110,47 @@ func (b *hostBuilder) addVRF(v scenario.VRF) error {
 }
 
 func (b *hostBuilder) raisePort(p scenario.Port) error {
-	found, err := b.conn.LinkByName(p.Name)
+	link, err := b.editor.LinkByName(p.Name)
 	if err != nil {
 		return err
 	}
-	b.indexes[p.Name] = found.Index
+	b.indexes[p.Name] = link.Index
+	if p.RDMA {
+		b.rdmaPorts = append(b.rdmaPorts, link.Index)
+	}
 	if err := setPortSysctls(p, b.atDefault); err != nil {
 		return err
 	}
-	link := linkAt(found.Index)
 	if p.VRF != "" {
-		if err := b.writer.LinkSetMasterByIndex(link, b.indexes[p.VRF]); err != nil {
+		if err := b.editor.SetMaster(link.Index, b.indexes[p.VRF]); err != nil {
 			return err
 		}
 	}
 	if p.NoARP {
-		if err := b.writer.LinkSetARPOff(link); err != nil {
+		if err := b.editor.SetNoARP(link.Index); err != nil {
 			return err
 		}
 	}
-	return b.writer.LinkSetUp(link)
+	return b.editor.SetUp(link.Index, true)
 }
 
 // addAddresses waits for the port to come up, and gives it its addresses and proxy entries.
 func (b *hostBuilder) addAddresses(ctx context.Context, p scenario.Port) error {
 	index := b.indexes[p.Name]
-	if err := awaitOperState(ctx, b.conn, p.Name+" to come up", index, true); err != nil {
+	if err := awaitOperState(ctx, b.editor.Conn, p.Name+" to come up", index, true); err != nil {
 		return err
 	}
 	for _, a := range p.Addresses {
-		address := &netlink.Addr{IPNet: ipNet(a.Prefix), Peer: ipNet(a.Peer), Scope: int(a.Scope)}
+		address := &netlink.Addr{IPNet: rtnl.IPNet(a.Prefix), Peer: rtnl.IPNet(a.Peer), Scope: int(a.Scope)}
 		if p.NoSubnetRoutes && a.Prefix.Addr().Is4() {
 			address.Flags = unix.IFA_F_NOPREFIXROUTE
 		}
-		if err := b.writer.AddrAdd(linkAt(index), address); err != nil {
+		if err := b.editor.AddAddress(index, address); err != nil {
 			return fmt.Errorf("the kernel refused the address %s: %w", a.Prefix, err)
 		}
 	}
 	for _, a := range p.ProxyFor {
-		if err := b.conn.SetNeighbor(rtnl.Neighbor{Index: index, Address: a, Flags: rtnl.NeighborProxy}); err != nil {
+		if err := b.editor.SetNeighbor(rtnl.Neighbor{Index: index, Address: a, Flags: rtnl.NeighborProxy}); err != nil {
 			return fmt.Errorf("the kernel refused to proxy for %s: %w", a, err)
 		}
 	}
@@ -179,14 +159,14 @@ func (b *hostBuilder) addAddresses(ctx context.Context, p scenario.Port) error {
 	}
 	// Even without duplicate detection, an IPv6 address is tentative until a worker has run.
 	return await(ctx, "the IPv6 addresses of "+p.Name, func() (bool, error) {
-		addresses, err := b.conn.AddressesOf(index)
+		addresses, err := b.editor.AddressesOf(index)
 		tentative := slices.ContainsFunc(addresses, func(a rtnl.Address) bool { return a.Tentative })
 		return !tentative, err
 	})
 }
 
 func (b *hostBuilder) addNeighbor(n scenario.Neighbor) error {
-	err := b.conn.SetNeighbor(rtnl.Neighbor{
+	err := b.editor.SetNeighbor(rtnl.Neighbor{
 		Index:   b.indexes[n.Port],
 		Address: n.Address,
 		HWAddr:  b.model.NeighborHWAddr(n),
@@ -199,17 +179,4 @@ func (b *hostBuilder) addNeighbor(n scenario.Neighbor) error {
 		return fmt.Errorf("the kernel refused the neighbour %s: %w", n.Address, err)
 	}
 	return nil
-}
-
-// linkAt names a link to package netlink by its index alone, which spares a request.
-func linkAt(index int) netlink.Link {
-	return &netlink.Device{LinkAttrs: netlink.LinkAttrs{Index: index}}
-}
-
-// ipNet is nil for the zero prefix, which is how package netlink leaves one out.
-func ipNet(p netip.Prefix) *net.IPNet {
-	if !p.IsValid() {
-		return nil
-	}
-	return &net.IPNet{IP: p.Addr().AsSlice(), Mask: net.CIDRMask(p.Bits(), p.Addr().BitLen())}
 }

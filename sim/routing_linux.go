@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/arpflux/arpflux/evidence"
+	"github.com/arpflux/arpflux/internal/host/rtnl"
 	"github.com/arpflux/arpflux/internal/scenario"
 )
 
@@ -33,7 +34,7 @@ var ruleActions = map[evidence.Action]uint8{
 // addRoute appends the route, so that routes of equal rank keep the scenario's order.
 func (b *hostBuilder) addRoute(r scenario.Route) error {
 	route := &netlink.Route{
-		Dst:       ipNet(r.To),
+		Dst:       rtnl.IPNet(r.To),
 		Type:      routeTypes[r.Type],
 		LinkIndex: b.indexes[r.Port],
 		Gw:        r.Via.AsSlice(),
@@ -62,7 +63,7 @@ func (b *hostBuilder) addRoute(r scenario.Route) error {
 		route.Scope = netlink.SCOPE_LINK
 	}
 
-	err := b.writer.RouteAppend(route)
+	err := b.editor.AppendRoute(route)
 	unreachable := errors.Is(err, unix.ENETUNREACH) || errors.Is(err, unix.EHOSTUNREACH)
 	switch {
 	case unreachable && len(r.Hops) > 1:
@@ -85,8 +86,8 @@ func (b *hostBuilder) addRule(r scenario.Rule) error {
 		rule.Priority = int(*r.Priority)
 	}
 	rule.Invert = r.Not
-	rule.Src = ipNet(r.From)
-	rule.Dst = ipNet(r.To)
+	rule.Src = rtnl.IPNet(r.From)
+	rule.Dst = rtnl.IPNet(r.To)
 	rule.IifName = r.In
 	rule.OifName = r.Out
 	rule.Mark = r.Mark
@@ -104,7 +105,7 @@ func (b *hostBuilder) addRule(r scenario.Rule) error {
 		}
 		rule.SuppressPrefixlen = *r.Suppress
 	}
-	return b.writer.RuleAdd(rule)
+	return b.editor.AddRule(rule)
 }
 
 // moveLocalRule does what hosts with VRFs do, so that a VRF's table comes before the local one.
@@ -116,10 +117,10 @@ func (b *hostBuilder) moveLocalRule() error {
 	rule.Family = unix.AF_INET
 	rule.Table = unix.RT_TABLE_LOCAL
 	rule.Priority = 0
-	err := b.writer.RuleDel(rule)
+	err := b.editor.RemoveRule(rule)
 	if err == nil {
 		rule.Priority = int(b.host.LocalPriority)
-		err = b.writer.RuleAdd(rule)
+		err = b.editor.AddRule(rule)
 	}
 	if err != nil {
 		return fmt.Errorf("the kernel refused to move the local rule: %w", err)

@@ -78,12 +78,12 @@ func (r *rxeSet) name(host, port int) string {
 }
 
 // addDevices runs inside a host whose ports exist, before they are up.
-func (r *rxeSet) addDevices(hostIndex int, h *scenario.Host) error {
+func (r *rxeSet) addDevices(editor *rtnl.Editor, hostIndex int, h *scenario.Host) error {
 	for portIndex, p := range h.Ports {
 		if !p.RDMA {
 			continue
 		}
-		if err := r.addDevice(r.name(hostIndex, portIndex), p.Name); err != nil {
+		if err := r.addDevice(editor, r.name(hostIndex, portIndex), p.Name); err != nil {
 			return err
 		}
 		if !servesThisNamespace() {
@@ -95,19 +95,14 @@ func (r *rxeSet) addDevices(hostIndex int, h *scenario.Host) error {
 
 // addDevice lends the port a random MAC, from which the device takes its GUID. Every lab has the same
 // MACs, and the machine's one CM would end a connection that had the GUID and QP of a new one.
-func (r *rxeSet) addDevice(name, port string) error {
-	conn, err := rtnl.Dial()
-	if err != nil {
-		return err
-	}
-	defer conn.Close()
-	link, err := conn.LinkByName(port)
+func (r *rxeSet) addDevice(editor *rtnl.Editor, name, port string) error {
+	link, err := editor.LinkByName(port)
 	if err != nil {
 		return err
 	}
 	random := net.HardwareAddr{2, 0, 0, 0, 0, 0}
 	_, _ = rand.Read(random[1:]) // It never fails.
-	if err := netlink.LinkSetHardwareAddr(linkAt(link.Index), random); err != nil {
+	if err := editor.SetHWAddr(link.Index, random); err != nil {
 		return err
 	}
 	err = netlink.RdmaLinkAdd(name, "rxe", port)
@@ -120,7 +115,7 @@ func (r *rxeSet) addDevice(name, port string) error {
 	r.mu.Lock()
 	r.names = append(r.names, name)
 	r.mu.Unlock()
-	return netlink.LinkSetHardwareAddr(linkAt(link.Index), link.HWAddr.Bytes())
+	return editor.SetHWAddr(link.Index, link.HWAddr.Bytes())
 }
 
 // servesThisNamespace tries to take the RoCE port, which a working rdma_rxe holds by now. Older

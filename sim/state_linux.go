@@ -4,8 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/vishvananda/netlink"
-
 	"github.com/arpflux/arpflux/evidence"
 	"github.com/arpflux/arpflux/internal/host/ns"
 	"github.com/arpflux/arpflux/internal/host/rtnl"
@@ -30,39 +28,33 @@ func (b *builder) lowerPorts(ctx context.Context) error {
 
 // setState returns once the kernel acts on the new state.
 func (l *Lab) setState(ctx context.Context, host *ns.Net, port string, state evidence.State) error {
-	return host.Do(func() error {
-		conn, err := rtnl.Dial()
-		if err != nil {
-			return err
-		}
-		defer conn.Close()
-		link, err := conn.LinkByName(port)
+	return editIn(host, func(editor *rtnl.Editor) error {
+		link, err := editor.LinkByName(port)
 		if err != nil {
 			return err
 		}
 		if state == evidence.StateDown {
-			return netlink.LinkSetDown(linkAt(link.Index))
+			return editor.SetUp(link.Index, false)
 		}
-		return l.setCarrier(ctx, conn, link, state == evidence.StateUp)
+		return l.setCarrier(ctx, editor, link, state == evidence.StateUp)
 	})
+}
+
+func editIn(namespace *ns.Net, f func(*rtnl.Editor) error) error {
+	return namespace.Do(func() error { return rtnl.Edit(f) })
 }
 
 // setCarrier runs in a host, and sets a port up with or without a carrier. A veth has a carrier
 // while its other end, in the switch, is up too.
-func (l *Lab) setCarrier(ctx context.Context, conn *rtnl.Conn, port *rtnl.Link, carrier bool) error {
-	err := l.switchNet.Do(func() error {
-		if carrier {
-			return netlink.LinkSetUp(linkAt(port.Peer))
-		}
-		return netlink.LinkSetDown(linkAt(port.Peer))
-	})
+func (l *Lab) setCarrier(ctx context.Context, editor *rtnl.Editor, port *rtnl.Link, carrier bool) error {
+	err := editIn(l.switchNet, func(inSwitch *rtnl.Editor) error { return inSwitch.SetUp(port.Peer, carrier) })
 	if err != nil {
 		return err
 	}
-	if err := netlink.LinkSetUp(linkAt(port.Index)); err != nil {
+	if err := editor.SetUp(port.Index, true); err != nil {
 		return err
 	}
-	if err := awaitOperState(ctx, conn, "the carrier to change", port.Index, carrier); err != nil {
+	if err := awaitOperState(ctx, editor.Conn, "the carrier to change", port.Index, carrier); err != nil {
 		return err
 	}
 	if !carrier {

@@ -6,9 +6,10 @@ import (
 	"net"
 
 	"github.com/vishvananda/netlink"
-	"golang.org/x/sys/unix"
 
+	"github.com/arpflux/arpflux/evidence"
 	"github.com/arpflux/arpflux/internal/host/ns"
+	"github.com/arpflux/arpflux/internal/host/rtnl"
 	"github.com/arpflux/arpflux/internal/list"
 	"github.com/arpflux/arpflux/internal/scenario"
 )
@@ -25,7 +26,7 @@ const (
 // switchBuilder makes the links of the switch, from a thread inside it. Each segment is a bridge,
 // or a chain of bridges if it is large, and each port of a host is a veth into one of them.
 type switchBuilder struct {
-	writer    *netlink.Handle
+	editor    *rtnl.Editor
 	nextIndex int
 	ports     int // How many ports all the bridges have.
 }
@@ -37,18 +38,22 @@ type bridge struct {
 	hostPorts int
 }
 
-// buildSwitch runs in the switch, and returns the number of bridge ports. It plugs them in one by
-// one, because a bridge floods in the reverse of that order, and so decides every ARP race.
+// buildSwitch runs in the switch, and returns the number of bridge ports.
 func buildSwitch(ctx context.Context, s *scenario.Scenario, hosts []*ns.Net) (int, error) {
-	writer, err := netlink.NewHandle(unix.NETLINK_ROUTE)
-	if err != nil {
-		return 0, err
-	}
-	defer writer.Close()
-	b := &switchBuilder{writer: writer, nextIndex: firstSwitchIndex}
+	b := &switchBuilder{nextIndex: firstSwitchIndex}
+	err := rtnl.Edit(func(editor *rtnl.Editor) error {
+		b.editor = editor
+		return b.plugHosts(ctx, s, hosts)
+	})
+	return b.ports, err
+}
+
+// plugHosts plugs the ports in one by one, because a bridge floods in the reverse of that order, and
+// so decides every ARP race.
+func (b *switchBuilder) plugHosts(ctx context.Context, s *scenario.Scenario, hosts []*ns.Net) error {
 	bridges, err := b.addBridges(s)
 	if err != nil {
-		return 0, err
+		return err
 	}
 
 	// The ports that must win their races are plugged in after all the others.
@@ -56,31 +61,37 @@ func buildSwitch(ctx context.Context, s *scenario.Scenario, hosts []*ns.Net) (in
 	var winners []plug
 	for i, h := range s.Hosts {
 		if err := ctx.Err(); err != nil {
-			return 0, err
+			return err
 		}
 		for j, p := range h.Ports {
-			veth := netlink.NewVeth(b.newLink("veth"))
-			veth.MTU = p.MTU
-			veth.PeerName = p.Name
-			veth.PeerHardwareAddr = s.HWAddr(i, j).Bytes()
-			veth.PeerNamespace = netlink.NsFd(hosts[i].FD())
+			veth := b.newCable(p, s.HWAddr(i, j), hosts[i])
 			if p.WinsARP {
 				winners = append(winners, plug{veth: veth.Index, bridge: bridges[i][p.Segment]})
 			} else {
 				veth.MasterIndex = bridges[i][p.Segment]
 			}
-			if err := writer.LinkAdd(veth); err != nil {
-				return 0, linkError("veth", p.Name+" of "+h.Name, err)
+			if err := b.editor.AddLink(veth); err != nil {
+				return linkError("veth", p.Name+" of "+h.Name, err)
 			}
 			b.ports++
 		}
 	}
 	for _, winner := range winners {
-		if err := writer.LinkSetMasterByIndex(linkAt(winner.veth), winner.bridge); err != nil {
-			return 0, err
+		if err := b.editor.SetMaster(winner.veth, winner.bridge); err != nil {
+			return err
 		}
 	}
-	return b.ports, nil
+	return nil
+}
+
+// newCable describes the link between a port and the switch: a veth whose other end is that port.
+func (b *switchBuilder) newCable(p scenario.Port, hwaddr evidence.HWAddr, host *ns.Net) *netlink.Veth {
+	veth := netlink.NewVeth(b.newLink("veth"))
+	veth.MTU = p.MTU
+	veth.PeerName = p.Name
+	veth.PeerHardwareAddr = hwaddr.Bytes()
+	veth.PeerNamespace = netlink.NsFd(host.FD())
+	return veth
 }
 
 // newLink describes a link that is up and has the next index. One queue makes it cheaper to create.
@@ -123,7 +134,7 @@ func (b *switchBuilder) addBridges(s *scenario.Scenario) ([]map[string]int, erro
 // addBridge gives the index of a new bridge, which it joins to the previous one unless that is 0.
 func (b *switchBuilder) addBridge(segment string, previous int) (int, error) {
 	link := &netlink.Bridge{LinkAttrs: b.newLink("br"), MulticastSnooping: new(false)}
-	if err := b.writer.LinkAdd(link); err != nil {
+	if err := b.editor.AddLink(link); err != nil {
 		return 0, linkError("bridge", "segment "+segment, err)
 	}
 	if previous == 0 {
@@ -135,17 +146,21 @@ func (b *switchBuilder) addBridge(segment string, previous int) (int, error) {
 // addTrunk joins two bridges. It is plugged in before any host, so a broadcast crosses it only
 // after the hosts on this side have had their copies.
 func (b *switchBuilder) addTrunk(segment string, from, to int) error {
-	farEnd := &netlink.Device{LinkAttrs: netlink.LinkAttrs{Name: b.newLink("trunk").Name}}
+	farName := b.newLink("trunk").Name
 	trunk := netlink.NewVeth(b.newLink("trunk"))
 	trunk.MTU = scenario.MaxMTU
 	trunk.MasterIndex = from
-	trunk.PeerName = farEnd.Name
-	if err := b.writer.LinkAdd(trunk); err != nil {
+	trunk.PeerName = farName
+	if err := b.editor.AddLink(trunk); err != nil {
 		return linkError("veth", "segment "+segment, err)
 	}
-	if err := b.writer.LinkSetMasterByIndex(farEnd, to); err != nil {
+	farEnd, err := b.editor.LinkByName(farName)
+	if err != nil {
+		return err
+	}
+	if err := b.editor.SetMaster(farEnd.Index, to); err != nil {
 		return err
 	}
 	b.ports += 2
-	return b.writer.LinkSetUp(farEnd)
+	return b.editor.SetUp(farEnd.Index, true)
 }

@@ -1,4 +1,5 @@
 // Package rtnl is the one reader of a network namespace's links, addresses, routes, rules and neighbours.
+// Labs also make theirs through it, with an Editor.
 //
 // It speaks rtnetlink through package nl of vishvananda/netlink. The typed listings of that library would not do: they
 // cannot stop a dump part-way, and they drop nexthop objects, some rule selectors and the per-port sysctls.
