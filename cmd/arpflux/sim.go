@@ -28,7 +28,7 @@ A SCENARIO is a built-in name or a YAML file.`,
 			return exitCannotRun
 		},
 	}
-	cmd.AddCommand(newSimListCommand(), newSimNewCommand(), newTrialCommand(), newSimRunCommand(), newSimExecCommand(), newSimOnCommand(), newSimSchemaCommand())
+	cmd.AddCommand(newSimListCommand(), newSimNewCommand(), newVerifyChildCommand(), newSimRunCommand(), newSimExecCommand(), newSimOnCommand(), newSimSchemaCommand())
 	return cmd
 }
 

@@ -1,138 +1,169 @@
 package twin
 
 import (
-	"encoding/binary"
 	"errors"
 	"fmt"
-	"net"
+	"io"
 	"net/netip"
 	"slices"
 
 	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
 
+	"github.com/arpflux/arpflux/internal/host/rtnl"
 	"github.com/arpflux/arpflux/internal/wire"
+	"github.com/arpflux/arpflux/internal/wire/socket"
 )
 
 // Everything here acts on the calling thread's namespace, so it belongs inside Lab.Do.
 
-// addStandIns adds a port that is down for each name that no port has.
-func addStandIns(names []string) error {
-	for _, name := range names {
-		attrs := netlink.NewLinkAttrs()
-		attrs.Name = name
-		// A lab needs bridges anyway, while the kernel may lack dummy ports.
-		if err := netlink.LinkAdd(&netlink.Bridge{LinkAttrs: attrs}); err != nil && !errors.Is(err, unix.EEXIST) {
-			return err
-		}
-	}
-	return nil
-}
+const (
+	discardPort  = 9
+	maxTapLength = 128 // It is more than an ARP request or one of our datagrams takes.
+)
 
-// hold adds addresses to ports, or takes them away.
-func hold(addresses map[string][]netip.Prefix, held bool) error {
-	change := netlink.AddrDel
-	if held {
-		change = netlink.AddrAdd
-	}
-	for port, all := range addresses {
-		link, err := netlink.LinkByName(port)
-		if err != nil {
-			return err
-		}
-		for _, a := range all {
-			if err := change(link, &netlink.Addr{IPNet: &net.IPNet{IP: a.Addr().AsSlice(), Mask: net.CIDRMask(a.Bits(), a.Addr().BitLen())}}); err != nil {
-				return fmt.Errorf("cannot move the prober's address %s: %w", a, err)
+// routeRefusals are the errors with which routes and rules refuse a packet.
+var routeRefusals = []error{unix.ENETUNREACH, unix.EHOSTUNREACH, unix.EACCES, unix.EINVAL}
+
+// addIdlePorts adds a port that is down for each name that no port has.
+func addIdlePorts(names []string) error {
+	return rtnl.Edit(func(editor *rtnl.Editor) error {
+		for _, name := range names {
+			// A lab needs bridges anyway, while the kernel may lack dummy ports.
+			link := &netlink.Bridge{LinkAttrs: netlink.NewLinkAttrs()}
+			link.Name = name
+			if err := editor.AddLink(link); err != nil && !errors.Is(err, unix.EEXIST) {
+				return err
 			}
 		}
-	}
-	return nil
+		return nil
+	})
 }
 
-// forget is 'ip neigh flush' for the addresses, or for all if they are nil.
-func forget(addresses []netip.Addr) error {
-	entries, err := netlink.NeighList(0, unix.AF_INET)
-	for errors.Is(err, netlink.ErrDumpInterrupted) {
-		entries, err = netlink.NeighList(0, unix.AF_INET)
-	}
-	for _, n := range entries {
-		a, _ := netip.AddrFromSlice(n.IP)
-		if n.State&(unix.NUD_PERMANENT|unix.NUD_NOARP) != 0 || addresses != nil && !slices.Contains(addresses, a.Unmap()) {
-			continue
-		}
-		if err := netlink.NeighDel(&n); err != nil && !errors.Is(err, unix.ENOENT) {
-			return err
-		}
-	}
-	return err
+func addAddresses(addresses []portAddress) error {
+	return changeAddresses(addresses, (*rtnl.Editor).AddAddress)
 }
 
-// depart sends one datagram and watches every port. The kernel transmits the datagram, or the
-// request for its next hop, before sendto returns, so there is nothing to wait for.
-func depart(source, peer netip.Addr, vrf string) (departure, error) {
-	const discardPort = 9
-	if err := forget(nil); err != nil {
+func removeAddresses(addresses []portAddress) error {
+	return changeAddresses(addresses, (*rtnl.Editor).RemoveAddress)
+}
+
+func changeAddresses(addresses []portAddress, change func(*rtnl.Editor, int, *netlink.Addr) error) error {
+	return rtnl.Edit(func(editor *rtnl.Editor) error {
+		for _, a := range addresses {
+			link, err := editor.LinkByName(a.port)
+			if err != nil {
+				return err
+			}
+			if err := change(editor, link.Index, &netlink.Addr{IPNet: rtnl.IPNet(a.prefix)}); err != nil {
+				return fmt.Errorf("cannot move the prober's address %s: %w", a.prefix, err)
+			}
+		}
+		return nil
+	})
+}
+
+// flushNeighbors is 'ip -4 neigh flush' for the addresses, or for all if they are nil.
+func flushNeighbors(addresses []netip.Addr) error {
+	conn, err := rtnl.Dial()
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	return conn.FlushNeighbors(func(n rtnl.Neighbor) bool {
+		isStatic := n.State&(rtnl.NeighborPermanent|rtnl.NeighborNoARP) != 0
+		isNamed := addresses == nil || slices.Contains(addresses, n.Address)
+		return n.Address.Is4() && isNamed && !isStatic
+	})
+}
+
+// sendDatagram sends one datagram, and watches every port. The kernel transmits the datagram, or the
+// request for its next hop, before the call returns, so there is nothing to wait for.
+func sendDatagram(source, peer netip.Addr, vrf string) (departure, error) {
+	if err := flushNeighbors(nil); err != nil {
 		return departure{}, err
 	}
-	all := binary.NativeEndian.Uint16(binary.BigEndian.AppendUint16(nil, unix.ETH_P_ALL))
-	tap, err := unix.Socket(unix.AF_PACKET, unix.SOCK_DGRAM|unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC, int(all))
+	tap, err := socket.OpenTap()
 	if err != nil {
 		return departure{}, err
 	}
-	defer unix.Close(tap)
-	udp, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
+	defer tap.Close()
+	udp, err := bindUDP(source, vrf)
 	if err != nil {
 		return departure{}, err
 	}
 	defer unix.Close(udp)
+	err = unix.Sendto(udp, []byte("arpflux"), 0, &unix.SockaddrInet4{Addr: peer.As4(), Port: discardPort})
+	if slices.Contains(routeRefusals, err) {
+		return departure{}, nil
+	}
+	if err != nil {
+		return departure{}, err
+	}
+	return firstDeparture(tap, source, vrf)
+}
+
+// bindUDP opens an ordinary UDP socket, as a program in the VRF would. The VRF may be empty.
+func bindUDP(source netip.Addr, vrf string) (int, error) {
+	udp, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return 0, err
+	}
 	if vrf != "" {
 		err = unix.BindToDevice(udp, vrf)
 	}
-	if err := errors.Join(err, unix.Bind(udp, &unix.SockaddrInet4{Addr: source.As4()})); err != nil {
-		return departure{}, err
+	if err == nil {
+		err = unix.Bind(udp, &unix.SockaddrInet4{Addr: source.As4()})
 	}
-	err = unix.Sendto(udp, []byte("arpflux"), 0, &unix.SockaddrInet4{Addr: peer.As4(), Port: discardPort})
-	if slices.Contains([]error{unix.ENETUNREACH, unix.EHOSTUNREACH, unix.EACCES, unix.EINVAL}, err) { // the routes refuse it
-		return departure{}, nil
-	} else if err != nil {
-		return departure{}, err
+	if err != nil {
+		return 0, errors.Join(err, unix.Close(udp))
 	}
-	return firstOut(tap, source, vrf)
+	return udp, nil
 }
 
-func firstOut(tap int, source netip.Addr, vrf string) (departure, error) {
-	buffer := make([]byte, 128)
+// firstDeparture finds the first ARP request, or datagram from source, that a port has transmitted.
+func firstDeparture(tap *socket.Tap, source netip.Addr, vrf string) (departure, error) {
+	conn, err := rtnl.Dial()
+	if err != nil {
+		return departure{}, err
+	}
+	defer conn.Close()
+	buf := make([]byte, maxTapLength)
 	for {
-		n, from, err := unix.Recvfrom(tap, buffer, 0)
-		if errors.Is(err, unix.EAGAIN) {
+		packet, err := tap.Next(buf)
+		if errors.Is(err, io.EOF) {
 			return departure{}, nil
-		} else if err != nil {
-			return departure{}, err
 		}
-		at, ok := from.(*unix.SockaddrLinklayer)
-		if !ok || at.Pkttype != unix.PACKET_OUTGOING {
-			continue
-		}
-		var left departure
-		switch wire.EtherType(binary.BigEndian.Uint16(binary.NativeEndian.AppendUint16(nil, at.Protocol))) {
-		case wire.TypeARP:
-			request, parsed := wire.ParseARP(buffer[:n])
-			ok, left.sender = parsed && !request.Reply, request.Sender
-		case wire.TypeIPv4:
-			packet, parsed := wire.ParseIP(buffer[:n])
-			ok = parsed && packet.Src == source && packet.Proto == wire.ProtoUDP
-		default:
-			ok = false
-		}
-		if !ok {
-			continue
-		}
-		link, err := netlink.LinkByIndex(at.Ifindex)
 		if err != nil {
 			return departure{}, err
 		}
-		if left.port = link.Attrs().Name; left.port != vrf { // a VRF sees the packet before its port does
-			return left, nil
+		sender, isRequest := requestSender(packet)
+		if !packet.Outgoing || (!isRequest && !isDatagramFrom(packet, source)) {
+			continue
+		}
+		link, err := conn.LinkByIndex(packet.Index)
+		if err != nil {
+			return departure{}, err
+		}
+		if link.Name != vrf { // A VRF sees the packet before its port does.
+			return departure{port: link.Name, announces: sender == source}, nil
 		}
 	}
+}
+
+// requestSender gives the sender's address, if the packet is an ARP request.
+func requestSender(packet socket.Tapped) (sender netip.Addr, isRequest bool) {
+	if packet.Type != wire.TypeARP {
+		return netip.Addr{}, false
+	}
+	request, ok := wire.ParseARP(packet.Payload)
+	return request.Sender, ok && !request.Reply
+}
+
+func isDatagramFrom(packet socket.Tapped, source netip.Addr) bool {
+	if packet.Type != wire.TypeIPv4 {
+		return false
+	}
+	ip, ok := wire.ParseIP(packet.Payload)
+	return ok && ip.Src == source && ip.Proto == wire.ProtoUDP
 }

@@ -9,10 +9,14 @@ import (
 
 // No lab can be built here, so these are never reached.
 
-func addStandIns([]string) error { return errors.ErrUnsupported }
+func addIdlePorts([]string) error { return errors.ErrUnsupported }
 
-func forget([]netip.Addr) error { return errors.ErrUnsupported }
+func addAddresses([]portAddress) error { return errors.ErrUnsupported }
 
-func depart(_, _ netip.Addr, _ string) (departure, error) { return departure{}, errors.ErrUnsupported }
+func removeAddresses([]portAddress) error { return errors.ErrUnsupported }
 
-func hold(map[string][]netip.Prefix, bool) error { return errors.ErrUnsupported }
+func flushNeighbors([]netip.Addr) error { return errors.ErrUnsupported }
+
+func sendDatagram(_, _ netip.Addr, _ string) (departure, error) {
+	return departure{}, errors.ErrUnsupported
+}

@@ -1,0 +1,151 @@
+// Package convert turns snapshots of real hosts into a scenario: their twin, with a prober beside it.
+//
+// A scenario cannot say all that a host can be. Whatever is changed or left out gets a note, so that
+// nobody takes the twin for more than it is. See docs/twin.md.
+package convert
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/arpflux/arpflux/evidence"
+	"github.com/arpflux/arpflux/internal/kernel"
+	"github.com/arpflux/arpflux/internal/list"
+	"github.com/arpflux/arpflux/internal/scenario"
+	"github.com/arpflux/arpflux/internal/words/few"
+)
+
+// Name is what errors call the scenario, which has no file.
+const Name = "the twin"
+
+// ErrNothingToProbe means that the prober could not be given an address beside any of the hosts.
+var ErrNothingToProbe = errors.New("there is nothing to make a twin of: " +
+	"no port that is up is known to have a subnet with room for a peer\n" +
+	"Give it the output of 'arpflux snapshot', or at least that of 'ip address'")
+
+// Twin is a scenario that stands for real hosts, with what ties its parts to theirs.
+type Twin struct {
+	Scenario *scenario.Scenario
+	YAML     string // It is the scenario, with the notes as comments.
+	// Notes says what was not carried over as it is. A note may quote outside text.
+	Notes []string
+
+	Hosts    []*Host // The prober is not among them.
+	Segments []*Segment
+}
+
+// Host is the twin of one real host.
+type Host struct {
+	Name  string
+	Ports []*Port
+	// Model predicts the real host, with the kernel's defaults for whatever was not read.
+	Model *kernel.Model
+
+	original *evidence.Host
+	filled   *evidence.Host // It is the original, with those defaults.
+	spec     scenario.Host  // It lacks the name and the ports until the scenario is put together.
+	notes    notes
+}
+
+// New makes the twin of hosts. A wiring is for a single host, and is nil if only the subnets tell
+// which ports share a segment.
+func New(hosts []evidence.Host, wiring kernel.Wiring) (*Twin, error) {
+	t := &Twin{}
+	names := nameSet{}
+	for i := range hosts {
+		h := copyHost(&hosts[i], names.claim(hosts[i].Name), wiring)
+		if len(h.Ports) == 0 {
+			t.Notes = append(t.Notes, h.Name+": left out, as no port is known to have an address")
+			continue
+		}
+		t.Hosts = append(t.Hosts, h)
+	}
+	t.findSegments(wiring)
+	prober, targets := t.placeProber(names.claim("prober"))
+	if len(targets) == 0 {
+		return nil, ErrNothingToProbe
+	}
+	t.copyNeighbors()
+	t.Notes = append(t.Notes, t.hostNotes()...)
+
+	t.Scenario = &scenario.Scenario{
+		Description: "The twin of " + few.Join(list.Map(t.Hosts, func(h *Host) string { return h.Name })),
+		Segments:    list.Map(t.Segments, func(s *Segment) string { return s.Name }),
+		Hosts:       append([]scenario.Host{prober}, list.Map(t.Hosts, (*Host).assemble)...),
+		Targets:     targets,
+		Inventory:   true,
+		Expect:      scenario.Expectation{Verdict: string(t.predictVerdict(targets))},
+	}
+	t.YAML = t.Scenario.YAML(t.comments())
+	// The parser knows the limits of a lab, such as the number of ports on a host.
+	if _, err := scenario.Parse(Name, []byte(t.YAML)); err != nil {
+		return nil, fmt.Errorf("a lab cannot hold these hosts: %w", err)
+	}
+	return t, nil
+}
+
+// Prober names the host that probes the others.
+func (t *Twin) Prober() string {
+	return t.Scenario.Hosts[0].Name
+}
+
+// copyHost copies all that does not depend on the other hosts.
+func copyHost(original *evidence.Host, name string, wiring kernel.Wiring) *Host {
+	h := &Host{Name: name, original: original}
+	if name != original.Name && original.Name != "" {
+		h.notes.add("renamed, as a lab's hosts need plain names of their own", original.Name)
+	}
+	h.fillDefaults()
+	h.Model = kernel.New(h.filled)
+	h.spec.Sysctls = changedSysctls(h.filled.All, 0)
+	h.copyPorts(wiring)
+	h.copyRoutes()
+	h.copyRules()
+	return h
+}
+
+// assemble gives the host as the scenario has it.
+func (h *Host) assemble() scenario.Host {
+	spec := h.spec
+	spec.Name = h.Name
+	spec.Ports = list.Map(h.Ports, func(p *Port) scenario.Port { return p.Port })
+	return spec
+}
+
+func (t *Twin) comments() scenario.Style {
+	style := scenario.Style{Header: []string{
+		t.Scenario.Description + ". Run it with: arpflux sim run FILE",
+		"One subnet is taken to be one segment. Hardware addresses are the lab's own.",
+		"Firewalls, tc, XDP and the switches are not carried over.",
+	}}
+	for _, note := range t.Notes {
+		style.Header = append(style.Header, "- "+note)
+	}
+	if findings := t.predictFindings(); len(findings) > 0 {
+		style.BeforeExpect = "Their settings predict: " + few.Values(findings)
+	}
+	return style
+}
+
+// nameSet holds the names that hosts, or segments, have taken.
+type nameSet map[string]bool
+
+var notInNames = regexp.MustCompile(`[^A-Za-z0-9_.-]+`)
+
+// claim takes the free name that is most like wanted, among those that a scenario allows.
+func (taken nameSet) claim(wanted string) string {
+	const maxLength = 56 // This leaves space for a number.
+	base := strings.TrimLeft(notInNames.ReplaceAllString(wanted, "-"), "_.-")
+	base = base[:min(len(base), maxLength)]
+	if base == "" {
+		base = "host"
+	}
+	name := base
+	for n := 2; taken[name]; n++ {
+		name = fmt.Sprintf("%s-%d", base, n)
+	}
+	taken[name] = true
+	return name
+}
