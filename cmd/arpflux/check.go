@@ -7,6 +7,7 @@ import (
 
 	"github.com/arpflux/arpflux/diagnose"
 	"github.com/arpflux/arpflux/evidence"
+	"github.com/arpflux/arpflux/internal/host"
 )
 
 func newCheckCommand() *cobra.Command {
@@ -36,7 +37,7 @@ Exit status: 0 no fault predicted, 1 a fault, 2 could not run, 3 inconclusive.`,
 			}
 			r := diagnose.Judge(evidence.Evidence{Hosts: []evidence.Host{h}})
 			r.Node = h.Name
-			if err := netns.do(func() error { r.NodeAddresses = ownAddresses(); return nil }); err != nil {
+			if err := netns.do(func() error { r.NodeAddresses = host.GlobalAddresses(); return nil }); err != nil {
 				return err
 			}
 			return out.conclude(cmd, r)

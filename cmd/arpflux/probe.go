@@ -6,12 +6,11 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"net/netip"
-	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/arpflux/arpflux/diagnose"
+	"github.com/arpflux/arpflux/internal/host"
 	"github.com/arpflux/arpflux/internal/input/target"
 	"github.com/arpflux/arpflux/internal/report"
 	"github.com/arpflux/arpflux/internal/report/dryrun"
@@ -129,7 +128,7 @@ func (f *probeFlags) send(ctx context.Context, cmd *cobra.Command, cfg probe.Con
 	}
 	r := diagnose.Judge(ev)
 	r.Node = f.netns.nodeName()
-	r.NodeAddresses = ownAddresses()
+	r.NodeAddresses = host.GlobalAddresses()
 	if err := errors.Join(f.out.print(cmd, r), runErr); err != nil {
 		return err
 	}
@@ -149,17 +148,4 @@ func withProbeFlags(err error) error {
 		return setting.Reword(probeFlagNames)
 	}
 	return err
-}
-
-// ownAddresses are those of the calling thread's namespace. A report stands without them.
-func ownAddresses() []netip.Addr {
-	all, _ := net.InterfaceAddrs()
-	var own []netip.Addr
-	for _, a := range all {
-		if p, err := netip.ParsePrefix(a.String()); err == nil && p.Addr().IsGlobalUnicast() {
-			own = append(own, p.Addr())
-		}
-	}
-	slices.SortFunc(own, netip.Addr.Compare)
-	return slices.Compact(own)
 }

@@ -16,6 +16,9 @@ func Dial() (*Conn, error) { return nil, errors.ErrUnsupported }
 // Close does nothing.
 func (*Conn) Close() error { return nil }
 
+// Addresses fails, as Dial does.
+func (*Conn) Addresses() ([]Address, error) { return nil, errors.ErrUnsupported }
+
 // Neighbors fails, as Dial does.
 func (*Conn) Neighbors() ([]Neighbor, error) { return nil, errors.ErrUnsupported }
 
