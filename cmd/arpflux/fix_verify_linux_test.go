@@ -13,11 +13,11 @@ import (
 	"github.com/arpflux/arpflux/internal/testlab"
 )
 
-// The real binary is needed, because it runs itself again. Root runs it as nobody.
-func TestTwinCommandsWithoutRoot(t *testing.T) {
-	testlab.Tool(t, "sysctl")
-	testlab.Tool(t, "ip")
-	dir, err := os.MkdirTemp("", "twin") // unlike t.TempDir, it has no private parent
+// unprivilegedShell gives a function that runs a script in a new folder, with a built arpflux on
+// its PATH. Root runs it as nobody.
+func unprivilegedShell(t *testing.T) func(script string) testlab.Result {
+	const nobody = 65534
+	dir, err := os.MkdirTemp("", "twin") // Unlike t.TempDir, it has no private parent.
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -25,58 +25,83 @@ func TestTwinCommandsWithoutRoot(t *testing.T) {
 	if err := os.Chmod(dir, 0o777); err != nil {
 		t.Fatal(err)
 	}
-	if out, err := exec.Command("go", "build", "-buildvcs=false", "-o", filepath.Join(dir, "arpflux"), ".").CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, out)
-	}
-	run := func(line string) (status int, stdout, stderr string) {
-		var out, errs strings.Builder
-		cmd := exec.Command("sh", "-ec", line)
-		cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = dir, []string{"PATH=" + dir + ":/usr/bin:/bin"}, &out, &errs
+	path := "PATH=" + filepath.Dir(testlab.Binary(t)) + ":/usr/bin:/bin"
+	return func(script string) testlab.Result {
+		cmd := exec.Command("sh", "-ec", script)
+		cmd.Dir = dir
+		cmd.Env = []string{path}
 		if os.Geteuid() == 0 {
-			cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: 65534, Gid: 65534}}
+			cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
 		}
-		if err := cmd.Run(); cmd.ProcessState == nil {
-			errs.WriteString(err.Error())
-		}
-		return cmd.ProcessState.ExitCode(), out.String(), errs.String()
+		return runToEndOfOutput(cmd)
 	}
-	status, _, why := run(`mkdir all
+}
+
+// twinCommands use the files that TestTwinCommandsWithoutRoot makes.
+var twinCommands = []struct {
+	script         string
+	status         int
+	stdout, stderr string // Each is a part of what must be printed. An empty stdout must be empty.
+}{
+	{ // With no snapshot it reads the host that it runs on, and leaves that as it was.
+		script: "arpflux sim exec flux --host server -- " +
+			"sh -ec 'arpflux fix --verify --egress --brief; arpflux check --brief'",
+		status: 1, stdout: "healed: settings 2, tables 1\nFAULT",
+	},
+	{script: "arpflux fix all/b.json --verify --brief", stdout: "no-fault"},
+	{script: "arpflux fix paste.txt --verify", status: 3, stderr: "UNPROVEN"},
+	{script: "arpflux sim new | arpflux sim run /dev/stdin --brief", stdout: "arp-flux"},
+	{
+		script: "arpflux sim new --from - <paste.txt | arpflux sim run /dev/stdin --brief",
+		stdout: "arp-flux", stderr: "sysctls not read",
+	},
+	{script: "arpflux sim new --from all/a.json all/b.json", stdout: `"The twin of a, b"`},
+	{script: "arpflux sim new --from all --from all/b.json", stdout: `"The twin of a, b"`},
+	{script: "arpflux sim new --from all missing.json", status: 2, stderr: "missing.json"},
+	{script: "arpflux sim new --from all --hosts 3", status: 2, stderr: "leave out --hosts"},
+	{script: "arpflux sim new all", status: 2, stderr: "put --from before it"},
+	{script: "arpflux sim new --hosts 1", status: 2, stderr: "at least 2"},
+}
+
+func TestTwinCommandsWithoutRoot(t *testing.T) {
+	testlab.Tool(t, "sysctl")
+	testlab.Tool(t, "ip")
+	run := unprivilegedShell(t)
+	made := run(`mkdir all
 		arpflux sim exec flux --host server -- arpflux snapshot --name a >all/a.json
 		arpflux sim exec fixed --host server -- arpflux snapshot --name b >all/b.json
-		PATH=$PATH:/usr/sbin:/sbin arpflux sim exec flux --host server -- ip address | sed 's/@if[0-9]*//' >paste.txt`)
-	testlab.Need(t, status == 0, "%s", why)
+		PATH=$PATH:/usr/sbin:/sbin
+		arpflux sim exec flux --host server -- ip address | sed 's/@if[0-9]*//' >paste.txt`)
+	testlab.Need(t, made.Code == 0, "%v", made)
+	script := run("arpflux fix all/a.json").Stdout
+	if !strings.Contains(script, "arp_ignore=1") {
+		t.Fatalf("the fix is:\n%s", script)
+	}
 
-	_, script, _ := run("arpflux fix all/a.json")
-	if status, stdout, stderr := run("cat all/a.json | arpflux fix - --verify"); status != 0 || stdout != script ||
-		!strings.Contains(script, "arp_ignore=1") || !strings.Contains(stderr, "<- arp-flux") || !strings.Contains(stderr, "\nHEALED") {
-		t.Errorf("status %d:\n%s%s", status, stdout, stderr)
-	}
-	var proof twin.Proof
-	if _, stdout, stderr := run("arpflux fix all/a.json --verify --json"); json.Unmarshal([]byte(stdout), &proof) != nil ||
-		proof.Outcome != twin.Healed || proof.Script != script || proof.Before.Report.Verdict != "fault" || proof.After.Report.Verdict != "ok" {
-		t.Errorf("%s%s", stdout, stderr)
-	}
-	for _, c := range []struct {
-		line           string
-		status         int
-		stdout, stderr string
-	}{
-		// With no snapshot it reads the host that it runs on, and leaves that as it was.
-		{"arpflux sim exec flux --host server -- sh -ec 'arpflux fix --verify --egress --brief; arpflux check --brief'", 1, "healed: settings 2, tables 1\nFAULT", ""},
-		{"arpflux fix all/b.json --verify --brief", 0, "no-fault", ""},
-		{"arpflux fix paste.txt --verify", 3, "", "UNPROVEN"},
-		{"arpflux sim new | arpflux sim run /dev/stdin --brief", 0, "arp-flux", ""},
-		{"arpflux sim new --from - <paste.txt | arpflux sim run /dev/stdin --brief", 0, "arp-flux", "sysctls not read"},
-		{"arpflux sim new --from all/a.json all/b.json", 0, `"The twin of a, b"`, ""},
-		{"arpflux sim new --from all --from all/b.json", 0, `"The twin of a, b"`, ""},
-		{"arpflux sim new --from all missing.json", 2, "", "missing.json"},
-		{"arpflux sim new --from all --hosts 3", 2, "", "leave out --hosts"},
-		{"arpflux sim new all", 2, "", "put --from before it"},
-		{"arpflux sim new --hosts 1", 2, "", "at least 2"},
-	} {
-		status, stdout, stderr := run(c.line)
-		if status != c.status || !strings.Contains(stdout, c.stdout) || c.stdout == "" && stdout != "" || !strings.Contains(stderr, c.stderr) {
-			t.Errorf("%+v: got status %d\n%s%s", c, status, stdout, stderr)
+	t.Run("text", func(t *testing.T) {
+		got := run("cat all/a.json | arpflux fix - --verify")
+		showsProof := strings.Contains(got.Stderr, "<- arp-flux") && strings.Contains(got.Stderr, "\nHEALED")
+		if got.Code != 0 || got.Stdout != script || !showsProof {
+			t.Error(got)
+		}
+	})
+	t.Run("JSON", func(t *testing.T) {
+		got := run("arpflux fix all/a.json --verify --json")
+		var proof twin.Proof
+		err := json.Unmarshal([]byte(got.Stdout), &proof)
+		if err != nil || proof.Outcome != twin.Healed || proof.Script != script {
+			t.Fatal(err, got)
+		}
+		if proof.Before.Report.Verdict != "fault" || proof.After.Report.Verdict != "ok" {
+			t.Error(got)
+		}
+	})
+	for _, c := range twinCommands {
+		got := run(c.script)
+		hasParts := strings.Contains(got.Stdout, c.stdout) && strings.Contains(got.Stderr, c.stderr)
+		strayOutput := c.stdout == "" && got.Stdout != ""
+		if got.Code != c.status || !hasParts || strayOutput {
+			t.Errorf("want %+v, got %v", c, got)
 		}
 	}
 }

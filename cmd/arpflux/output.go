@@ -86,6 +86,4 @@ func verdictStatus(v diagnose.Verdict) error {
 	}
 }
 
-func createFile(path string) (*os.File, error) { return report.CreateFile(path) }
-
 func openForWriting(path string, _ int) (*os.File, error) { return report.OpenFile(path) }

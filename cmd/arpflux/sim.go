@@ -28,7 +28,15 @@ A SCENARIO is a built-in name or a YAML file.`,
 			return exitCannotRun
 		},
 	}
-	cmd.AddCommand(newSimListCommand(), newSimNewCommand(), newVerifyChildCommand(), newSimRunCommand(), newSimExecCommand(), newSimOnCommand(), newSimSchemaCommand())
+	cmd.AddCommand(
+		newSimListCommand(),
+		newSimNewCommand(),
+		newSimRunCommand(),
+		newSimExecCommand(),
+		newSimOnCommand(),
+		newSimSchemaCommand(),
+		newVerifyChildCommand(),
+	)
 	return cmd
 }
 
@@ -66,36 +74,30 @@ func newSimSchemaCommand() *cobra.Command {
 
 // labFlags holds the flags of every command that builds a lab.
 type labFlags struct {
-	rdma    string
-	options sim.Options // set by enter
+	rdma string
 }
 
 func (f *labFlags) register(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&f.rdma, "rdma", sim.Emulated.String(), "`WHO` answers CM: emulated, or rxe for the kernel's Soft-RoCE (needs root)")
+	cmd.Flags().StringVar(&f.rdma, "rdma", sim.Emulated.String(),
+		"`WHO` answers CM: emulated, or rxe for the kernel's Soft-RoCE (needs root)")
 }
 
-// elevate gets the privilege to build a lab, which may restart the program. It comes before any
-// scenario is loaded, because one that comes through a pipe can be read only once.
-func (f *labFlags) elevate() (denied, err error) {
-	if err := f.options.RDMA.UnmarshalText([]byte(f.rdma)); err != nil {
-		return nil, fmt.Errorf("--rdma: %w", err)
+func (f *labFlags) options() (sim.Options, error) {
+	var options sim.Options
+	if err := options.RDMA.UnmarshalText([]byte(f.rdma)); err != nil {
+		return sim.Options{}, fmt.Errorf("--rdma: %w", err)
 	}
-	if f.options.RDMA == sim.Emulated { // a user namespace gives no right to add RDMA devices
-		denied = simtest.Enter()
+	return options, nil
+}
+
+// elevate gets the privilege to build a lab, and puts this program on the PATH of the lab's commands.
+// It may restart the program, so it must come before a scenario is read, perhaps from a pipe.
+func elevate(options sim.Options) error {
+	if options.RDMA == sim.Emulated { // A user namespace gives no right to add RDMA devices.
+		if err := simtest.Enter(); err != nil {
+			return err
+		}
 	}
 	ns.OfferSelf("arpflux")
-	return denied, nil
-}
-
-// enter elevates, and loads the scenario.
-func (f *labFlags) enter(scenario string) (*sim.Scenario, error) {
-	denied, err := f.elevate()
-	if err != nil {
-		return nil, err
-	}
-	s, err := sim.Load(scenario)
-	if err != nil {
-		return nil, err
-	}
-	return s, denied
+	return nil
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -17,13 +18,14 @@ const (
 	exitNotFound      exitStatus = 127
 )
 
-type simExec struct {
+// simExecFlags holds the flags of 'sim exec'. An empty host is the prober.
+type simExecFlags struct {
 	lab  labFlags
 	host string
 }
 
 func newSimExecCommand() *cobra.Command {
-	var e simExec
+	var f simExecFlags
 	cmd := &cobra.Command{
 		Use:   "exec SCENARIO [--host H] -- CMD [ARG...]",
 		Short: "Run a command inside a host of a lab",
@@ -35,56 +37,63 @@ Exit status: that of the command; 128+N if signal N killed it, 127 if it was not
 it could not start, 2 if the lab could not be built.`,
 		Example: `  arpflux sim exec flux -- arping -b -c 3 -I eth0 192.0.2.11
   arpflux sim exec flux --host server -- sh`,
-		Args: func(cmd *cobra.Command, args []string) error {
-			if cmd.ArgsLenAtDash() != 1 || len(args) < 2 {
-				return errors.New("give a scenario, then --, then a command, as in 'arpflux sim exec flux -- ip address'")
-			}
-			return nil
-		},
-		RunE: func(cmd *cobra.Command, args []string) error { return e.run(cmd, args[0], args[1:]) },
+		Args: nameThenCommand("give a scenario, then --, then a command, as in 'arpflux sim exec flux -- ip address'"),
+		RunE: f.run,
 	}
-	e.lab.register(cmd)
-	cmd.Flags().StringVar(&e.host, "host", "", "run in host `H` (default: the prober)")
+	f.lab.register(cmd)
+	cmd.Flags().StringVar(&f.host, "host", "", "run in host `H` (default: the prober)")
 	return cmd
 }
 
-func (e *simExec) run(cmd *cobra.Command, scenario string, argv []string) (err error) {
-	s, err := e.lab.enter(scenario)
-	if err != nil {
-		return err
-	}
-	lab, err := sim.Build(cmd.Context(), s, e.lab.options)
-	if err != nil {
-		return err
-	}
-	defer func() {
-		if closeErr := lab.Close(); closeErr != nil {
-			err = closeErr
+// nameThenCommand accepts the arguments NAME -- CMD [ARG...], and otherwise fails with the usage.
+func nameThenCommand(usage string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if cmd.ArgsLenAtDash() != 1 || len(args) < 2 {
+			return errors.New(usage)
 		}
-	}()
-	if cmd.Context().Err() != nil {
-		return errors.New("interrupted before the command started")
+		return nil
 	}
-	return runChild(cmd, exec.Command(argv[0], argv[1:]...), func(child *exec.Cmd) (int, error) {
-		return lab.Exec(e.host, child)
-	})
+}
+
+func (f *simExecFlags) run(cmd *cobra.Command, args []string) error {
+	options, err := f.lab.options()
+	if err != nil {
+		return err
+	}
+	unprivileged := elevate(options)
+	s, err := sim.Load(args[0])
+	if err := cmp.Or(err, unprivileged); err != nil {
+		return err
+	}
+	lab, err := sim.Build(cmd.Context(), s, options)
+	if err != nil {
+		return err
+	}
+	if cmd.Context().Err() != nil {
+		return cmp.Or(lab.Close(), errors.New("interrupted before the command started"))
+	}
+	inHost := func(child *exec.Cmd) (int, error) { return lab.Exec(f.host, child) }
+	status := runChild(cmd, exec.Command(args[1], args[2:]...), inHost)
+	return cmp.Or(lab.Close(), status)
 }
 
 // runChild gives child our streams, and turns its end into our exit status.
 func runChild(cmd *cobra.Command, child *exec.Cmd, run func(*exec.Cmd) (int, error)) error {
-	child.Stdin, child.Stdout, child.Stderr = cmd.InOrStdin(), cmd.OutOrStdout(), cmd.ErrOrStderr()
+	child.Stdin = cmd.InOrStdin()
+	child.Stdout = cmd.OutOrStdout()
+	child.Stderr = cmd.ErrOrStderr()
 	status, err := run(child)
-	_, lookup := errors.AsType[*exec.Error](err)
-	_, start := errors.AsType[*fs.PathError](err)
-	switch {
-	case lookup || start:
-		printError(cmd.ErrOrStderr(), fmt.Errorf("cannot run %q: %w", child.Args[0], errors.Unwrap(err)))
-		if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
-			return exitNotFound
-		}
-		return exitNotExecutable
-	case err == nil && status != 0:
+	if err == nil && status != 0 {
 		return exitStatus(status)
 	}
-	return err
+	_, lookupFailed := errors.AsType[*exec.Error](err)
+	_, startFailed := errors.AsType[*fs.PathError](err)
+	if !lookupFailed && !startFailed {
+		return err
+	}
+	printError(cmd.ErrOrStderr(), fmt.Errorf("cannot run %q: %w", child.Args[0], errors.Unwrap(err)))
+	if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
+		return exitNotFound
+	}
+	return exitNotExecutable
 }

@@ -12,61 +12,87 @@ import (
 	"github.com/arpflux/arpflux/internal/testlab"
 )
 
-// The real binary is needed, because sim may run itself again.
-func TestSimCommands(t *testing.T) {
-	dir := t.TempDir()
-	binary, pcap := filepath.Join(dir, "arpflux"), filepath.Join(dir, "lab.pcapng")
-	if out, err := exec.Command("go", "build", "-buildvcs=false", "-o", binary, ".").CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, out)
-	}
-	out, err := exec.Command(binary, "sim", "exec", "flux", "--", "true").CombinedOutput()
-	testlab.Need(t, err == nil, "%s", out)
-
-	const healthy = `schema: arpflux.scenario/1
+const healthyScenario = `schema: arpflux.scenario/1
 hosts:
   - {name: a, ports: [{name: e, addresses: [192.0.2.1/24]}]}
   - {name: b, ports: [{name: e, addresses: [192.0.2.2/24]}]}
 `
-	for _, c := range []struct {
+
+// simBinary gives a built arpflux that can make labs here. A real binary is needed, because sim may
+// run itself again.
+func simBinary(t *testing.T) string {
+	t.Helper()
+	binary := testlab.Binary(t)
+	out, err := exec.Command(binary, "sim", "exec", "flux", "--", "true").CombinedOutput()
+	testlab.Need(t, err == nil, "%s", out)
+	return binary
+}
+
+// runToEndOfOutput waits for whatever the command has left running too, unlike testlab.Process.
+func runToEndOfOutput(cmd *exec.Cmd) testlab.Result {
+	var stdout, stderr strings.Builder
+	cmd.Stdout = &stdout
+	cmd.Stderr = &stderr
+	if err := cmd.Run(); cmd.ProcessState == nil {
+		stderr.WriteString(err.Error())
+	}
+	status := cmd.ProcessState.ExitCode()
+	return testlab.Result{Argv: cmd.Args, Code: status, Stdout: stdout.String(), Stderr: stderr.String()}
+}
+
+func TestSimCommands(t *testing.T) {
+	binary := simBinary(t)
+	pcap := filepath.Join(t.TempDir(), "lab.pcapng")
+	simOn := "exec flux -- " + binary + " sim on "
+	const showMAC = "cat /sys/class/net/eth1/address; exit 5"
+	cases := []struct {
 		args, stdin    string
 		status         int
-		stdout, stderr string
+		stdout, stderr string // Each is a part of what must be printed.
 	}{
-		{"list", "", 0, "\nfixed ", ""},
-		{"run flux --json --pcap " + pcap, "", 0, `"arp-flux"`, ""},
-		{"run - --json", healthy + "expect: {verdict: fault}", 1, `"ok"`, "the verdict is ok, not fault"},
-		{"run /dev/stdin", healthy + "expct: {}", 2, "", `line 5: unknown key "expct"`},
-		{"run flx", "", 2, "", `did you mean "flux"?`},
-		{"run flux --rdma roce", "", 2, "", "use emulated or rxe"},
-		{"exec flux -- unshare --user " + binary + " sim run flux --rdma rxe", "", 2, "", "test/vm/run"},
-		{"exec flux -- " + binary + " sim on server -- sh", "cat /sys/class/net/eth1/address; exit 5", 5, "02:00:00:00:01:01", ""},
-		{"exec flux -- " + binary + " sim on sever -- true", "", 2, "", "it has client, server"},
-		{"exec flux -- " + binary + " sim on server -- no-such-command", "", 127, "", "not found"},
-		{"exec flux -- sh", binary + " sim on server -- sh -c 'sleep 600 &'", 0, "", ""}, // a survivor would hold stdout
-		{"on server -- true", "", 2, "", "not inside a running lab"},
-		{"exec flux true", "", 2, "", "then --"},
-		{"exec flux --host sever -- true", "", 2, "", `did you mean "server"?`},
-		{"exec flux --host server -- sh", "cat /sys/class/net/eth1/address; exit 5", 5, "02:00:00:00:01:01", ""},
-		{"exec flux -- no-such-command", "", 127, "", "not found"},
-		{"exec flux -- /dev/null", "", 126, "", "permission denied"},
-	} {
-		var stdout, stderr strings.Builder
-		cmd := exec.Command(binary, strings.Fields("sim "+c.args)...)
-		cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(c.stdin), &stdout, &stderr
-		_ = cmd.Run()
-		if cmd.ProcessState.ExitCode() != c.status || !strings.Contains(stdout.String(), c.stdout) || !strings.Contains(stderr.String(), c.stderr) {
-			t.Errorf("%+v: got %v\n%s%s", c, cmd.ProcessState, &stdout, &stderr)
+		{args: "list", stdout: "\nfixed "},
+		{args: "run flux --json --pcap " + pcap, stdout: `"arp-flux"`},
+		{
+			args: "run - --json", stdin: healthyScenario + "expect: {verdict: fault}",
+			status: 1, stdout: `"ok"`, stderr: "the verdict is ok, not fault",
+		},
+		{args: "run /dev/stdin", stdin: healthyScenario + "expct: {}", status: 2, stderr: `line 5: unknown key "expct"`},
+		{args: "run flx", status: 2, stderr: `did you mean "flux"?`},
+		{args: "run flux --rdma roce", status: 2, stderr: "use emulated or rxe"},
+		{args: "run flux --junit lab.yaml", status: 2, stderr: "would overwrite the scenario"},
+		{args: "run fixed --junit /dev/full", status: 2, stdout: "went as it expects", stderr: "cannot write"},
+		{args: "exec flux -- unshare --user " + binary + " sim run flux --rdma rxe", status: 2, stderr: "test/vm/run"},
+		{args: simOn + "server -- sh", stdin: showMAC, status: 5, stdout: "02:00:00:00:01:01"},
+		{args: simOn + "sever -- true", status: 2, stderr: "it has client, server"},
+		{args: simOn + "server -- no-such-command", status: 127, stderr: "not found"},
+		// A process that survived the lab would hold standard output open.
+		{args: "exec flux -- sh", stdin: binary + " sim on server -- sh -c 'sleep 600 &'"},
+		{args: "on server -- true", status: 2, stderr: "not inside a running lab"},
+		{args: "exec flux true", status: 2, stderr: "then --"},
+		{args: "exec flux --host sever -- true", status: 2, stderr: `did you mean "server"?`},
+		{args: "exec flux --host server -- sh", stdin: showMAC, status: 5, stdout: "02:00:00:00:01:01"},
+		{args: "exec flux -- no-such-command", status: 127, stderr: "not found"},
+		{args: "exec flux -- /dev/null", status: 126, stderr: "permission denied"},
+	}
+	for _, c := range cases {
+		argv := append([]string{binary, "sim"}, strings.Fields(c.args)...)
+		cmd := exec.Command(argv[0], argv[1:]...)
+		cmd.Stdin = strings.NewReader(c.stdin)
+		got := runToEndOfOutput(cmd)
+		if got.Code != c.status || !strings.Contains(got.Stdout, c.stdout) || !strings.Contains(got.Stderr, c.stderr) {
+			t.Errorf("want %+v, got %v", c, got)
 		}
-		if slices.Contains(cmd.Args, "--json") && !json.Valid([]byte(stdout.String())) {
-			t.Errorf("%s: stdout is not only JSON:\n%s", c.args, &stdout)
+		if slices.Contains(argv, "--json") && !json.Valid([]byte(got.Stdout)) {
+			t.Errorf("standard output is not only JSON: %v", got)
 		}
 	}
-	data, err := os.ReadFile(pcap)
-	if err != nil || !strings.HasPrefix(string(data), "\n\r\r\n") {
+
+	capture, err := os.ReadFile(pcap)
+	if err != nil || !strings.HasPrefix(string(capture), "\n\r\r\n") {
 		t.Errorf("the capture is not pcapng: %v", err)
 	}
 	for _, want := range []string{"CM was emulated", "server"} {
-		if !strings.Contains(string(data), want) {
+		if !strings.Contains(string(capture), want) {
 			t.Errorf("the capture lacks the lab's notes and labels: no %q", want)
 		}
 	}

@@ -19,38 +19,34 @@ import (
 )
 
 func TestSimAsAProduct(t *testing.T) {
-	binary := filepath.Join(t.TempDir(), "renamed") // steps must still find it as arpflux
-	if out, err := exec.Command("go", "build", "-buildvcs=false", "-o", binary, ".").CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, out)
+	program, err := os.ReadFile(simBinary(t))
+	if err != nil {
+		t.Fatal(err)
 	}
-	out, err := exec.Command(binary, "sim", "exec", "flux", "--", "true").CombinedOutput()
-	testlab.Need(t, err == nil, "%s", out)
-
+	binary := filepath.Join(t.TempDir(), "renamed") // Steps must still find it as arpflux.
+	if err := os.WriteFile(binary, program, 0o700); err != nil {
+		t.Fatal(err)
+	}
 	t.Run("many", func(t *testing.T) { testManyScenarios(t, binary) })
 	t.Run("frozen fields", func(t *testing.T) { testFrozenFields(t, binary) })
-	for name, prefix := range map[string][]string{
-		"killed":                   nil,
-		"killed without privilege": {testlab.Tool(t, "setpriv"), "--inh-caps=-all", "--bounding-set=-sys_admin"},
-	} {
-		if prefix == nil || os.Geteuid() == 0 { // anyone else lacks it already
-			t.Run(name, func(t *testing.T) { testKilledLab(t, append(prefix, binary)) })
-		}
+	t.Run("killed", func(t *testing.T) { testKilledLab(t, binary) })
+	if os.Geteuid() == 0 { // Anyone else lacks the privilege already.
+		t.Run("killed without privilege", func(t *testing.T) {
+			testKilledLab(t, testlab.Tool(t, "setpriv"), "--inh-caps=-all", "--bounding-set=-sys_admin", binary)
+		})
 	}
 }
 
 func testManyScenarios(t *testing.T, binary string) {
 	junit := filepath.Join(t.TempDir(), "labs.xml")
-	cmd := exec.Command(binary, "sim", "run", "--json", "--junit", junit, "no<such\x1b", "/dev/stdin", "labs/provision.yaml")
+	scenarios := []string{"no<such\x1b", "/dev/stdin", "labs/provision.yaml"}
+	cmd := exec.Command(binary, append([]string{"sim", "run", "--json", "--junit", junit}, scenarios...)...)
 	cmd.Dir = filepath.Join(testlab.Root(t), "examples", "ci")
-	cmd.Stdin = strings.NewReader(`schema: arpflux.scenario/1
-hosts:
-  - {name: a, ports: [{name: e, addresses: [192.0.2.1/24]}]}
-  - {name: b, ports: [{name: e, addresses: [192.0.2.2/24]}]}
-steps:
+	cmd.Stdin = strings.NewReader(healthyScenario + `steps:
   - {run: arpflux sim on b -- arpflux snapshot, output: '"name": "b"'}
   - {run: exit 1}
   - {run: exit 0}`)
-	out, _ := cmd.Output()
+	result := runToEndOfOutput(cmd)
 	var got struct {
 		Scenarios []struct {
 			Outcome string
@@ -58,15 +54,35 @@ steps:
 		}
 	}
 	const want = "{[{error {}} {failed {inconclusive}} {passed {ok}}]}"
-	if err := json.Unmarshal(out, &got); err != nil || fmt.Sprint(got) != want || cmd.ProcessState.ExitCode() != 2 {
-		t.Errorf("got %v, %v and %v; want %s and status 2\n%s", got, err, cmd.ProcessState, want, out)
+	err := json.Unmarshal([]byte(result.Stdout), &got)
+	if err != nil || fmt.Sprint(got) != want || result.Code != 2 {
+		t.Errorf("got %v and %v; want %s and status 2\n%v", got, err, want, result)
 	}
-	text, _ := os.ReadFile(junit)
-	var file junitFile
-	if err := xml.Unmarshal(text, &file); err != nil || file.junitCounts != (junitCounts{Tests: 6, Failures: 1, Errors: 1}) {
-		t.Fatalf("%v\n%s", err, text)
+	checkJUnit(t, junit)
+}
+
+// checkJUnit restates the format, so that a rename in the product fails the test.
+func checkJUnit(t *testing.T, path string) {
+	var file struct {
+		Tests    int `xml:"tests,attr"`
+		Failures int `xml:"failures,attr"`
+		Errors   int `xml:"errors,attr"`
+		Suites   []struct {
+			Cases []struct {
+				Failure *string `xml:"failure"`
+				Skipped *string `xml:"skipped"`
+			} `xml:"testcase"`
+		} `xml:"testsuite"`
 	}
-	if cases := file.Suites[1].Cases; cases[0].Failure != nil || cases[1].Failure == nil || cases[2].Skipped == nil {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := xml.Unmarshal(text, &file); err != nil || file.Tests != 6 || file.Failures != 1 || file.Errors != 1 {
+		t.Fatalf("%v; want 6 cases, 1 failure and 1 error in:\n%s", err, text)
+	}
+	cases := file.Suites[1].Cases
+	if cases[0].Failure != nil || cases[1].Failure == nil || cases[2].Skipped == nil {
 		t.Errorf("want a step passed, one failed and one skipped:\n%s", text)
 	}
 }
@@ -80,46 +96,48 @@ unshare --net sh -c "$linger" &
 arpflux sim exec flux -- sh -c "$linger" &
 wait`
 
-func testKilledLab(t *testing.T, argv []string) {
-	cmd := exec.Command(argv[0], slices.Concat(argv[1:], []string{"sim", "exec", "flux", "--", "sh", "-c", sleepers})...)
-	cmd.SysProcAttr, cmd.Stderr = &syscall.SysProcAttr{Setpgid: true}, os.Stderr
+// testKilledLab kills arpflux while its lab is full of processes, and checks that nothing is left.
+func testKilledLab(t *testing.T, arpflux ...string) {
+	argv := slices.Concat(arpflux, []string{"sim", "exec", "flux", "--", "sh", "-c", sleepers})
 	read, write, err := os.Pipe()
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer read.Close()
+	cmd := exec.Command(argv[0], argv[1:]...)
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.Stdout = write
+	cmd.Stderr = os.Stderr
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)
 	}
 	write.Close()
+
 	_ = read.SetReadDeadline(time.Now().Add(40 * time.Second))
 	lines := bufio.NewReader(read)
-	var nets []string
+	var namespaces []string
 	for range 4 {
 		pid, _ := lines.ReadString('\n')
-		net, err := os.Readlink("/proc/" + strings.TrimSpace(pid) + "/ns/net")
-		if nets = append(nets, net); err != nil {
+		namespace, err := os.Readlink("/proc/" + strings.TrimSpace(pid) + "/ns/net")
+		if err != nil {
 			t.Error(err)
 		}
+		namespaces = append(namespaces, namespace)
 	}
 	_ = cmd.Process.Kill()
 	_ = cmd.Wait()
-	if _, err := io.ReadAll(lines); err != nil { // every survivor holds the pipe
+	if _, err := io.ReadAll(lines); err != nil { // Every survivor holds the pipe.
 		t.Fatalf("a process outlived the lab: %v", err)
 	}
-	// A namespace and its links go once no process is in it or has it open.
-	for deadline := time.Now().Add(20 * time.Second); ; time.Sleep(20 * time.Millisecond) {
-		inside, _ := filepath.Glob("/proc/[0-9]*/ns/net")
-		open, _ := filepath.Glob("/proc/[0-9]*/fd/*")
-		i := slices.IndexFunc(append(inside, open...), func(path string) bool {
-			target, err := os.Readlink(path)
-			return err == nil && slices.Contains(nets, target)
-		})
-		if i < 0 {
-			return
-		} else if time.Now().After(deadline) {
-			t.Fatalf("%s still holds a namespace of the lab", append(inside, open...)[i])
-		}
-	}
+	testlab.Await(t, "the lab's namespaces to go", func() bool { return !anyIsHeld(namespaces) })
+}
+
+// anyIsHeld reports whether a process is in one of the namespaces or has one open, which keeps it alive.
+func anyIsHeld(namespaces []string) bool {
+	inside, _ := filepath.Glob("/proc/[0-9]*/ns/net")
+	open, _ := filepath.Glob("/proc/[0-9]*/fd/*")
+	return slices.ContainsFunc(slices.Concat(inside, open), func(path string) bool {
+		target, err := os.Readlink(path)
+		return err == nil && slices.Contains(namespaces, target)
+	})
 }

@@ -4,36 +4,26 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
-	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/arpflux/arpflux/internal/words/safe"
-	"github.com/arpflux/arpflux/sim"
-	"github.com/arpflux/arpflux/sim/simtest"
+	"github.com/arpflux/arpflux/diagnose"
+	"github.com/arpflux/arpflux/internal/report"
+	"github.com/arpflux/arpflux/internal/scenario/suite"
 )
 
-type simRun struct {
+// simRunFlags holds the flags of 'sim run'. An empty path means that no such file is written.
+type simRunFlags struct {
 	lab         labFlags
 	out         output
 	pcap, junit string
 }
 
-// scenarioRun is how one scenario went.
-type scenarioRun struct {
-	name    string
-	steps   []sim.Step
-	result  simtest.Result
-	err     error // it could not run
-	elapsed time.Duration
-}
-
 func newSimRunCommand() *cobra.Command {
-	var r simRun
+	var f simRunFlags
 	cmd := &cobra.Command{
 		Use:   "run SCENARIO...",
 		Short: "Build a lab, probe it, report, and take it down",
@@ -47,140 +37,131 @@ not run.`,
 		Example: `  arpflux sim run flux
   arpflux sim run lab.yaml --json --pcap lab.pcapng
   arpflux sim run labs/*.yaml --junit labs.xml`,
-		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) == 0 {
-				return errors.New("name a scenario, as in 'arpflux sim run flux'; 'arpflux sim list' shows the built-in ones")
-			}
-			if len(args) > 1 && r.pcap != "" {
-				return errors.New("--pcap saves the frames of one scenario: name only that one")
-			}
-			return nil
-		},
-		RunE: r.run,
+		Args: f.checkArgs,
+		RunE: f.run,
 	}
-	r.lab.register(cmd)
-	r.out.register(cmd)
-	cmd.Flags().StringVar(&r.pcap, "pcap", "", "save every frame sent and heard to `FILE`, as pcapng")
-	cmd.Flags().StringVar(&r.junit, "junit", "", "write the results to `FILE`, as JUnit XML")
+	f.lab.register(cmd)
+	f.out.register(cmd)
+	cmd.Flags().StringVar(&f.pcap, "pcap", "", "save every frame sent and heard to `FILE`, as pcapng")
+	cmd.Flags().StringVar(&f.junit, "junit", "", "write the results to `FILE`, as JUnit XML")
 	return cmd
 }
 
-func (r *simRun) run(cmd *cobra.Command, names []string) error {
-	denied, err := r.lab.elevate()
+func (f *simRunFlags) checkArgs(_ *cobra.Command, names []string) error {
+	if len(names) == 0 {
+		return errors.New("name a scenario, as in 'arpflux sim run flux'; 'arpflux sim list' shows the built-in ones")
+	}
+	if len(names) > 1 && f.pcap != "" {
+		return errors.New("--pcap saves the frames of one scenario: name only that one")
+	}
+	return nil
+}
+
+func (f *simRunFlags) run(cmd *cobra.Command, names []string) error {
+	options, err := f.lab.options()
 	if err != nil {
 		return err
 	}
-	var junit *os.File
-	if cmd.Flags().Changed("junit") {
-		// As in '--junit labs/*.yaml', where the shell makes the first scenario the flag's value.
-		if ext := filepath.Ext(r.junit); ext == ".yaml" || ext == ".yml" || slices.Contains(names, r.junit) {
-			return fmt.Errorf("--junit would overwrite the scenario %q: name an XML file", r.junit)
-		}
-		if junit, err = createFile(r.junit); err != nil {
-			return err
-		}
-		defer junit.Close()
+	runner := suite.Runner{Lab: options, Stdin: cmd.InOrStdin(), CapturePath: f.pcap, Unprivileged: elevate(options)}
+	junit, err := f.createJUnit(cmd, names)
+	if err != nil {
+		return err
 	}
-	var runs []scenarioRun
+
+	var runs []suite.Run
+	var printErr error
 	for _, name := range names {
-		run, began := scenarioRun{name: name}, time.Now()
-		run.err = r.runOne(cmd, &run, denied)
-		run.elapsed = time.Since(began)
-		if runs = append(runs, run); len(names) > 1 {
-			err = errors.Join(err, r.printLine(cmd, run))
+		run := runner.Run(cmd.Context(), name)
+		runs = append(runs, run)
+		if len(names) > 1 {
+			printErr = cmp.Or(printErr, f.printLine(cmd, run))
 		}
 	}
+	var junitErr error
 	if junit != nil {
-		if junitErr := errors.Join(writeJUnit(junit, runs), junit.Close()); junitErr != nil {
-			defer printError(cmd.ErrOrStderr(), fmt.Errorf("cannot write %q: %w", r.junit, junitErr))
-			err = errors.Join(err, exitCannotRun)
-		}
+		junitErr = errors.Join(suite.WriteJUnit(junit, runs), junit.Close())
 	}
-	var status error
 	if len(runs) == 1 {
-		status = r.printOne(cmd, runs[0])
+		printErr = cmp.Or(f.printOne(cmd, runs[0]), runs[0].Err)
 	} else {
-		status = r.printSummary(cmd, runs)
+		printErr = cmp.Or(printErr, f.printSummary(cmd, runs))
 	}
-	if err != nil {
-		return err
+	if junitErr != nil {
+		junitErr = fmt.Errorf("cannot write %q: %w", f.junit, junitErr)
 	}
-	return status
+	return cmp.Or(errors.Join(printErr, junitErr), runsStatus(runs))
 }
 
-// loadScenario takes "-" for standard input, as in 'sim new | sim run -'.
-func loadScenario(cmd *cobra.Command, name string) (*sim.Scenario, error) {
-	if name != "-" {
-		return sim.Load(name)
+// createJUnit makes the file before any lab is built, so that a wrong path costs no time. It gives
+// nil if no file is wanted.
+func (f *simRunFlags) createJUnit(cmd *cobra.Command, names []string) (*os.File, error) {
+	if !cmd.Flags().Changed("junit") {
+		return nil, nil
 	}
-	const most = 64 << 20 // far more than Parse takes
-	data, err := io.ReadAll(io.LimitReader(cmd.InOrStdin(), most))
-	if err != nil {
-		return nil, fmt.Errorf("cannot read standard input: %w", err)
+	// With '--junit labs/*.yaml', the shell makes the first scenario the flag's value.
+	ext := filepath.Ext(f.junit)
+	if ext == ".yaml" || ext == ".yml" || slices.Contains(names, f.junit) {
+		return nil, fmt.Errorf("--junit would overwrite the scenario %q: name an XML file", f.junit)
 	}
-	return sim.Parse("standard input", data)
+	return report.CreateFile(f.junit)
 }
 
-func (r *simRun) runOne(cmd *cobra.Command, run *scenarioRun, denied error) (err error) {
-	s, err := loadScenario(cmd, run.name)
-	if err != nil {
-		return err
+// printOne prints the whole of a run that is the only one.
+func (f *simRunFlags) printOne(cmd *cobra.Command, run suite.Run) error {
+	printReport := func(r diagnose.Report) error { return f.out.print(cmd, r) }
+	var err error
+	if len(run.Steps) > 0 && f.out.text() {
+		err = run.WriteStages(cmd.OutOrStdout(), printReport)
+	} else if run.Err == nil {
+		err = printReport(run.Result.Report)
 	}
-	run.steps = s.Steps
-	if err := cmp.Or(denied, simtest.Check(s)); err != nil { // before the capture file is emptied
-		return err
-	}
-	options := simtest.Options{Lab: r.lab.options}
-	if r.pcap != "" {
-		f, openErr := createFile(r.pcap)
-		if openErr != nil {
-			return openErr
-		}
-		defer func() { err = cmp.Or(f.Close(), err) }()
-		options.Capture = f
-	}
-	if run.result, err = simtest.Run(cmd.Context(), s, options); err != nil && cmd.Context().Err() != nil {
-		return errors.New("interrupted before the probe finished")
+	switch {
+	case err != nil:
+	case run.Outcome() == suite.Failed:
+		cmd.PrintErrln("arpflux: " + run.Conclusion())
+	case run.Outcome() == suite.Passed && f.out.text():
+		_, err = fmt.Fprintln(cmd.OutOrStdout(), "\n"+run.Conclusion())
 	}
 	return err
 }
 
-func (r *simRun) printOne(cmd *cobra.Command, run scenarioRun) error {
-	w := cmd.OutOrStdout()
-	if len(run.steps) > 0 && r.out.text() {
-		for i, stage := range run.result.Stages {
-			if i > 0 {
-				fmt.Fprintln(w)
-			}
-			fmt.Fprintf(w, "== %s\n%s", stage.Name, stage.Output)
-			if stage.Report != nil {
-				if err := r.out.print(cmd, *stage.Report); err != nil {
-					return err
-				}
-			}
-		}
-	} else if run.err == nil {
-		if err := r.out.print(cmd, run.result.Report); err != nil {
-			return err
-		}
+// printLine tells of one run among several, as soon as it has ended.
+func (f *simRunFlags) printLine(cmd *cobra.Command, run suite.Run) error {
+	var err error
+	if f.out.text() {
+		_, err = fmt.Fprintln(cmd.OutOrStdout(), run.Line())
+	} else if f.out.brief {
+		_, err = fmt.Fprintln(cmd.OutOrStdout(), run.Brief())
 	}
-	if run.err != nil {
-		return run.err
+	switch run.Outcome() {
+	case suite.Errored:
+		printError(cmd.ErrOrStderr(), run.NamedErr())
+	case suite.Failed:
+		cmd.PrintErrln("arpflux: " + run.Conclusion())
+	case suite.Passed:
 	}
-	if len(run.result.Differences) > 0 {
-		printDifferences(cmd, run)
+	return err
+}
+
+// printSummary ends the output of several runs.
+func (f *simRunFlags) printSummary(cmd *cobra.Command, runs []suite.Run) error {
+	var err error
+	if f.out.json {
+		err = suite.WriteJSON(cmd.OutOrStdout(), runs)
+	} else if f.out.text() {
+		_, err = fmt.Fprintln(cmd.OutOrStdout(), "\n"+suite.Summary(runs))
+	}
+	return err
+}
+
+// runsStatus is nil if every run passed, and otherwise the exitStatus of the worst.
+func runsStatus(runs []suite.Run) error {
+	count := suite.Count(runs)
+	switch {
+	case count[suite.Errored] > 0:
+		return exitCannotRun
+	case count[suite.Failed] > 0:
 		return exitFault
 	}
-	if !r.out.text() {
-		return nil
-	}
-	_, err := fmt.Fprintf(w, "\nScenario %s went as it expects.\n", safe.Text(run.name))
-	return err
-}
-
-func printDifferences(cmd *cobra.Command, run scenarioRun) {
-	cmd.PrintErrf("arpflux: scenario %s did not go as it expects:\n", safe.Text(run.name))
-	for _, d := range run.result.Differences {
-		cmd.PrintErrln("  " + d)
-	}
+	return nil
 }
