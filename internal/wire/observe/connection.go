@@ -18,26 +18,44 @@ type connectionKey struct {
 
 func (k connectionKey) hash() uint32 { return hashAddress(k.client, uint64(k.id)) }
 
-// connection is one CM request with its retries, and all that followed from it.
+// connection is one CM request with its retries, and all that followed from it. It holds frames by
+// their numbers, unlike the evidence.Connection that it becomes, because a busy capture makes millions.
 type connection struct {
 	key     connectionKey
-	peer    netip.Addr     // the server, as the packets address it
-	place   *place         // where the request was seen
-	earlier *connection    // the one before it with the same key, or nil
-	test    *overheardTest // of the latest request; nil if the port that it went to is unknown
+	earlier *connection // the one before it with the same key, or nil
 
-	evidence.Connection
-
-	content       requestContent
-	ttl           uint8
-	first         moment
-	latestRequest time.Time
-	// afterReject is the frame of a request that followed the reject, or zero. It was a retry, unless
-	// the server goes on to accept it.
-	afterReject int
-
+	acknowledged bool // the server asked for more time
+	accepted     bool // the server replied
+	confirmed    bool // the client went on to use it
+	rejected     bool // by the server
+	abandoned    bool // the client sent a reject
 	disconnected bool
 	refused      bool // by an ICMP error
+	reason       uint16
+
+	requests int             // zero if only the answer was seen
+	peer     netip.Addr      // the server, as the packets address it
+	place    *place          // where the request was seen
+	to       evidence.HWAddr // the port that it was sent to; zero if the link does not tell
+	test     *overheardTest  // of the latest request; nil if its port is unknown
+
+	// These fields are from the first request.
+	ttl            uint8
+	port           uint16
+	client, server netip.Addr // zero where it names no IP address
+	transaction    uint64
+	content        requestContent
+	first          moment
+
+	latestRequest time.Time
+
+	// These are numbers of frames, and zero where there is none.
+	taughtFrame  int // the ARP reply that named the port
+	requestFrame int
+	replyFrame   int
+	// afterReject is a request that followed the reject. It was a retry, unless the server goes on
+	// to accept it.
+	afterReject int
 }
 
 // requestContent is what a REQ shares with its retries, and not with a later REQ that has the same
@@ -52,29 +70,29 @@ func contentOf(m *wire.CM) requestContent {
 }
 
 // undecided reports whether a reject can still decide the outcome.
-func (c *connection) undecided() bool { return !c.Confirmed && !c.Rejected && !c.Abandoned }
+func (c *connection) undecided() bool { return !c.confirmed && !c.rejected && !c.abandoned }
 
-func (c *connection) addServerMessage(m *wire.CM, ref evidence.Ref) {
+func (c *connection) addServerMessage(m *wire.CM, frame int) {
 	switch m.Attr {
 	case roce.AttrMRA:
-		c.Acknowledged = true
+		c.acknowledged = true
 	case roce.AttrREP:
-		if c.Accepted || c.Rejected {
+		if c.accepted || c.rejected {
 			return
 		}
-		c.Accepted = true
-		if !c.Abandoned {
-			c.Reply = ref
+		c.accepted = true
+		if !c.abandoned {
+			c.replyFrame = frame
 		}
 	case roce.AttrREJ:
 		if c.undecided() {
-			c.Rejected = true
-			c.Reason = m.Status
-			c.Reply = ref
+			c.rejected = true
+			c.reason = m.Status
+			c.replyFrame = frame
 		}
 	case roce.AttrDREQ, roce.AttrLAP: // Only an established connection has these.
-		if c.Accepted && !c.Abandoned {
-			c.Confirmed = true
+		if c.accepted && !c.abandoned {
+			c.confirmed = true
 		}
 		if m.Attr == roce.AttrDREQ {
 			c.disconnected = true
@@ -83,34 +101,34 @@ func (c *connection) addServerMessage(m *wire.CM, ref evidence.Ref) {
 	}
 }
 
-func (c *connection) addClientMessage(m *wire.CM, ref evidence.Ref) {
+func (c *connection) addClientMessage(m *wire.CM, frame int) {
 	// A client learns the server's ID only from its reply.
 	heardServer := m.RemoteID != 0
 	switch m.Attr {
 	case roce.AttrRTU:
-		c.Confirmed = !c.Rejected
+		c.confirmed = !c.rejected
 	case roce.AttrDREQ:
-		if !c.Abandoned && (c.Accepted || heardServer) {
-			c.Confirmed = !c.Rejected
+		if !c.abandoned && (c.accepted || heardServer) {
+			c.confirmed = !c.rejected
 			c.disconnected = true
 		}
 	case roce.AttrMRA: // It acknowledges the server's reply.
-		c.Accepted = true
+		c.accepted = true
 	case roce.AttrREJ:
 		if !c.undecided() {
 			break
 		}
-		c.Abandoned = true
-		c.Reason = m.Status
-		c.Reply = ref
+		c.abandoned = true
+		c.reason = m.Status
+		c.replyFrame = frame
 		if heardServer && roce.RejectReason(m.Status) != roce.RejectTimeout {
-			c.Accepted = true
+			c.accepted = true
 		}
 		c.test.settle()
 	default:
 	}
 	// A capture of one direction shows the server's answer only by what the client does next.
-	answered := c.Confirmed || c.Accepted
+	answered := c.confirmed || c.accepted
 	if answered && c.test != nil && c.test.Reaction == evidence.ReactionNone {
 		c.test.answeredElsewhere = true
 	}
@@ -180,5 +198,5 @@ func (t *connectionTable) forgetEstablished() {
 }
 
 func (c *connection) mayHaveFailed() bool {
-	return !c.Confirmed && (c.Requests > 0 || c.Rejected)
+	return !c.confirmed && (c.requests > 0 || c.rejected)
 }

@@ -92,8 +92,7 @@ func (l *Listener) announcementRow(a *announcement) evidence.Announcement {
 		return row
 	}
 	repliedLater := func(r evidence.Responder) bool {
-		last := r.Replies[len(r.Replies)-1]
-		return !samePort(r.HWAddr, a.HWAddr) && l.frameOf(last.Ref) > a.askedAgain
+		return !samePort(r.HWAddr, a.HWAddr) && l.frameOf(latestReply(&r).Ref) > a.askedAgain
 	}
 	row.OtherTable = a.askedPromptly || slices.ContainsFunc(a.state.query.Responders, repliedLater)
 	return row

@@ -2,6 +2,7 @@ package observe
 
 import (
 	"net/netip"
+	"time"
 
 	"github.com/arpflux/arpflux/capture/roce"
 	"github.com/arpflux/arpflux/evidence"
@@ -76,9 +77,7 @@ func (l *Listener) newConnection(p *Packet, key connectionKey, server netip.Addr
 	c.peer = server
 	c.place = l.here
 	c.first = moment{p.Time, l.span}
-	c.View = l.here.view
-	c.ID = key.id
-	c.Transaction = p.CM.TID
+	c.transaction = p.CM.TID
 	return c
 }
 
@@ -98,23 +97,23 @@ func (l *Listener) addConnectionRequest(p *Packet) {
 	if c == nil {
 		return
 	}
-	c.Client = m.Request.Client
-	c.Server = m.Request.Server
-	c.Port = m.Request.Port
-	c.Request = l.ref(p.Frame)
-	c.Requests = 1
+	c.client = m.Request.Client
+	c.server = m.Request.Server
+	c.port = m.Request.Port
+	c.requestFrame = p.Frame
+	c.requests = 1
 	c.latestRequest = p.Time
 	c.content = contentOf(m)
 	c.ttl = p.IP.TTL
 
-	resolution := l.answeredRequest(c.Client, c.Server)
+	resolution := l.answeredRequest(c.client, c.server)
 	guessed := to.IsZero() && followsResolution(p, resolution)
 	if guessed {
 		// A cooked header has no destination. A host that has just asked keeps the first reply.
 		to = resolution.replies[0].hw
 		l.guessedPort = l.guessedPort || len(resolution.replies) > 1
 	}
-	c.To = to
+	c.to = to
 	c.test = l.addCMQuestion(p, to)
 	if guessed && c.test != nil {
 		c.test.guessedPort = true
@@ -123,7 +122,7 @@ func (l *Listener) addConnectionRequest(p *Packet) {
 		return
 	}
 	if rank := resolution.rank(to); rank > 0 {
-		c.Taught = l.ref(resolution.replies[rank-1].frame)
+		c.taughtFrame = resolution.replies[rank-1].frame
 	}
 }
 
@@ -137,7 +136,7 @@ func followsResolution(p *Packet, r *request) bool {
 // isRepeat reports whether a REQ is a retry or a copy of c's. Linux derives the transaction from
 // the communication ID, so only the content tells a new use of the ID.
 func (l *Listener) isRepeat(p *Packet, c *connection, to evidence.HWAddr) bool {
-	same := c.Requests > 0 && c.peer == p.IP.Dst && c.Transaction == p.CM.TID && c.content == contentOf(&p.CM)
+	same := c.requests > 0 && c.peer == p.IP.Dst && c.transaction == p.CM.TID && c.content == contentOf(&p.CM)
 	if !same {
 		return false
 	}
@@ -151,7 +150,7 @@ func (l *Listener) isRepeat(p *Packet, c *connection, to evidence.HWAddr) bool {
 	}
 	// On two segments it is one frame only before and after a tag comes off.
 	nested := there.within(here) || here.within(there)
-	sameDestination := c.To == to || c.To.IsZero() || to.IsZero()
+	sameDestination := c.to == to || c.to.IsZero() || to.IsZero()
 	return nested && sameDestination
 }
 
@@ -165,10 +164,9 @@ func (l *Listener) addRepeat(p *Packet, c *connection, to evidence.HWAddr) {
 	}
 	if c.place != l.here {
 		// Of a bridge and its member, only one may tell the destination.
-		if c.To.IsZero() && !to.IsZero() {
+		if c.to.IsZero() && !to.IsZero() {
 			c.place = l.here
-			c.View = l.here.view
-			c.To = to
+			c.to = to
 			c.test = l.addCMQuestion(p, to)
 		}
 		return
@@ -176,15 +174,15 @@ func (l *Listener) addRepeat(p *Packet, c *connection, to evidence.HWAddr) {
 	if near(p.Time, c.latestRequest, copyWindow) {
 		return
 	}
-	c.Requests++
+	c.requests++
 	c.latestRequest = p.Time
-	if c.Rejected {
+	if c.rejected {
 		c.afterReject = p.Frame
 	}
 	if !to.IsZero() {
 		c.test = l.addCMQuestion(p, to)
 	}
-	if c.Requests >= enoughTries {
+	if c.requests >= enoughTries {
 		c.test.settle()
 	}
 }
@@ -193,7 +191,6 @@ func (l *Listener) addRepeat(p *Packet, c *connection, to evidence.HWAddr) {
 // most of them, so it tries both.
 func (l *Listener) addFollowUp(p *Packet) {
 	m := &p.CM
-	ref := l.ref(p.Frame)
 	toClient := connectionKey{p.IP.Dst, m.RemoteID}
 	fromClient := connectionKey{p.IP.Src, m.LocalID}
 	if m.Attr != roce.AttrRTU {
@@ -202,13 +199,13 @@ func (l *Listener) addFollowUp(p *Packet) {
 				c = l.splitRejected(c)
 			}
 			l.addReaction(c.test, p, evidence.ReactionAnswer)
-			c.addServerMessage(m, ref)
+			c.addServerMessage(m, p.Frame)
 			return
 		}
 	}
 	if m.Attr != roce.AttrREP {
 		if c := l.findConnection(p, fromClient, p.IP.Dst); c != nil {
-			c.addClientMessage(m, ref)
+			c.addClientMessage(m, p.Frame)
 			return
 		}
 	}
@@ -218,12 +215,12 @@ func (l *Listener) addFollowUp(p *Packet) {
 	switch {
 	case m.Attr == roce.AttrREP || serverRejects:
 		if c := l.inferConnection(p, toClient, p.IP.Src); c != nil {
-			c.addServerMessage(m, ref)
+			c.addServerMessage(m, p.Frame)
 		}
 		l.addUnaskedAnswer(p)
 	case m.Attr == roce.AttrRTU:
 		if c := l.inferConnection(p, fromClient, p.IP.Dst); c != nil {
-			c.addClientMessage(m, ref)
+			c.addClientMessage(m, p.Frame)
 		}
 	}
 }
@@ -232,8 +229,8 @@ func (l *Listener) addFollowUp(p *Packet) {
 func (l *Listener) inferConnection(p *Packet, key connectionKey, server netip.Addr) *connection {
 	c := l.newConnection(p, key, server)
 	if c != nil && p.Type != wire.TypeInfiniBand {
-		c.Client = key.client
-		c.Server = server
+		c.client = key.client
+		c.server = server
 	}
 	return c
 }
@@ -248,31 +245,59 @@ func (l *Listener) splitRejected(rejected *connection) *connection {
 		return rejected
 	}
 	retry.earlier = c.earlier
-	retry.Request = l.ref(retry.afterReject)
-	retry.Requests = 1
-	retry.Reply = evidence.Ref{}
-	retry.Rejected = false
-	retry.Reason = 0
+	retry.requestFrame = retry.afterReject
+	retry.requests = 1
+	retry.replyFrame = 0
+	retry.rejected = false
+	retry.reason = 0
 	retry.afterReject = 0
 
-	rejected.Requests--
+	rejected.requests--
 	rejected.afterReject = 0
 	*c = retry
 	return c
 }
 
 func (l *Listener) connectionRows() []evidence.Connection {
+	ref := func(frame int) evidence.Ref {
+		if frame == 0 {
+			return evidence.Ref{}
+		}
+		return l.ref(frame)
+	}
 	rows := make([]evidence.Connection, len(l.connections.all))
 	for i, c := range l.connections.all {
-		rows[i] = c.Connection
-		switch {
-		case l.lossy:
-			// The answer may be among the lost frames, so the wait shows nothing.
-		case c.refused || c.Requests >= enoughTries:
-			rows[i].Waited = max(l.since(c.first), timing.Patience) // Waiting longer would show no more.
-		default:
-			rows[i].Waited = l.since(c.first)
+		rows[i] = evidence.Connection{
+			View:         c.place.view,
+			Client:       c.client,
+			Server:       c.server,
+			Port:         c.port,
+			ID:           c.key.id,
+			Transaction:  c.transaction,
+			To:           c.to,
+			Requests:     c.requests,
+			Waited:       l.waited(c),
+			Acknowledged: c.acknowledged,
+			Accepted:     c.accepted,
+			Confirmed:    c.confirmed,
+			Rejected:     c.rejected,
+			Abandoned:    c.abandoned,
+			Reason:       c.reason,
+			Taught:       ref(c.taughtFrame),
+			Request:      ref(c.requestFrame),
+			Reply:        ref(c.replyFrame),
 		}
 	}
 	return rows
+}
+
+// waited returns how long the capture would have shown an answer to c.
+func (l *Listener) waited(c *connection) time.Duration {
+	switch {
+	case l.lossy: // The answer may be among the lost frames.
+		return 0
+	case c.refused || c.requests >= enoughTries: // Waiting longer would show no more.
+		return max(l.since(c.first), timing.Patience)
+	}
+	return l.since(c.first)
 }

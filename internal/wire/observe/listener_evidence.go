@@ -20,7 +20,7 @@ func (l *Listener) Evidence() evidence.Evidence {
 	}
 	for _, q := range l.queries {
 		if len(q.Responders) > 0 {
-			ev.Queries = append(ev.Queries, copyQuery(q))
+			ev.Queries = append(ev.Queries, queryRow(q))
 		}
 	}
 	for _, a := range l.announcements {

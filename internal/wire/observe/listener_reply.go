@@ -50,24 +50,42 @@ func (l *Listener) addReply(p *Packet) {
 		}
 	}
 
-	reply := evidence.Reply{Ref: l.ref(p.Frame), Order: order, Delay: max(0, p.Time.Sub(asked.at))}
+	reply := sampleReply(r)
+	*reply = evidence.Reply{Ref: l.ref(p.Frame), Order: order, Delay: max(0, p.Time.Sub(asked.at))}
 	if asked.broadcast && onlyRequest && hasTime(asked.at) {
 		reply.Asker = asked.askerHW
 		reply.Asked = asked.at
 	}
-	sampleReply(r, &reply)
 }
 
-// sampleReply counts a reply, and keeps it in place of the oldest of the latest ones.
-func sampleReply(r *evidence.Responder, reply *evidence.Reply) {
+// sampleReply counts a reply, and returns where to keep it. A responder's latest replies are a ring
+// after its earliest ones, so that a new one moves no others.
+func sampleReply(r *evidence.Responder) *evidence.Reply {
 	r.Count++
-	if len(r.Replies) < 2*sampledReplies {
-		r.Replies = append(r.Replies, *reply)
-		return
+	if r.Count <= 2*sampledReplies {
+		r.Replies = append(r.Replies, evidence.Reply{})
 	}
-	latest := r.Replies[sampledReplies:]
-	copy(latest, latest[1:])
-	latest[len(latest)-1] = *reply
+	return latestReply(r)
+}
+
+func latestReply(r *evidence.Responder) *evidence.Reply {
+	if r.Count <= 2*sampledReplies {
+		return &r.Replies[r.Count-1]
+	}
+	return &r.Replies[sampledReplies+(r.Count-1)%sampledReplies]
+}
+
+// queryRow returns a copy of a query, with each responder's replies in the order of their frames.
+func queryRow(q *evidence.Query) evidence.Query {
+	row := copyQuery(q)
+	for _, r := range row.Responders {
+		if r.Count > 2*sampledReplies {
+			ring := r.Replies[sampledReplies:]
+			oldest := r.Count % sampledReplies
+			copy(ring, slices.Concat(ring[oldest:], ring[:oldest]))
+		}
+	}
+	return row
 }
 
 // requestFor finds the request that a reply answers, or infers one that was not captured. It also

@@ -39,10 +39,17 @@ var hashSeeds = [...]uint64{rand.Uint64(), rand.Uint64(), rand.Uint64() | 1}
 
 // hashAddress mixes an address with a number, which may be an earlier hash.
 func hashAddress(address netip.Addr, number uint64) uint32 {
+	if address.Is4() {
+		b := address.As4()
+		return mix(uint64(binary.BigEndian.Uint32(b[:])), number)
+	}
 	b := address.As16()
-	first := binary.BigEndian.Uint64(b[:8]) ^ hashSeeds[0]
-	second := binary.BigEndian.Uint64(b[8:]) ^ hashSeeds[1]
-	return uint32(fold(fold(first, second)^number, hashSeeds[2]))
+	return mix(binary.BigEndian.Uint64(b[8:]), uint64(mix(binary.BigEndian.Uint64(b[:8]), number)))
+}
+
+// mix hashes two numbers. One multiplication would leave patterns in neighbouring addresses.
+func mix(a, b uint64) uint32 {
+	return uint32(fold(fold(a^hashSeeds[0], b^hashSeeds[1]), hashSeeds[2]))
 }
 
 // fold multiplies two numbers, and joins the halves of the product.
