@@ -20,7 +20,8 @@ type file struct {
 	names     interfaceNames
 
 	series    *Series
-	recording *recording // nil until a frame needs a listener
+	recording *recording  // nil until a frame needs a listener
+	queue     packetQueue // to that listener
 
 	replay      *replay             // nil outside a probe's section
 	probes      []evidence.Evidence // of the probes' sections that have ended
@@ -63,6 +64,7 @@ func (f *file) read() {
 			f.kinds[wire.KindRDMA].count += skipped
 		}
 	}
+	f.queue.close()
 	f.endSection()
 
 	// A capture without a frame still needs a listener, to say what it did not show.
@@ -84,8 +86,10 @@ func (f *file) packets() int { return f.frames - f.nonPackets }
 func (f *file) overhear(frame *capfile.Frame) {
 	if f.recording == nil {
 		f.recording = f.series.recordingFor(f.Name, frame.Time())
+		f.queue.listener = f.recording.listener
 	}
-	kind := f.unwrapper.Peel(frame.Interface.Link, frame.Data, frame.Cut())
+	p := f.queue.next()
+	kind := f.unwrapper.Peel(frame.Interface.Link, frame.Data, frame.Cut(), p)
 	t := &f.kinds[kind]
 	t.count++
 	if t.count == 1 {
@@ -93,7 +97,7 @@ func (f *file) overhear(frame *capfile.Frame) {
 	}
 	switch {
 	case kind.IsMessage():
-		f.addMessage(frame)
+		f.addMessage(frame, p)
 	case kind == wire.KindUnsupported:
 		f.unsupported[frame.Interface.Link]++
 	case kind == wire.KindCut:
@@ -103,9 +107,8 @@ func (f *file) overhear(frame *capfile.Frame) {
 	}
 }
 
-// addMessage gives the listener the packet that the unwrapper has found in a frame.
-func (f *file) addMessage(frame *capfile.Frame) {
-	p := f.unwrapper.Packet()
+// addMessage says when and where a frame's packet was seen, and queues it for the listener.
+func (f *file) addMessage(frame *capfile.Frame, p *observe.Packet) {
 	p.Frame = f.recording.frames + f.frames
 	p.Time = frame.Time()
 	p.Interface = f.names.of(frame.Interface, f.unwrapper.Index())
@@ -115,7 +118,7 @@ func (f *file) addMessage(frame *capfile.Frame) {
 	if p.Dst.IsInfiniBand() || (p.Kind == wire.KindARP && p.ARP.SenderHW.IsInfiniBand()) {
 		f.sawIPoIB = true
 	}
-	f.recording.listener.Add(p)
+	f.queue.commit()
 }
 
 // direction reads pcapng's flags. "Inbound" alone does not say for whom a frame is, because a

@@ -75,7 +75,7 @@ func (u *Unwrapper) peelTags(typ wire.EtherType, b []byte) wire.Kind {
 
 // decode gives a packet to the decoder, and goes on into it if it turns out to be a tunnel.
 func (u *Unwrapper) decode(typ wire.EtherType, b []byte) wire.Kind {
-	kind := u.decoder.Decode(typ, b, &u.packet.Message)
+	kind := u.decoder.Decode(typ, b, u.message)
 	isIP := typ == wire.TypeIPv4 || typ == wire.TypeIPv6
 	if kind == wire.KindOther && isIP {
 		return u.peelTunnel()

@@ -75,7 +75,7 @@ func (u *Unwrapper) peelInfiniBand(b []byte) wire.Kind {
 		u.push(hop{kind: hopPartition, id: uint32(partition)})
 	}
 
-	kind := u.decoder.DecodeInfiniBand(bth, &u.packet.Message)
+	kind := u.decoder.DecodeInfiniBand(bth, u.message)
 	opcode := roce.Opcode(bth[0])
 	switch {
 	case kind != wire.KindRDMA:

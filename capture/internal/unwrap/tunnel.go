@@ -18,7 +18,7 @@ const (
 // peelTunnel goes on into the IP packet that was decoded last, if that is a tunnel's. A new tunnel
 // is one more case here.
 func (u *Unwrapper) peelTunnel() wire.Kind {
-	m := &u.packet.Message
+	m := u.message
 	if m.IP.Proto == protoGRE {
 		return u.peelGRE(&m.IP)
 	}

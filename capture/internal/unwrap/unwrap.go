@@ -1,8 +1,8 @@
 // Package unwrap strips the link headers, VLAN tags and tunnels from a captured frame, and gives
 // the innermost packet to a wire.Decoder.
 //
-// Nearly every frame is of no interest, so the work has two steps. Peel decodes a frame and only
-// remembers where its outer headers are. Packet reads those headers, for the few frames that need it.
+// Nearly every frame is of no interest, so on the way in it only remembers where the outer headers
+// are. It reads their addresses and words their path for the few frames that hold a message.
 package unwrap
 
 import (
@@ -26,11 +26,11 @@ type Unwrapper struct {
 	SawInfiniBand bool
 
 	decoder wire.Decoder
-	packet  observe.Packet
 	paths   map[[MaxDepth]hop]path // a cache, because wording a path allocates
 
 	// The other fields describe the last frame.
-	cut      bool // the capture, or a switch that mirrored the frame, left out its end
+	message  *wire.Message // where its packets are decoded
+	cut      bool          // the capture, or a switch that mirrored the frame, left out its end
 	tunneled bool
 	hops     [MaxDepth]hop // outermost first
 	depth    int           // how many of hops are in use
@@ -52,10 +52,13 @@ const (
 	linkKindInfiniBand
 )
 
-// Peel decodes a frame, and returns the kind of its innermost packet. The frame is cut if the
-// capture left out its end. Too few bytes give wire.KindCut in such a frame, and
-// wire.KindMalformed in any other.
-func (u *Unwrapper) Peel(link wire.LinkType, frame []byte, cut bool) wire.Kind {
+// Peel returns the kind of a frame's innermost packet. If that is a message, it sets all of p but
+// the number, time and interface.
+//
+// The frame is cut if the capture left out its end. Too few bytes give wire.KindCut in such a
+// frame, and wire.KindMalformed in any other.
+func (u *Unwrapper) Peel(link wire.LinkType, frame []byte, cut bool, p *observe.Packet) wire.Kind {
+	u.message = &p.Message
 	u.cut = cut
 	u.tunneled = false
 	u.depth = 0
@@ -64,12 +67,14 @@ func (u *Unwrapper) Peel(link wire.LinkType, frame []byte, cut bool) wire.Kind {
 
 	kind := u.peelLink(link, frame)
 	switch {
-	case kind != wire.KindShort:
-		return kind
-	case u.cut:
+	case kind.IsMessage():
+		u.describeOuterHeaders(p)
+	case kind == wire.KindShort && u.cut:
 		return wire.KindCut
+	case kind == wire.KindShort:
+		return wire.KindMalformed
 	}
-	return wire.KindMalformed
+	return kind
 }
 
 // Index returns the interface that the last frame's cooked header named, or zero.
@@ -83,10 +88,7 @@ func (u *Unwrapper) Index() uint32 {
 // Tunneled reports whether the last frame's packet was inside a tunnel.
 func (u *Unwrapper) Tunneled() bool { return u.tunneled }
 
-// Packet returns the last frame's innermost packet, whose kind must be that of a message. It is
-// valid until the next call of Peel. The caller sets its number, time and interface.
-func (u *Unwrapper) Packet() *observe.Packet {
-	p := &u.packet
+func (u *Unwrapper) describeOuterHeaders(p *observe.Packet) {
 	path := u.path()
 	p.Path = path.text
 	p.Carrier = path.carrier
@@ -111,5 +113,4 @@ func (u *Unwrapper) Packet() *observe.Packet {
 	if u.cooked.valid && !u.tunneled {
 		p.Direction = u.cooked.direction()
 	}
-	return p
 }

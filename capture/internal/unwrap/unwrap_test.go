@@ -14,9 +14,19 @@ import (
 	"github.com/arpflux/arpflux/internal/wire/observe"
 )
 
+// peeler keeps the last packet that it found.
+type peeler struct {
+	Unwrapper
+	packet observe.Packet
+}
+
+func (u *peeler) peel(link wire.LinkType, frame []byte, cut bool) wire.Kind {
+	return u.Peel(link, frame, cut, &u.packet)
+}
+
 // describe words what the outer headers of the last frame told.
-func describe(u *Unwrapper) string {
-	p := u.Packet()
+func describe(u *peeler) string {
+	p := &u.packet
 	text := p.Src.String() + ">" + p.Dst.String()
 	add := func(when bool, words string) {
 		if when {
@@ -32,17 +42,17 @@ func describe(u *Unwrapper) string {
 }
 
 // heard counts the ARP, ND and CM messages that a listener finds in the last packet.
-func heard(u *Unwrapper) int {
+func heard(u *peeler) int {
 	l := observe.NewListener("")
-	l.Add(u.Packet())
+	l.Add(&u.packet)
 	c := l.Evidence().Coverage
 	return c.ARP + c.ND + c.CM
 }
 
 func TestPeel(t *testing.T) {
-	var u Unwrapper // One for all shows anything that is left over from a frame.
+	var u peeler // One for all shows anything that is left over from a frame.
 	for _, s := range samples() {
-		kind := u.Peel(s.linkType(), s.frame, false)
+		kind := u.peel(s.linkType(), s.frame, false)
 		if kind != s.kind {
 			t.Errorf("%s: kind %d, want %d", s.name, kind, s.kind)
 		} else if kind.IsMessage() && (describe(&u) != s.want || heard(&u) != 1) {
@@ -52,13 +62,13 @@ func TestPeel(t *testing.T) {
 }
 
 func TestNoSnapLengthHidesAMessage(t *testing.T) {
-	var u Unwrapper
+	var u peeler
 	for _, s := range samples() {
 		if !s.kind.IsMessage() {
 			continue
 		}
 		for n := range s.frame {
-			kind := u.Peel(s.linkType(), s.frame[:n], true)
+			kind := u.peel(s.linkType(), s.frame[:n], true)
 			if kind != wire.KindCut && (kind != s.kind || heard(&u) != 1) {
 				t.Errorf("%s cut to %d bytes: kind %d", s.name, n, kind)
 			}
@@ -67,7 +77,7 @@ func TestNoSnapLengthHidesAMessage(t *testing.T) {
 }
 
 func TestIsPlainDataAgreesWithPeel(t *testing.T) {
-	var u Unwrapper
+	var u peeler
 	plain := tf.RoCE(1, 2, tf.Transport(0x11, 1, make([]byte, 4)))
 	for _, frame := range [][]byte{plain, ethernet("8100 600c", plain[12:])} {
 		if !IsPlainData(frame) {
@@ -76,7 +86,7 @@ func TestIsPlainDataAgreesWithPeel(t *testing.T) {
 		for change := range 256 * len(frame) {
 			b := slices.Clone(frame)
 			b[change/256] = byte(change)
-			if IsPlainData(b) && u.Peel(wire.LinkEthernet, b, false) != wire.KindRDMA {
+			if IsPlainData(b) && u.peel(wire.LinkEthernet, b, false) != wire.KindRDMA {
 				t.Fatalf("they disagree on %x", b)
 			}
 		}
@@ -115,15 +125,15 @@ func FuzzPeel(f *testing.F) {
 		f.Add(uint16(s.linkType()), s.frame, false)
 	}
 	f.Fuzz(func(t *testing.T, link uint16, frame []byte, cut bool) {
-		var fresh, used Unwrapper
+		var fresh, used peeler
 		s := earlier[len(frame)%len(earlier)]
-		used.Peel(s.linkType(), s.frame, !cut)
-		kind := fresh.Peel(wire.LinkType(link), slices.Clip(frame), cut)
-		again := used.Peel(wire.LinkType(link), frame, cut)
+		used.peel(s.linkType(), s.frame, !cut)
+		kind := fresh.peel(wire.LinkType(link), slices.Clip(frame), cut)
+		again := used.peel(wire.LinkType(link), frame, cut)
 		if again != kind || (kind.IsMessage() && describe(&fresh) != describe(&used)) {
 			t.Fatalf("the result depends on the frame before, %s", s.name)
 		}
-		if IsPlainData(frame) && used.Peel(wire.LinkEthernet, frame, cut) != wire.KindRDMA {
+		if IsPlainData(frame) && used.peel(wire.LinkEthernet, frame, cut) != wire.KindRDMA {
 			t.Fatal("the short cut disagrees")
 		}
 		if kind.IsMessage() && heard(&fresh) > 1 {

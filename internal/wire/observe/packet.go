@@ -19,7 +19,7 @@ const (
 )
 
 // Packet is the innermost packet of a frame, with what is known of where and when it was seen.
-// An observer keeps no part of it.
+// An observer keeps no part of it, and reads none of the payloads that it points to.
 type Packet struct {
 	wire.Message
 	Link
