@@ -23,6 +23,7 @@ import (
 
 const benchPorts = 512
 
+// pair draws two different ports.
 func pair(random *rand.Rand) (a, b int) {
 	a = random.IntN(benchPorts)
 	return 1 + a, 1 + (a+1+random.IntN(benchPorts-1))%benchPorts
@@ -32,9 +33,11 @@ func pair(random *rand.Rand) (a, b int) {
 // exchange in each 1,000 frames.
 func dataFrames(yield func([]byte) bool) {
 	random := rand.New(rand.NewPCG(1, 2))
-	write, ack := tf.Transport(0x0a, 17, make([]byte, 16+1024)), tf.Transport(0x11, 17, make([]byte, 4))
+	write := tf.Transport(0x0a, 17, make([]byte, 16+1024))
+	ack := tf.Transport(0x11, 17, make([]byte, 4))
 	for {
-		if a, b := pair(random); !yield(tf.Request(a, b)) || !yield(tf.Reply(b, a)) {
+		a, b := pair(random)
+		if !yield(tf.Request(a, b)) || !yield(tf.Reply(b, a)) {
 			return
 		}
 		for range 998 {
@@ -42,7 +45,8 @@ func dataFrames(yield func([]byte) bool) {
 			if random.IntN(1000) < 528 {
 				transport = write
 			}
-			if a, b := pair(random); !yield(tf.RoCE(a, b, transport)) {
+			from, to := pair(random)
+			if !yield(tf.RoCE(from, to, transport)) {
 				return
 			}
 		}
@@ -67,6 +71,7 @@ func controlFrames(yield func([]byte) bool) {
 	}
 }
 
+// benchFile is a capture to generate, and how many rounds to time it for.
 type benchFile struct {
 	name   string
 	frames iter.Seq[[]byte]
@@ -83,34 +88,32 @@ var benchFiles = []benchFile{
 	{"control-pcap-500k", controlFrames, 500_000, false, 3},
 }
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
+// write returns the file's path.
 func (f benchFile) write(b testing.TB) string {
 	file, err := os.Create(filepath.Join(b.TempDir(), f.name))
 	must(b, err)
-	w, record, n := bufio.NewWriterSize(file, 1<<20), tf.PcapHeader(wire.LinkEthernet), 0
+	w := bufio.NewWriterSize(file, 1<<20)
+	record := tf.PcapHeader(wire.LinkEthernet)
 	if f.pcapng {
 		record = append(tf.Section(), tf.Interface(wire.LinkEthernet)...)
 	}
-	_, _ = w.Write(record) // Flush gives the error
+	_, _ = w.Write(record) // Flush returns the error.
+	written := 0
 	for frame := range f.frames {
-		if at := tf.Epoch.Add(time.Duration(n) * 10 * time.Microsecond); f.pcapng {
+		at := tf.Epoch.Add(time.Duration(written) * 10 * time.Microsecond)
+		if f.pcapng {
 			record = tf.Packet(0, uint64(at.UnixMicro()), frame)
 		} else {
 			record = tf.AppendRecord(record[:0], at, frame, len(frame))
 		}
 		_, _ = w.Write(record)
-		if n++; n == f.count {
+		written++
+		if written == f.count {
 			break
 		}
 	}
 	must(b, w.Flush())
-	must(b, file.Sync()) // or writeback would compete with the runs
+	must(b, file.Sync()) // Otherwise writeback would compete with the runs.
 	must(b, file.Close())
 	return file.Name()
 }
@@ -122,10 +125,12 @@ type timing struct {
 }
 
 func (t *timing) run(b *testing.B, args ...string) {
-	cmd, start := exec.Command(args[0], args[1:]...), time.Now()
+	cmd := exec.Command(args[0], args[1:]...)
+	start := time.Now()
 	must(b, cmd.Run())
 	s := cmd.ProcessState
-	t.wall, t.cpu = append(t.wall, time.Since(start).Seconds()), append(t.cpu, (s.UserTime()+s.SystemTime()).Seconds())
+	t.wall = append(t.wall, time.Since(start).Seconds())
+	t.cpu = append(t.cpu, (s.UserTime() + s.SystemTime()).Seconds())
 	// An upper bound: Linux starts a child's figure at its parent's size.
 	t.peakMB = max(t.peakMB, float64(s.SysUsage().(*syscall.Rusage).Maxrss)*1024/1e6)
 }
@@ -134,9 +139,11 @@ func median(v []float64) float64 { return slices.Sorted(slices.Values(v))[len(v)
 
 // BenchmarkAnalyze runs the built binary and its peers in turn on a warm file, and gives medians.
 func BenchmarkAnalyze(b *testing.B) {
-	tcpdump, binary := testlab.Tool(b, "tcpdump"), filepath.Join(b.TempDir(), "arpflux")
+	tcpdump := testlab.Tool(b, "tcpdump")
+	binary := filepath.Join(b.TempDir(), "arpflux")
 	build := exec.Command("go", "build", "-o", binary, "../cmd/arpflux")
-	build.Env, build.Stderr = append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
+	build.Env = append(os.Environ(), "CGO_ENABLED=0")
+	build.Stderr = os.Stderr
 	must(b, build.Run())
 	for _, f := range benchFiles {
 		b.Run(f.name, func(b *testing.B) {
@@ -157,10 +164,15 @@ func BenchmarkAnalyze(b *testing.B) {
 				b.Fatalf("analyze saw %+v of %d frames", c, f.count)
 			}
 			for unit, value := range map[string]float64{
-				"ns/op": median(ours.wall) * 1e9, "cpu-s": median(ours.cpu), "peak-MB": ours.peakMB,
-				"cat-s": median(cat.wall), "tcpdump-s": median(filter.wall),
-				"time/cat": median(ours.wall) / median(cat.wall), "cpu/cat": median(ours.cpu) / median(cat.cpu),
-				"tcpdump/time": median(filter.wall) / median(ours.wall), "tcpdump/cpu": median(filter.cpu) / median(ours.cpu),
+				"ns/op":        median(ours.wall) * 1e9,
+				"cpu-s":        median(ours.cpu),
+				"peak-MB":      ours.peakMB,
+				"cat-s":        median(cat.wall),
+				"tcpdump-s":    median(filter.wall),
+				"time/cat":     median(ours.wall) / median(cat.wall),
+				"cpu/cat":      median(ours.cpu) / median(cat.cpu),
+				"tcpdump/time": median(filter.wall) / median(ours.wall),
+				"tcpdump/cpu":  median(filter.cpu) / median(ours.cpu),
 			} {
 				b.ReportMetric(value, unit)
 			}

@@ -23,13 +23,31 @@ func TestALargeFileGivesWhatItsBytesGive(t *testing.T) {
 			must(t, err)
 			_, err = file.Seek(int64(len(prefix)), io.SeekStart)
 			must(t, err)
-			var read int64
-			got, err := capture.Read(t.Context(), file, capture.Options{Name: "x.pcap", Progress: func(n int64) { read = n }})
+			var progress int64
+			options := capture.Options{Name: "x.pcap", Progress: func(n int64) { progress = n }}
+			got, err := capture.Read(t.Context(), file, options)
 			must(t, err)
 			must(t, file.Close())
-			if want := gathered(t, content); !reflect.DeepEqual(got, want) || read != int64(len(content)) {
-				t.Errorf("pcapng %t: after %d of %d bytes\n got %+v\nwant %+v", pcapng, read, len(content), got.Coverage, want.Coverage)
+			if want := read(t, content); !reflect.DeepEqual(got, want) || progress != int64(len(content)) {
+				t.Errorf("pcapng %t: after %d of %d bytes\n got %+v\nwant %+v",
+					pcapng, progress, len(content), got.Coverage, want.Coverage)
 			}
+		}
+	}
+}
+
+// The packets of a large file are observed in batches, on another goroutine.
+func TestNoMessageIsLostOrReorderedBetweenBatches(t *testing.T) {
+	const connections = 3000
+	file, err := os.ReadFile(benchFile{name: "large", frames: controlFrames, count: 7 * connections}.write(t))
+	must(t, err)
+	ev := read(t, file)
+	if c := ev.Coverage; c.ARP != 2*connections || c.CM != 5*connections || len(ev.Connections) != connections {
+		t.Fatalf("%d connections in %+v", len(ev.Connections), c)
+	}
+	for i, c := range ev.Connections {
+		if !c.Confirmed || c.Request.Frame != 7*i+3 || c.Reply.Frame != 7*i+4 {
+			t.Fatalf("connection %d: %+v", i, c)
 		}
 	}
 }

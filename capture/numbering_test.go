@@ -14,9 +14,11 @@ import (
 )
 
 func TestAFilterHoldsAmongBlocksThatAreNoPackets(t *testing.T) {
-	tshark, path := testlab.Tool(t, "tshark"), filepath.Join(t.TempDir(), "x.pcapng")
+	tshark := testlab.Tool(t, "tshark")
+	path := filepath.Join(t.TempDir(), "x.pcapng")
 	rival := slices.Clone(arpReply)
-	rival[11], rival[27] = 9, 9 // the last byte of the sender's MAC, in both headers
+	rival[11] = 9 // the last byte of the source MAC
+	rival[27] = 9 // and of ARP's copy of it
 	file := slices.Concat(tf.Section(), tf.Interface(wire.LinkEthernet),
 		tf.Block(pcapng.BlockCustom, []byte("pen.data")), tf.Block(0x80000001, []byte("mine")),
 		tf.Block(pcapng.BlockJournal, []byte("__REALTIME_TIMESTAMP=1\nMESSAGE=hello!\n\n\n")),
@@ -28,7 +30,8 @@ func TestAFilterHoldsAmongBlocksThatAreNoPackets(t *testing.T) {
 	if len(r.Findings) != 1 || r.Coverage.Frames != 3 {
 		t.Fatalf("%+v", r)
 	}
-	out, err := exec.Command(tshark, "-r", path, "-Y", r.Findings[0].Citations[0].Filter, "-T", "fields", "-e", "arp.opcode").Output()
+	filter := r.Findings[0].Citations[0].Filter
+	out, err := exec.Command(tshark, "-r", path, "-Y", filter, "-T", "fields", "-e", "arp.opcode").Output()
 	if err != nil || string(out) != "1\n2\n2\n" {
 		t.Errorf("the filter shows %q: %v", out, err)
 	}

@@ -25,21 +25,14 @@ import (
 )
 
 var (
-	arpRequest, arpReply = tf.Request(1, 2), tf.Reply(2, 1)
-	cmRequest            = tf.RoCE(1, 2, tf.CM(roce.AttrREQ, 1, 1, 2))
-	rdmaWrite            = tf.RoCE(1, 2, tf.Transport(0x0a, 17, make([]byte, 300)))
-	exchange             = slices.Clip(tf.Pcap(wire.LinkEthernet, arpRequest, arpReply))
+	arpRequest = tf.Request(1, 2)
+	arpReply   = tf.Reply(2, 1)
+	cmRequest  = tf.RoCE(1, 2, tf.CM(roce.AttrREQ, 1, 1, 2))
+	rdmaWrite  = tf.RoCE(1, 2, tf.Transport(0x0a, 17, make([]byte, 300)))
+	exchange   = slices.Clip(tf.Pcap(wire.LinkEthernet, arpRequest, arpReply))
 )
 
-func gathered(t *testing.T, file []byte) evidence.Evidence {
-	t.Helper()
-	ev, err := capture.Read(t.Context(), bytes.NewReader(file), capture.Options{Name: "x.pcap"})
-	if err != nil {
-		t.Fatal(err)
-	}
-	return ev
-}
-
+// ngExchange is the blocks of a request and its reply.
 func ngExchange(iface uint32) []byte {
 	return append(tf.Packet(iface, 1, arpRequest), tf.Packet(iface, 2, arpReply)...)
 }
@@ -61,42 +54,52 @@ func TestGapsAreExplainedFirst(t *testing.T) {
 	_, _ = w.Write(exchange)
 	_ = w.Flush()
 	deep := slices.Concat(arpReply[:12], bytes.Repeat([]byte{0x81, 0, 0, 1}, 9), arpReply[12:])
+	twoLinks := slices.Concat(tf.Section(), tf.Interface(1), tf.Interface(7), ngExchange(0), ngExchange(1))
+	damaged := probeFile(observe.JournalSchema, `{"queries_complete":true,`)
 	for want, file := range map[string][]byte{
 		"after frame 2, at byte 140: it ends in the middle":       append(exchange, 1),
 		"at byte 140 (decompressed): the gzip data is cut short":  packed.Bytes(),
 		"as few as 96 bytes by the snap length (first: frame 3)":  tf.AppendRecord(exchange, tf.Epoch, cmRequest, 96),
 		"as few as 40 bytes by the snap length":                   tf.AppendRecord(exchange, tf.Epoch, arpReply, 40),
 		"1 frame of x.pcap nested beyond the limit of 8":          tf.AppendRecord(exchange, tf.Epoch, deep, 999),
-		"2 frames of x.pcap with the unsupported link type 7 (AR": slices.Concat(tf.Section(), tf.Interface(1), tf.Interface(7), ngExchange(0), ngExchange(1)),
+		"2 frames of x.pcap with the unsupported link type 7 (AR": twoLinks,
 		"closing record is missing":                               probeFile(observe.JournalSchema, ""),
-		"closing record is damaged":                               probeFile(observe.JournalSchema, `{"queries_complete":true,`),
+		"closing record is damaged":                               damaged,
 		"another version of arpflux":                              probeFile("arpflux.probe/999", "{}"),
 	} {
-		ev := gathered(t, file)
-		if c := ev.Coverage; !c.Partial || c.ARP != 2 || len(ev.Queries) != 1 || ev.Queries[0].Complete || !strings.Contains(c.Untested[0], want) {
+		ev := read(t, file)
+		if c := ev.Coverage; !c.Partial || c.ARP != 2 || !strings.Contains(c.Untested[0], want) {
 			t.Errorf("want %q in %+v", want, c)
+		}
+		if len(ev.Queries) != 1 || ev.Queries[0].Complete {
+			t.Errorf("%s: want one incomplete query in %+v", want, ev.Queries)
 		}
 	}
 }
 
 func TestHarmlessOddities(t *testing.T) {
-	file := tf.AppendRecord(tf.AppendRecord(exchange, tf.Epoch, rdmaWrite, 64), tf.Epoch, arpReply[:20], 999)
-	file = tf.AppendRecord(file, tf.Epoch, append(slices.Clip(arpReply), make([]byte, 18)...), len(arpReply))
-	if c := gathered(t, file).Coverage; c.Partial || c.Frames != 5 || c.ARP != 3 ||
-		!slices.Equal(c.Notes, []string{"Skipped 1 frame of x.pcap as malformed (first: frame 4)."}) {
+	padded := slices.Concat(arpReply, make([]byte, 18))
+	file := tf.AppendRecord(exchange, tf.Epoch, rdmaWrite, 64)
+	file = tf.AppendRecord(file, tf.Epoch, arpReply[:20], 999)
+	file = tf.AppendRecord(file, tf.Epoch, padded, len(arpReply))
+	notes := []string{"Skipped 1 frame of x.pcap as malformed (first: frame 4)."}
+	if c := read(t, file).Coverage; c.Partial || c.Frames != 5 || c.ARP != 3 || !slices.Equal(c.Notes, notes) {
 		t.Errorf("%+v", c)
 	}
 }
 
 func TestBypassAdvice(t *testing.T) {
-	long := wire.ARP{SenderHW: evidence.HWAddrFrom([]byte("an IPoIB address, 20")), Sender: tf.Addr(1), Target: tf.Addr(2)}
+	long := evidence.HWAddrFrom([]byte("an IPoIB address, 20"))
+	request := wire.ARP{SenderHW: long, Sender: tf.Addr(1), Target: tf.Addr(2)}
 	for want, file := range map[string][]byte{
 		"Hardware RoCE bypasses":   exchange,
-		"InfiniBand RDMA bypasses": tf.Pcap(wire.LinkIPoIB, wire.IPoIB(long.SenderHW, wire.TypeARP, long.Marshal())),
+		"InfiniBand RDMA bypasses": tf.Pcap(wire.LinkIPoIB, wire.IPoIB(long, wire.TypeARP, request.Marshal())),
 		"":                         tf.AppendRecord(exchange, tf.Epoch, rdmaWrite, 999),
 	} {
-		c := gathered(t, file).Coverage
-		if text := strings.Join(c.Untested, "\n"); c.Partial || !strings.Contains(text, want) || strings.Contains(text, "bypasses") != (want != "") {
+		c := read(t, file).Coverage
+		text := strings.Join(c.Untested, "\n")
+		advised := strings.Contains(text, "bypasses")
+		if c.Partial || !strings.Contains(text, want) || advised != (want != "") {
 			t.Errorf("want %q in %+v", want, c)
 		}
 	}
@@ -104,9 +107,10 @@ func TestBypassAdvice(t *testing.T) {
 
 func TestInterfacesStayApart(t *testing.T) {
 	eth0 := tf.Interface(1, tf.Option(pcapng.OptName, []byte("eth0")))
-	file := slices.Concat(tf.Section(), eth0, tf.Interface(1), ngExchange(0), ngExchange(1), tf.Section(), eth0, ngExchange(0))
+	file := slices.Concat(tf.Section(), eth0, tf.Interface(1), ngExchange(0), ngExchange(1),
+		tf.Section(), eth0, ngExchange(0))
 	var ports []string
-	for _, q := range gathered(t, file).Queries {
+	for _, q := range read(t, file).Queries {
 		ports = append(ports, q.View.Port)
 	}
 	if want := []string{"eth0", "interface 1", "eth0 (interface 2)"}; !slices.Equal(ports, want) {
@@ -115,32 +119,46 @@ func TestInterfacesStayApart(t *testing.T) {
 }
 
 func TestDrops(t *testing.T) {
-	count := func(code uint16, n uint64) []byte { return tf.Option(code, binary.LittleEndian.AppendUint64(nil, n)) }
+	count := func(code uint16, n uint64) []byte {
+		return tf.Option(code, binary.LittleEndian.AppendUint64(nil, n))
+	}
 	statistics := func(n uint64) []byte {
-		return tf.Block(pcapng.BlockStatistics, make([]byte, 12), count(pcapng.OptInterfaceDrops, n), count(pcapng.OptSystemDrops, 1))
+		return tf.Block(pcapng.BlockStatistics, make([]byte, 12),
+			count(pcapng.OptInterfaceDrops, n), count(pcapng.OptSystemDrops, 1))
 	}
 	file := slices.Concat(tf.Section(), tf.Interface(1), tf.Interface(1), statistics(3), statistics(5),
 		tf.Packet(1, 0, arpReply, count(pcapng.OptDropCount, 10)))
-	if drops := gathered(t, file).Coverage.Drops; drops != 5+1+10 {
+	if drops := read(t, file).Coverage.Drops; drops != 5+1+10 {
 		t.Errorf("%d drops", drops)
 	}
 }
 
 func TestProbeSectionKeepsTheFilesFrameNumbers(t *testing.T) {
-	j := observe.Journal{Schema: observe.JournalSchema, QueriesComplete: true, TestsComplete: true, Notes: []string{strings.Repeat("é", 30000)}}
+	j := observe.Journal{
+		Schema:          observe.JournalSchema,
+		QueriesComplete: true,
+		TestsComplete:   true,
+		Notes:           []string{strings.Repeat("é", 30000)},
+	}
 	own := probeFile(observe.JournalSchema, string(j.Marshal()))
-	ev := gathered(t, slices.Concat(tf.Section(), tf.Interface(1), tf.Packet(0, 0, rdmaWrite), own))
+	ev := read(t, slices.Concat(tf.Section(), tf.Interface(1), tf.Packet(0, 0, rdmaWrite), own))
 	if c := ev.Coverage; c.Partial || c.Frames != 3 || !slices.Equal(c.Notes, j.Notes) || len(ev.Queries) != 1 {
 		t.Fatalf("%.500v", ev)
 	}
-	if q := ev.Queries[0]; !q.Complete || q.Responders[0].Replies[0].Ref != (evidence.Ref{Source: "x.pcap", Frame: 3}) {
+	want := evidence.Ref{Source: "x.pcap", Frame: 3}
+	if q := ev.Queries[0]; !q.Complete || q.Responders[0].Replies[0].Ref != want {
 		t.Errorf("%+v", q)
 	}
 }
 
 func TestNoCapture(t *testing.T) {
-	for want, file := range map[string][]byte{"empty": nil, "not a pcap": []byte("some text"), "header cannot be read": exchange[:10]} {
-		if _, err := capture.Read(t.Context(), bytes.NewReader(file), capture.Options{}); err == nil || !strings.Contains(err.Error(), want) {
+	for want, file := range map[string][]byte{
+		"empty":                 nil,
+		"not a pcap":            []byte("some text"),
+		"header cannot be read": exchange[:10],
+	} {
+		_, err := capture.Read(t.Context(), bytes.NewReader(file), capture.Options{})
+		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
@@ -157,8 +175,10 @@ func TestInterruptedPipe(t *testing.T) {
 			cancel()
 		}()
 		ev, err := capture.Read(ctx, r, capture.Options{})
-		if c := ev.Coverage; err != nil || c.Partial || c.ARP != 2 || len(c.Notes) != 1 || !strings.Contains(c.Notes[0], "interrupted after 2 frames") {
-			t.Errorf("%+v, %v", c, err)
+		must(t, err)
+		notes := []string{"Reading the capture was interrupted after 2 frames."}
+		if c := ev.Coverage; c.Partial || c.ARP != 2 || !slices.Equal(c.Notes, notes) {
+			t.Errorf("%+v", c)
 		}
 	})
 }
@@ -167,16 +187,22 @@ func TestInterruptedFile(t *testing.T) {
 	file := tf.Pcap(wire.LinkEthernet, slices.Repeat([][]byte{rdmaWrite}, 20000)...)
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	var read int64
-	ev, err := capture.Read(ctx, bytes.NewReader(file), capture.Options{Progress: func(n int64) { read = n; cancel() }})
-	c, perFrame := ev.Coverage, int64(16+len(rdmaWrite))
-	if err != nil || !c.Partial || c.Frames == 20000 || int64(c.Frames) != (read-24)/perFrame || !strings.Contains(c.Untested[0], "interrupted") {
-		t.Errorf("%+v, %v after %d bytes", c, err, read)
+	var progress int64
+	interrupt := func(n int64) {
+		progress = n
+		cancel()
+	}
+	ev, err := capture.Read(ctx, bytes.NewReader(file), capture.Options{Progress: interrupt})
+	must(t, err)
+	c := ev.Coverage
+	wholeFrames := (int(progress) - 24) / (16 + len(rdmaWrite))
+	if !c.Partial || c.Frames == 20000 || c.Frames != wholeFrames || !strings.Contains(c.Untested[0], "interrupted") {
+		t.Errorf("%+v after %d bytes", c, progress)
 	}
 }
 
 func FuzzRead(f *testing.F) {
-	seeds, _ := filepath.Glob(filepath.Join(testlab.Root(f), "testdata", "captures", "rxe", "*.pcap"))
+	seeds := tf.Glob(f, tf.SoftRoCECapture(f, "*.pcap"))
 	for _, path := range append(seeds, filepath.Join(testlab.Root(f), "testdata", "frozen", "probe-1.pcapng")) {
 		file, err := os.ReadFile(path)
 		if err != nil {
@@ -185,7 +211,8 @@ func FuzzRead(f *testing.F) {
 		f.Add(file)
 	}
 	f.Add(tf.Pcap(wire.LinkEthernet, arpRequest, arpReply, cmRequest, rdmaWrite))
-	f.Add(slices.Concat(tf.Section(), tf.Interface(1), ngExchange(0), probeFile(observe.JournalSchema, `{"schema":"arpflux.probe/1"}`)))
+	probe := probeFile(observe.JournalSchema, `{"schema":"arpflux.probe/1"}`)
+	f.Add(slices.Concat(tf.Section(), tf.Interface(1), ngExchange(0), probe))
 	f.Fuzz(func(t *testing.T, file []byte) {
 		ev, err := capture.Read(t.Context(), bytes.NewReader(file), capture.Options{})
 		again, _ := capture.Read(t.Context(), bytes.NewBuffer(file), capture.Options{}) // as a pipe

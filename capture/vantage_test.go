@@ -5,7 +5,6 @@ import (
 	"encoding/binary"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"testing"
 	"time"
@@ -14,7 +13,6 @@ import (
 
 	"github.com/arpflux/arpflux/capture"
 	"github.com/arpflux/arpflux/diagnose"
-	"github.com/arpflux/arpflux/internal/testlab"
 	tf "github.com/arpflux/arpflux/internal/testlab/testframe"
 	"github.com/arpflux/arpflux/internal/wire"
 )
@@ -26,21 +24,19 @@ type recorded struct {
 	sent bool
 }
 
-func load(t *testing.T, name string) (frames []recorded) {
-	file, err := os.ReadFile(filepath.Join(testlab.Root(t), "testdata", "captures", "rxe", name))
-	if err != nil {
-		t.Fatal(err)
-	}
+func load(t *testing.T, name string) []recorded {
+	file, err := os.ReadFile(tf.SoftRoCECapture(t, name))
+	must(t, err)
 	r, err := pcapgo.NewReader(bytes.NewReader(file))
-	if err != nil {
-		t.Fatal(err)
-	}
+	must(t, err)
+	var frames []recorded
 	for {
 		data, info, err := r.ReadPacketData()
 		if err != nil {
 			return frames
 		}
-		frames = append(frames, recorded{info.Timestamp, data, bytes.Equal(data[6:12], tf.MAC(0x200).Bytes())})
+		fromClient := bytes.Equal(data[6:12], tf.MAC(0x200).Bytes())
+		frames = append(frames, recorded{at: info.Timestamp, data: data, sent: fromClient})
 	}
 }
 
@@ -64,7 +60,12 @@ func pcap(link wire.LinkType, files ...func(recorded) [][]byte) vantage {
 }
 
 func only(keep func(recorded) bool) func(recorded) [][]byte {
-	return func(f recorded) [][]byte { return [][]byte{f.data}[:one(keep(f))] }
+	return func(f recorded) [][]byte {
+		if !keep(f) {
+			return nil
+		}
+		return [][]byte{f.data}
+	}
 }
 
 func one(b bool) byte {
@@ -79,7 +80,8 @@ func tagged(frame []byte, vlan byte) []byte {
 }
 
 func cooked2(f recorded, index byte) []byte {
-	return slices.Concat(f.data[12:14], []byte{5: index, 7: 1, 8: 4 * one(f.sent), 9: 6}, f.data[6:12], []byte{0, 0}, f.data[14:])
+	fields := []byte{5: index, 7: 1, 8: 4 * one(f.sent), 9: 6}
+	return slices.Concat(f.data[12:14], fields, f.data[6:12], []byte{0, 0}, f.data[14:])
 }
 
 func section(frames []recorded, iface func(recorded) byte) []byte {
@@ -92,6 +94,7 @@ func section(frames []recorded, iface func(recorded) byte) []byte {
 
 var (
 	whole    = pcap(1, only(func(recorded) bool { return true }))
+	isSent   = func(f recorded) bool { return f.sent }
 	isARP    = func(f recorded) bool { return f.data[13] == 6 }
 	vantages = map[string]vantage{
 		"any, on a bond":           pcap(276, func(f recorded) [][]byte { return [][]byte{cooked2(f, 2), cooked2(f, 3)} }),
@@ -99,12 +102,14 @@ var (
 		"with and without its tag": pcap(1, func(f recorded) [][]byte { return [][]byte{f.data, tagged(f.data, 7)} }),
 		"tagged one way":           pcap(1, func(f recorded) [][]byte { return [][]byte{tagged(f.data, 7*one(f.sent))} }),
 		"a mirror session each way": pcap(1, func(f recorded) [][]byte {
-			return [][]byte{tf.IPv4(8, 9, 47, []byte{0x10, 0, 0x88, 0xbe, 8: 0x10, 11: 1 + one(f.sent), 15: 0}, f.data)}
+			erspan := []byte{0x10, 0, 0x88, 0xbe, 8: 0x10, 11: 1 + one(f.sent), 15: 0}
+			return [][]byte{tf.IPv4(8, 9, 47, erspan, f.data)}
 		}),
 		"VXLAN over two uplinks": pcap(1, func(f recorded) [][]byte {
-			return [][]byte{tagged(tf.IPv4(8, 9, wire.ProtoUDP, tf.UDP(4789, []byte{8, 6: 5, 7: 0}, f.data)), 1+f.data[11]%2)}
+			vxlan := tf.UDP(4789, []byte{8, 6: 5, 7: 0}, f.data)
+			return [][]byte{tagged(tf.IPv4(8, 9, wire.ProtoUDP, vxlan), 1+f.data[11]%2)}
 		}),
-		"a file each way":    pcap(1, only(func(f recorded) bool { return f.sent }), only(func(f recorded) bool { return !f.sent })),
+		"a file each way":    pcap(1, only(isSent), only(func(f recorded) bool { return !f.sent })),
 		"ARP and RoCE apart": pcap(1, only(isARP), only(func(f recorded) bool { return !isARP(f) })),
 		"an interface each way": func(frames []recorded) [][]byte {
 			return [][]byte{section(frames, func(f recorded) byte { return one(f.sent) })}
@@ -113,7 +118,9 @@ var (
 			first := func(recorded) byte { return 0 }
 			return [][]byte{append(section(frames[:6], first), section(frames[6:], first)...)}
 		},
-		"rotated, in the wrong order": func(frames []recorded) [][]byte { return append(whole(frames[6:]), whole(frames[:6])...) },
+		"rotated, in the wrong order": func(frames []recorded) [][]byte {
+			return append(whole(frames[6:]), whole(frames[:6])...)
+		},
 		"both ends, an hour apart": func(frames []recorded) [][]byte {
 			late := slices.Clone(frames)
 			for i := range late {
@@ -135,9 +142,7 @@ func judgeBytes(t *testing.T, files [][]byte) diagnose.Report {
 	t.Helper()
 	var series capture.Series
 	for i, file := range files {
-		if err := series.Read(t.Context(), bytes.NewReader(file), capture.Options{Name: fmt.Sprint(i, ".pcap")}); err != nil {
-			t.Fatal(err)
-		}
+		must(t, series.Read(t.Context(), bytes.NewReader(file), capture.Options{Name: fmt.Sprint(i, ".pcap")}))
 	}
 	return diagnose.Judge(series.Evidence())
 }
@@ -157,7 +162,11 @@ func TestEveryVantageGivesOneVerdict(t *testing.T) {
 func TestNoPartOfAHealthyCaptureIsAFault(t *testing.T) {
 	frames := load(t, "rping-fixed.pcap")
 	for i := range frames {
-		for how, part := range map[string][]recorded{"before": frames[:i], "from": frames[i:], "without": slices.Concat(frames[:i], frames[i+1:])} {
+		for how, part := range map[string][]recorded{
+			"before":  frames[:i],
+			"from":    frames[i:],
+			"without": slices.Concat(frames[:i], frames[i+1:]),
+		} {
 			if r := judgeBytes(t, whole(part)); len(r.Findings) > 0 {
 				t.Errorf("%s frame %d: %+v", how, i+1, r.Findings)
 			}

@@ -72,6 +72,7 @@ func (d *Decoder) Decode(typ EtherType, b []byte, m *Message) Kind {
 		kind = m.IP.decodeIPv6(b, &d.ipv6)
 	case TypeRoCEv1:
 		kind = d.decodeRoCEv1(b, m)
+	default:
 	}
 	if kind == kindIP {
 		kind = d.decodeIPPayload(m)

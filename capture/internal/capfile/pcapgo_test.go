@@ -21,6 +21,20 @@ import (
 	"github.com/arpflux/arpflux/internal/wire"
 )
 
+// openPcapgo also returns the link type of a pcap file. In pcapng, each frame has its own.
+func openPcapgo(file []byte) (gopacket.ZeroCopyPacketDataSource, layers.LinkType, error) {
+	if !isPcap(le.Uint32(file)) {
+		r, err := pcapgo.NewNgReader(bytes.NewReader(file), pcapgo.NgReaderOptions{WantMixedLinkType: true})
+		return r, 0, err
+	}
+	r, err := pcapgo.NewReader(bytes.NewReader(file))
+	if err != nil {
+		return nil, 0, err
+	}
+	r.SetSnaplen(usualMaxFrame)
+	return r, r.LinkType(), nil
+}
+
 // theirs reads a file with pcapgo, which panics on some damage.
 func theirs(file []byte) (all []seen, err error) {
 	defer func() {
@@ -28,23 +42,16 @@ func theirs(file []byte) (all []seen, err error) {
 			err = fmt.Errorf("panic: %v", p)
 		}
 	}()
-	var src gopacket.PacketDataSource
-	var link layers.LinkType
-	if isPcap(le.Uint32(file)) {
-		r, err := pcapgo.NewReader(bytes.NewReader(file))
-		if err != nil {
-			return nil, err
-		}
-		r.SetSnaplen(MaxRecord)
-		src, link = r, r.LinkType()
-	} else if src, err = pcapgo.NewNgReader(bytes.NewReader(file), pcapgo.NgReaderOptions{WantMixedLinkType: true}); err != nil {
+	src, link, err := openPcapgo(file)
+	if err != nil {
 		return nil, err
 	}
 	for {
-		data, info, err := src.ReadPacketData()
+		data, info, err := src.ZeroCopyReadPacketData()
 		if errors.Is(err, io.EOF) {
 			return all, nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return all, err
 		}
 		if len(info.AncillaryData) > 0 {
@@ -54,23 +61,37 @@ func theirs(file []byte) (all []seen, err error) {
 	}
 }
 
-// written is random frames, as pcapgo writes them in each format.
+// written returns the same random frames as pcapgo writes them in three files: cooked pcap in
+// microseconds, Ethernet pcap in nanoseconds, and Ethernet pcapng.
 func written(t testing.TB, frames, longest int) [][]byte {
+	must := func(err error) {
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
 	var micro, nano, ng bytes.Buffer
-	m, n := pcapgo.NewWriter(&micro), pcapgo.NewWriterNanos(&nano)
-	g, err := pcapgo.NewNgWriter(&ng, layers.LinkTypeEthernet)
-	err = errors.Join(err, m.WriteFileHeader(65535, layers.LinkTypeLinuxSLL2), n.WriteFileHeader(65535, layers.LinkTypeEthernet))
+	microWriter := pcapgo.NewWriter(&micro)
+	must(microWriter.WriteFileHeader(65535, layers.LinkTypeLinuxSLL2))
+	nanoWriter := pcapgo.NewWriterNanos(&nano)
+	must(nanoWriter.WriteFileHeader(65535, layers.LinkTypeEthernet))
+	ngWriter, err := pcapgo.NewNgWriter(&ng, layers.LinkTypeEthernet)
+	must(err)
+
 	source := rand.NewChaCha8([32]byte{})
 	random := rand.New(source)
 	for range frames {
 		data := make([]byte, 1+random.IntN(longest))
 		_, _ = source.Read(data)
-		info := gopacket.CaptureInfo{Timestamp: time.Unix(0, random.Int64N(1<<61)), CaptureLength: len(data), Length: len(data) + random.IntN(2)}
-		err = errors.Join(err, m.WritePacket(info, data), n.WritePacket(info, data), g.WritePacket(info, data))
+		info := gopacket.CaptureInfo{
+			Timestamp:     time.Unix(0, random.Int64N(1<<61)),
+			CaptureLength: len(data),
+			Length:        len(data) + random.IntN(2),
+		}
+		must(microWriter.WritePacket(info, data))
+		must(nanoWriter.WritePacket(info, data))
+		must(ngWriter.WritePacket(info, data))
 	}
-	if err = errors.Join(err, g.Flush()); err != nil {
-		t.Fatal(err)
-	}
+	must(ngWriter.Flush())
 	return [][]byte{micro.Bytes(), nano.Bytes(), ng.Bytes()}
 }
 
@@ -104,7 +125,8 @@ func TestAgreesWithPcapgoOnSharedCaptures(t *testing.T) {
 					want[i].Time = got[i].Time
 				}
 			}
-			if compared++; !cmp.Equal(want, got) {
+			compared++
+			if !cmp.Equal(want, got) {
 				t.Errorf("%s:\n%.1000s", path, cmp.Diff(want, got))
 			}
 		}
@@ -128,7 +150,8 @@ func FuzzAgainstPcapgo(f *testing.F) {
 		}
 		want, _ := theirs(file[:r.Offset()])
 		for i := range min(len(want), len(got)) {
-			if want[i].Time = got[i].Time; want[i] != got[i] { // we clamp absurd times
+			want[i].Time = got[i].Time // We clamp absurd times.
+			if want[i] != got[i] {
 				t.Fatalf("frame %d:\n%s", i+1, cmp.Diff(want[i], got[i]))
 			}
 		}
@@ -148,13 +171,7 @@ func BenchmarkReaders(b *testing.B) {
 		})
 		b.Run(name+"/pcapgo", func(b *testing.B) {
 			for b.Loop() {
-				var src gopacket.ZeroCopyPacketDataSource
-				var err error
-				if name == "pcap" {
-					src, err = pcapgo.NewReader(bytes.NewReader(file))
-				} else {
-					src, err = pcapgo.NewNgReader(bytes.NewReader(file), pcapgo.NgReaderOptions{WantMixedLinkType: true})
-				}
+				src, _, err := openPcapgo(file)
 				for err == nil {
 					_, _, err = src.ZeroCopyReadPacketData()
 				}

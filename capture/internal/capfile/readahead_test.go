@@ -13,6 +13,7 @@ import (
 	"github.com/arpflux/arpflux/internal/wire"
 )
 
+// memoryFile counts the bytes that are discarded, or else refuses to discard any.
 type memoryFile struct {
 	*bytes.Reader
 	discarded int64
@@ -39,14 +40,16 @@ func readingAhead(t *testing.T, file []byte, chunk int64) (*Reader, *memoryFile)
 // mostlySkippable gives one capture as pcap and as pcapng. Its frames hold what payload gives.
 func mostlySkippable(frames int, link wire.LinkType, payload []byte) (pcap, ng []byte) {
 	random := rand.New(rand.NewPCG(uint64(frames), 1))
-	pcap, ng = tf.PcapHeader(link), slices.Concat(tf.Section(), tf.Interface(link))
+	pcap = tf.PcapHeader(link)
+	ng = slices.Concat(tf.Section(), tf.Interface(link))
 	for i := range frames {
 		frame := payload[:8*(1+random.IntN(len(payload)/8-1))]
 		if random.IntN(200) == 0 {
 			frame = payload[:41]
 		}
 		at := tf.Epoch.Add(time.Duration(i) * time.Millisecond)
-		pcap, ng = tf.AppendRecord(pcap, at, frame, len(frame)), append(ng, tf.Packet(0, uint64(at.UnixMicro()), frame)...)
+		pcap = tf.AppendRecord(pcap, at, frame, len(frame))
+		ng = append(ng, tf.Packet(0, uint64(at.UnixMicro()), frame)...)
 	}
 	return pcap, ng
 }
@@ -60,7 +63,8 @@ func TestReadingAheadSparesTheReaderMostOfAFile(t *testing.T) {
 	pcap, ng := mostlySkippable(4000, wire.LinkEthernet, filler)
 	for _, file := range [][]byte{pcap, ng} {
 		r, source := readingAhead(t, file, 100_001)
-		if checkSkip(t, file, r, skipFiller); source.discarded < int64(len(file))*3/4 {
+		checkSkip(t, file, r, skipFiller)
+		if source.discarded < int64(len(file))*3/4 {
 			t.Errorf("only %d of %d bytes were jumped over", source.discarded, len(file))
 		}
 	}

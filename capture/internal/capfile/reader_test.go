@@ -18,6 +18,7 @@ import (
 	"github.com/arpflux/arpflux/internal/wire/pcapng"
 )
 
+// seen is a frame, in a form that can be compared.
 type seen struct {
 	Link   wire.LinkType
 	Time   time.Time
@@ -28,7 +29,8 @@ type seen struct {
 func readAll(src io.Reader) ([]seen, *Reader) {
 	var all []seen
 	r := NewReader(src)
-	r.OnSection, r.OnComment = func([]string) {}, func([]byte) {}
+	r.OnSection = func([]string) {}
+	r.OnComment = func([]byte) {}
 	for f := r.Next(); f != nil; f = r.Next() {
 		all = append(all, seen{f.Interface.Link, f.Time(), string(f.Data), int(f.Length)})
 	}
@@ -44,6 +46,7 @@ func words(order binary.AppendByteOrder, values ...uint32) (b []byte) {
 
 const abcd = 0x61626364
 
+// variant is a file in one form of the formats, and its frames.
 type variant struct {
 	name string
 	file []byte
@@ -51,7 +54,8 @@ type variant struct {
 }
 
 func variants() []variant {
-	be, data := binary.BigEndian, []byte("abcd")
+	be := binary.BigEndian
+	data := []byte("abcd")
 	one := func(link wire.LinkType, nanos int64, length int) []seen {
 		return []seen{{link, time.Unix(5, nanos), "abcd", length}}
 	}
@@ -63,28 +67,42 @@ func variants() []variant {
 	bigNg := words(be, pcapng.BlockSection, 28, pcapng.ByteOrderMagic, 1<<16, 0, 0, 28,
 		1, 20, 1<<16, 0, 20, 6, 36, 0, 0, 5_000_007, 4, 4, abcd, 36)
 	huge := bytes.Repeat(data, 3*readSize/4)
+	modified := words(be, magicModified, 0x0002_0004, 0, 0, 65535, 0x2400_0001, 5, 7, 4, 4, 0, 0, abcd)
 	return []variant{
 		{"pcap", pcap, one(276, 7000, 6)},
 		{"big-endian nanosecond pcap", bigPcap, one(1, 7, 4)},
-		{"modified pcap with an FCS", words(be, magicModified, 0x0002_0004, 0, 0, 65535, 0x2400_0001, 5, 7, 4, 4, 0, 0, abcd), one(1, 7000, 4)},
+		{"modified pcap with an FCS", modified, one(1, 7000, 4)},
 		{"pcaps joined", slices.Concat(pcap, bigPcap), slices.Concat(one(276, 7000, 6), one(1, 7, 4))},
 		{"pcapng", ng(5_000_007), one(113, 7000, 4)},
 		{"picoseconds", ng(5_000_000_007_000, tf.Option(pcapng.OptResolution, []byte{12})), one(113, 7, 4)},
 		{"binary resolution", ng(5<<10|512, tf.Option(pcapng.OptResolution, []byte{0x8a})), one(113, 5e8, 4)},
 		{"time offset", ng(2_000_000, tf.Option(pcapng.OptOffset, words(le, 3, 0))), one(113, 0, 4)},
-		{"sections of both orders", slices.Concat(ng(5_000_007), bigNg), slices.Concat(one(113, 7000, 4), one(1, 7000, 4))},
+		{
+			"sections of both orders",
+			slices.Concat(ng(5_000_007), bigNg),
+			slices.Concat(one(113, 7000, 4), one(1, 7000, 4)),
+		},
 		{
 			"old and simple blocks",
-			slices.Concat(tf.Section(), tf.Block(1, words(le, 1, 4)), tf.Block(2, words(le, 9<<16, 0, 5_000_007, 4, 6), data), tf.Block(3, words(le, 6), data)),
+			slices.Concat(tf.Section(), tf.Block(1, words(le, 1, 4)),
+				tf.Block(2, words(le, 9<<16, 0, 5_000_007, 4, 6), data), tf.Block(3, words(le, 6), data)),
 			slices.Concat(one(1, 7000, 6), one(1, 7000, 6)),
 		},
-		{"a frame above the buffer", slices.Concat(tf.Section(), tf.Interface(1), tf.Packet(0, 0, huge)), []seen{{1, time.Unix(0, 0), string(huge), len(huge)}}},
+		{
+			"a frame above the buffer",
+			slices.Concat(tf.Section(), tf.Interface(1), tf.Packet(0, 0, huge)),
+			[]seen{{1, time.Unix(0, 0), string(huge), len(huge)}},
+		},
 	}
 }
 
 func TestVariants(t *testing.T) {
 	for _, v := range variants() {
-		for _, src := range []io.Reader{bytes.NewReader(v.file), iotest.OneByteReader(bytes.NewReader(v.file)), iotest.DataErrReader(bytes.NewReader(v.file))} {
+		for _, src := range []io.Reader{
+			bytes.NewReader(v.file),
+			iotest.OneByteReader(bytes.NewReader(v.file)),
+			iotest.DataErrReader(bytes.NewReader(v.file)),
+		} {
 			got, r := readAll(src)
 			if diff := cmp.Diff(v.want, got); diff != "" || r.Err() != nil || r.Offset() != int64(len(v.file)) {
 				t.Errorf("%s: error %v at byte %d of %d\n%.500s", v.name, r.Err(), r.Offset(), len(v.file), diff)
@@ -100,7 +118,8 @@ func TestCutAnywhere(t *testing.T) {
 		{nil, tf.PcapHeader(1), record, record},
 		{tf.Section(), tf.Interface(1), tf.Packet(0, 0, frame), tf.Packet(0, 0, frame)},
 	} {
-		file, start := slices.Concat(parts...), 0
+		file := slices.Concat(parts...)
+		start := 0
 		for i, part := range parts {
 			for n := range part {
 				got, r := readAll(bytes.NewReader(file[:start+n]))
@@ -133,7 +152,8 @@ func TestDamage(t *testing.T) {
 		"65536 sections":          {slices.Concat(ng, bytes.Repeat(tf.Section(), MaxSections-1)), tf.Section()},
 	} {
 		got, r := readAll(bytes.NewReader(slices.Concat(c.sound, c.damage)))
-		if len(got) != 1 || r.Err() == nil || !strings.Contains(r.Err().Error(), want) || r.Offset() != int64(len(c.sound)) || r.Next() != nil {
+		explained := r.Err() != nil && strings.Contains(r.Err().Error(), want)
+		if len(got) != 1 || !explained || r.Offset() != int64(len(c.sound)) || r.Next() != nil {
 			t.Errorf("%s: %d frames, then %v at byte %d", want, len(got), r.Err(), r.Offset())
 		}
 	}
@@ -150,11 +170,14 @@ func checkSkip(t *testing.T, file []byte, r *Reader, skippable Filter) (skipped 
 			t.Fatalf("frame %d differs", at+1)
 		}
 		for range r.Skip(skippable) {
-			if at, skipped = at+1, skipped+1; !skippable([]byte(want[at].Data)) || want[at].Link != wire.LinkEthernet {
+			at++
+			skipped++
+			if !skippable([]byte(want[at].Data)) || want[at].Link != wire.LinkEthernet {
 				t.Fatalf("frame %d was skipped", at+1)
 			}
 		}
-		if at++; !f.Time().Equal(want[at-1].Time) {
+		at++
+		if !f.Time().Equal(want[at-1].Time) {
 			t.Fatalf("the time of frame %d differs", at)
 		}
 	}
@@ -166,7 +189,9 @@ func checkSkip(t *testing.T, file []byte, r *Reader, skippable Filter) (skipped 
 
 func TestSkip(t *testing.T) {
 	for i, file := range written(t, 1000, 2000) {
-		if n := checkSkip(t, file, NewReader(bytes.NewReader(file)), skipByLength); (n > 800) != (i > 0) { // the first is not Ethernet
+		isEthernet := i > 0
+		n := checkSkip(t, file, NewReader(bytes.NewReader(file)), skipByLength)
+		if (n > 800) != isEthernet {
 			t.Errorf("file %d: %d skipped", i, n)
 		}
 	}

@@ -54,6 +54,7 @@ func (l *Listener) enterPlace(p *Packet) bool {
 	return true
 }
 
+// addressKey is an address at a place.
 type addressKey struct {
 	place   *place
 	address netip.Addr

@@ -67,11 +67,13 @@ type index[K indexKey, V any] struct {
 	entries []entry[K, V]
 }
 
+// slot points to an entry, and has its hash so that other keys need not read it.
 type slot struct {
 	hash  uint32
 	entry uint32 // counted from 1; zero in a free slot
 }
 
+// entry is a key and its value.
 type entry[K indexKey, V any] struct {
 	key   K
 	value *V
@@ -141,6 +143,7 @@ type cache[K indexKey, V any] struct {
 	current, previous generation[K, V]
 }
 
+// generation is the keys that were used during one stretch of time.
 type generation[K indexKey, V any] struct {
 	index[K, V]
 	values []*V // all that it ever made, of which the first len(entries) are in use
@@ -161,8 +164,10 @@ func (c *cache[K, V]) touch(key K) (value *V, found bool) {
 		return known, true
 	}
 	if len(c.current.entries) == maxRecent {
-		swap(&c.current, &c.previous)
-		c.current.reset()
+		oldest := c.previous
+		oldest.reset()
+		c.previous = c.current
+		c.current = oldest
 	}
 	g := &c.current
 	if len(g.entries) == len(g.values) {
@@ -173,7 +178,9 @@ func (c *cache[K, V]) touch(key K) (value *V, found bool) {
 
 	old := c.previous.get(key)
 	if old != nil {
-		swap(value, old) // A copy would leave two values with the same slices.
+		*value = *old
+		var zero V
+		*old = zero // Its memory is used again later, and must not share the slices.
 	}
 	return value, old != nil
 }
@@ -181,10 +188,4 @@ func (c *cache[K, V]) touch(key K) (value *V, found bool) {
 func (c *cache[K, V]) put(key K, value V) {
 	kept, _ := c.touch(key)
 	*kept = value
-}
-
-func swap[T any](a, b *T) {
-	first := *a
-	*a = *b
-	*b = first
 }

@@ -12,8 +12,9 @@ import (
 func judge(text string) diagnose.Report {
 	readers := []line.Reader{NewTcpdump("t"), NewScans("t")}
 	for i, s := range strings.Split(text, "\n") {
+		s = strings.TrimSpace(s)
 		for _, r := range readers {
-			if s = strings.TrimSpace(s); s != "" && r.Take(line.Line{Number: i + 1, Text: s}) {
+			if s != "" && r.Take(line.Line{Number: i + 1, Text: s}) {
 				break
 			}
 		}
@@ -51,16 +52,20 @@ arp reply 10.3.0.5 is-at 2:0:0:0:1:0`},
 10:15:02.100318 02:00:00:00:01:00 >
 02:00:00:00:02:00, ethertype ARP (0x0806), length 60: Reply 10.3.0.5 is-at 02:00:00:00:01:00,
 length 46
-10:15:02.100400 02:00:00:00:02:00 > 02:00:00:00:01:01, ethertype IPv4 (0x0800), length 98: 10.3.0.9 > 10.3.0.5: ICMP echo request, id 7, seq 1, length 64
-10:15:02.100500 02:00:00:00:01:00 > 02:00:00:00:02:00, ethertype IPv4 (0x0800), length 98: 10.3.0.5 > 10.3.0.9: ICMP echo reply, id 7, seq 1, length 64`},
+10:15:02.100400 02:00:00:00:02:00 > 02:00:00:00:01:01, ethertype IPv4 (0x0800), length 98: ` +
+		`10.3.0.9 > 10.3.0.5: ICMP echo request, id 7, seq 1, length 64
+10:15:02.100500 02:00:00:00:01:00 > 02:00:00:00:02:00, ethertype IPv4 (0x0800), length 98: ` +
+		`10.3.0.5 > 10.3.0.9: ICMP echo reply, id 7, seq 1, length 64`},
 	{"any interface, on the server", "fault arp-flux", `
 10:15:02.100211 eth1  B   ARP, Request who-has 10.3.0.5 tell 10.3.0.9, length 28
 10:15:02.100305 eth1  Out ARP, Reply 10.3.0.5 is-at 02:00:00:00:01:01, length 28
 10:15:02.100311 eth0  B   ARP, Request who-has 10.3.0.5 tell 10.3.0.9, length 28
 10:15:02.100318 eth0  Out ARP, Reply 10.3.0.5 is-at 02:00:00:00:01:00, length 28`},
 	{"two VLANs", "ok", `
-10:15:02.100305 02:00:00:00:01:01 > 02:00:00:00:02:00, ethertype 802.1Q (0x8100), length 60: vlan 7, p 0, ethertype ARP, Reply 10.3.0.5 is-at 02:00:00:00:01:01, length 46
-10:15:02.100318 02:00:00:00:01:00 > 02:00:00:00:02:00, ethertype 802.1Q (0x8100), length 60: vlan 8, p 0, ethertype ARP, Reply 10.3.0.5 is-at 02:00:00:00:01:00, length 46`},
+10:15:02.100305 02:00:00:00:01:01 > 02:00:00:00:02:00, ethertype 802.1Q (0x8100), length 60: ` +
+		`vlan 7, p 0, ethertype ARP, Reply 10.3.0.5 is-at 02:00:00:00:01:01, length 46
+10:15:02.100318 02:00:00:00:01:00 > 02:00:00:00:02:00, ethertype 802.1Q (0x8100), length 60: ` +
+		`vlan 8, p 0, ethertype ARP, Reply 10.3.0.5 is-at 02:00:00:00:01:00, length 46`},
 	{"iputils", rivals, `
 ARPING 10.3.0.5 from 10.3.0.9 eth0
 Unicast reply from 10.3.0.5 [02:00:00:00:01:0A]  0.61ms
@@ -71,7 +76,10 @@ Received 2 response(s)`},
 ARPING 10.3.0.5 from 0.0.0.0 eth0
 Unicast reply from 10.3.0.5 [02:00:00:00:01:0A]  0.61ms
 Unicast reply from 10.3.0.5 [02:00:00:00:01:0B]  0.65ms`},
-	{"no response", "fault no-answer", "ARPING 10.3.0.5 from 10.3.0.9 eth0\nSent 3 probes (3 broadcast(s))\nReceived 0 response(s)"},
+	{"no response", "fault no-answer", `
+ARPING 10.3.0.5 from 10.3.0.9 eth0
+Sent 3 probes (3 broadcast(s))
+Received 0 response(s)`},
 	{"Habets, taking turns", "ok", `
 ARPING 10.3.0.5
 60 bytes from 02:00:00:00:01:0a (10.3.0.5): index=0 time=1.2 msec
@@ -93,7 +101,8 @@ func TestSamples(t *testing.T) {
 		r := judge(c.text)
 		got := string(r.Verdict)
 		for _, f := range r.Findings {
-			if got += " " + string(f.ID); len(f.Citations) != 1 || len(f.Citations[0].Lines) == 0 {
+			got += " " + string(f.ID)
+			if len(f.Citations) != 1 || len(f.Citations[0].Lines) == 0 {
 				t.Errorf("%s: %s cites %v", c.name, f.ID, f.Citations)
 			}
 		}
