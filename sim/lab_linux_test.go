@@ -11,6 +11,7 @@ import (
 	"github.com/mdlayher/packet"
 	"golang.org/x/sys/unix"
 
+	"github.com/arpflux/arpflux/capture/roce"
 	"github.com/arpflux/arpflux/internal/host/ns"
 	"github.com/arpflux/arpflux/internal/scenario"
 	"github.com/arpflux/arpflux/internal/testlab"
@@ -111,7 +112,7 @@ func ask(t *testing.T, lab *Lab, to net.HardwareAddr, packets ...[]byte) uint64 
 		ip, _ := wire.ParseIP(buf[:n])
 		udp, _ := wire.ParseUDP(ip.Payload)
 		if cm, ok := wire.ParseCM(udp.Payload); ok && ip.Proto == wire.ProtoUDP {
-			if cm.Attr != wire.AttrSIDRRep || !wire.ValidICRC(buf[:n]) || from.String() != to.String() {
+			if cm.Attr != roce.AttrSIDRRep || !roce.ValidICRC(buf[:n]) || from.String() != to.String() {
 				t.Errorf("got %+v from %s, want a SIDR_REP with a right ICRC from %s", cm, from, to)
 			}
 			return cm.TID

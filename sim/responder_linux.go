@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/arpflux/arpflux/capture/roce"
 	"github.com/arpflux/arpflux/internal/host/rtnl"
 	"github.com/arpflux/arpflux/internal/wire"
 	"github.com/arpflux/arpflux/internal/wire/socket"
@@ -97,9 +98,9 @@ func parseQuestion(packet []byte) (wire.IP, wire.CM, bool) {
 	ip, _ := wire.ParseIP(packet)
 	udp, _ := wire.ParseUDP(ip.Payload)
 	cm, ok := wire.ParseCM(udp.Payload)
-	return ip, cm, ok && udp.DstPort == wire.RoCEPort && cm.Attr == wire.AttrSIDRReq &&
+	return ip, cm, ok && udp.DstPort == roce.UDPPort && cm.Attr == roce.AttrSIDRReq &&
 		binary.BigEndian.Uint16(udp.Payload[2:])&defaultPartition == defaultPartition &&
-		binary.BigEndian.Uint32(udp.Payload[12:]) == cmQKey && wire.ValidICRC(packet)
+		binary.BigEndian.Uint32(udp.Payload[12:]) == cmQKey && roce.ValidICRC(packet)
 }
 
 // holds stands in for the port's GID table. It asks the kernel each time, since a command in the

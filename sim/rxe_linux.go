@@ -15,10 +15,10 @@ import (
 	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
 
+	"github.com/arpflux/arpflux/capture/roce"
 	"github.com/arpflux/arpflux/internal/host/kernfs"
 	"github.com/arpflux/arpflux/internal/host/rtnl"
 	"github.com/arpflux/arpflux/internal/scenario"
-	"github.com/arpflux/arpflux/internal/wire"
 )
 
 const gidPollInterval = 5 * time.Millisecond
@@ -121,7 +121,7 @@ func (r *rxeSet) addDevice(editor *rtnl.Editor, name, port string) error {
 // servesThisNamespace tries to take the RoCE port, which a working rdma_rxe holds by now. Older
 // kernels make the device all the same, but listen only in the initial namespace.
 func servesThisNamespace() bool {
-	conn, err := net.ListenUDP("udp4", &net.UDPAddr{Port: wire.RoCEPort})
+	conn, err := net.ListenUDP("udp4", &net.UDPAddr{Port: roce.UDPPort})
 	if err == nil {
 		_ = conn.Close()
 	}

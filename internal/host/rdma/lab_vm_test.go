@@ -14,6 +14,7 @@ import (
 	"github.com/mdlayher/packet"
 	"golang.org/x/sys/unix"
 
+	"github.com/arpflux/arpflux/capture/roce"
 	"github.com/arpflux/arpflux/evidence"
 	"github.com/arpflux/arpflux/internal/testlab/lab"
 	"github.com/arpflux/arpflux/internal/wire"
@@ -177,7 +178,7 @@ func (r *responder) serve(c *packet.Conn, owns func(netip.Addr) bool) {
 		ip, _ := wire.ParseIP(buf[:n])
 		udp, _ := wire.ParseUDP(ip.Payload)
 		cm, ok := wire.ParseCM(udp.Payload)
-		if !ok || cm.Attr != wire.AttrSIDRReq || !owns(ip.Dst) || r.drop.Add(-1) >= 0 {
+		if !ok || cm.Attr != roce.AttrSIDRReq || !owns(ip.Dst) || r.drop.Add(-1) >= 0 {
 			continue
 		}
 		r.service.Store(uint64(cm.ServiceID))

@@ -5,6 +5,7 @@ import (
 
 	"golang.org/x/net/bpf"
 
+	"github.com/arpflux/arpflux/capture/roce"
 	"github.com/arpflux/arpflux/internal/wire"
 )
 
@@ -46,9 +47,9 @@ var (
 // and neighbour discovery, of ICMP that could be a reaction to a question, and of SIDR replies.
 func ReplyFilter() []bpf.Instruction {
 	sidrReply := slices.Concat(
-		loadTransport(udpDstPort, 2), dropUnless(wire.RoCEPort),
-		loadTransport(udpHeaderLen, 1), dropUnless(wire.OpcodeUDSend),
-		loadTransport(udpHeaderLen+wire.AttrOffset, 2), dropUnless(uint32(wire.AttrSIDRRep)),
+		loadTransport(udpDstPort, 2), dropUnless(roce.UDPPort),
+		loadTransport(udpHeaderLen, 1), dropUnless(uint32(roce.OpcodeUDSendOnly)),
+		loadTransport(udpHeaderLen+wire.AttrOffset, 2), dropUnless(uint32(roce.AttrSIDRRep)),
 		keep,
 	)
 	// Each version of IP leaves the length of its header in register X.

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/arpflux/arpflux/capture/roce"
 	"github.com/arpflux/arpflux/internal/testlab/lab"
 	"github.com/arpflux/arpflux/internal/wire"
 )
@@ -91,7 +92,7 @@ func TestRawUDPCarriesWholePackets(t *testing.T) {
 		}
 		buf := make([]byte, SnapLen)
 		packet, index, err := raw.Receive(buf)
-		if err != nil || index != loopback || len(packet) != len(request) || !wire.ValidICRC(packet) {
+		if err != nil || index != loopback || len(packet) != len(request) || !roce.ValidICRC(packet) {
 			t.Errorf("IPv%d: received %x on port %d: %v", version, packet, index, err)
 		}
 		raw.Close()

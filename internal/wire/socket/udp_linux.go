@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/arpflux/arpflux/capture/roce"
 	"github.com/arpflux/arpflux/internal/wire"
 )
 
@@ -41,7 +42,7 @@ func OpenSink(version IPVersion, device string) (io.Closer, error) {
 			return unix.BindToDevice(fd, device)
 		})
 	}}
-	conn, err := config.ListenPacket(context.Background(), fmt.Sprint("udp", version), fmt.Sprint(":", wire.RoCEPort))
+	conn, err := config.ListenPacket(context.Background(), fmt.Sprint("udp", version), fmt.Sprint(":", roce.UDPPort))
 	return conn, cause(err)
 }
 
