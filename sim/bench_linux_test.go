@@ -9,8 +9,10 @@ import (
 
 	"github.com/arpflux/arpflux/internal/host/ns"
 	"github.com/arpflux/arpflux/internal/testlab"
+	sandbox "github.com/arpflux/arpflux/internal/testlab/lab"
 )
 
+// grid gives a scenario of so many hosts, each with so many ports in one subnet.
 func grid(t testing.TB, hosts, ports int) *Scenario {
 	var text strings.Builder
 	fmt.Fprintf(&text, "schema: %s\nhosts:\n", Schema)
@@ -50,21 +52,21 @@ func timeIPScript(b *testing.B, hosts, ports int) (took time.Duration) {
 		b.Fatal(err)
 	}
 	defer n.Close()
-	if err := n.DoWithSysfs(func() error {
+	var out []byte
+	err = n.DoWithSysfs(func() error {
 		began := time.Now()
-		out, err := exec.Command("sh", "-ec", ipScript, ip, fmt.Sprint(hosts), fmt.Sprint(ports)).CombinedOutput()
-		if took = time.Since(began); err != nil {
-			return fmt.Errorf("%w\n%s", err, out)
-		}
-		return nil
-	}); err != nil {
-		b.Fatal(err)
+		out, err = exec.Command("sh", "-ec", ipScript, ip, fmt.Sprint(hosts), fmt.Sprint(ports)).CombinedOutput()
+		took = time.Since(began)
+		return err
+	})
+	if err != nil {
+		b.Fatalf("%v\n%s", err, out)
 	}
 	return took
 }
 
 func BenchmarkBuild(b *testing.B) {
-	testlab.Need(b, denied == nil, "%v", denied)
+	sandbox.Need(b)
 	const ports = 8
 	for _, hosts := range []int{32, 200} {
 		b.Run(fmt.Sprint(hosts, "x", ports), func(b *testing.B) {

@@ -23,7 +23,7 @@ type Lab struct {
 	hosts     []*ns.Net   // The namespace of each host, in the order of names; nil once the lab is closed.
 	switchNet *ns.Net     // The namespace that holds the bridges.
 	closers   []io.Closer // Whatever Close must release, in the order in which it was made.
-	jobs      *jobList
+	processes *processList
 	// roster lets a command reach the other hosts. It is made when the first command needs it.
 	roster func() (*ns.Roster, error)
 }
@@ -36,7 +36,7 @@ func Build(ctx context.Context, s *Scenario, o Options) (*Lab, error) {
 	if o.RDMA != Emulated && o.RDMA != RXE {
 		return nil, fmt.Errorf("unknown %v: use sim.Emulated or sim.RXE", o.RDMA)
 	}
-	l := &Lab{names: s.Hosts(), jobs: &jobList{}}
+	l := &Lab{names: s.Hosts(), processes: &processList{}}
 	l.roster = sync.OnceValues(l.publishHosts)
 	if err := l.build(ctx, s, o); err != nil {
 		return nil, errors.Join(err, l.Close())
@@ -57,8 +57,8 @@ func (l *Lab) publishHosts() (*ns.Roster, error) {
 func (l *Lab) Close() error {
 	// Processes go first, since an RDMA device that one has open cannot be removed.
 	ns.KillAll(l.hosts...)
-	for _, j := range l.jobs.list() {
-		j.stop()
+	for _, p := range l.processes.list() {
+		p.stop()
 	}
 	var err error
 	for _, c := range slices.Backward(l.closers) {

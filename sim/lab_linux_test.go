@@ -15,21 +15,20 @@ import (
 	"github.com/arpflux/arpflux/internal/host/ns"
 	"github.com/arpflux/arpflux/internal/scenario"
 	"github.com/arpflux/arpflux/internal/testlab"
+	sandbox "github.com/arpflux/arpflux/internal/testlab/lab"
 	"github.com/arpflux/arpflux/internal/wire"
 )
 
 const sample = "../testdata/scenarios/v1.yaml"
 
-var denied error
-
 func TestMain(m *testing.M) {
-	denied = ns.Elevate()
-	m.Run()
+	sandbox.Main(m)
 }
 
+// buildLab builds a built-in scenario or a file, for as long as the test lasts.
 func buildLab(t *testing.T, name string) *Lab {
 	t.Helper()
-	testlab.Need(t, denied == nil, "%v", denied)
+	sandbox.Need(t)
 	s, err := Load(name)
 	if err != nil {
 		t.Fatal(err)
@@ -46,12 +45,15 @@ func buildLab(t *testing.T, name string) *Lab {
 	return lab
 }
 
+// shell runs a script that must succeed, and gives its output with single spaces between the words.
 func shell(t *testing.T, lab *Lab, host, script string) string {
 	t.Helper()
 	var out strings.Builder
 	cmd := exec.Command("sh", "-ec", script)
-	cmd.Stdout, cmd.Stderr = &out, &out
-	if status, err := lab.Exec(host, cmd); status != 0 || err != nil {
+	cmd.Stdout = &out
+	cmd.Stderr = &out
+	status, err := lab.Exec(host, cmd)
+	if status != 0 || err != nil {
 		t.Fatalf("%s: status %d, %v\n%s", script, status, err, &out)
 	}
 	return strings.Join(strings.Fields(out.String()), " ")
@@ -60,21 +62,22 @@ func shell(t *testing.T, lab *Lab, host, script string) string {
 func TestFrozenSampleAsIPSeesIt(t *testing.T) {
 	ip := testlab.Tool(t, "ip")
 	lab := buildLab(t, sample)
-	for script, want := range map[string]string{
-		ip + " link show eth1.7":                       "mtu 9000",
-		ip + " -br link show eth1.7":                   "UP 02:00:00:00:01:01",
-		ip + " -br address show eth0":                  "192.0.2.10/24 2001:db8::10/64",
-		ip + " route show table 101":                   "192.0.2.0/24 dev eth1.7 scope link src 192.0.2.11",
-		ip + " route show default":                     "via 198.51.100.1 dev eno1 metric 50",
-		ip + " -6 route":                               "2001:db8:1::/48 via 2001:db8::1 dev eth0",
-		ip + " rule":                                   "1000: from 192.0.2.11 lookup 101 1001: from all to 203.0.113.0/24 iif lo oif eno1 lookup main",
-		"cd /sys/class/net; echo e*":                   "eno1 eth0 eth1.7",
-		"cd /proc/sys/net/ipv4; cat neigh/e*/locktime": "100 50 50",
-		"cat /proc/sys/net/ipv4/conf/[ae]*/arp_ignore": "0 0 1 1",
-		"cat /proc/sys/net/ipv6/conf/e*/disable_ipv6":  "1 0 1",
-	} {
-		if got := shell(t, lab, "server", script); !strings.Contains(got, want) {
-			t.Errorf("%s: got %q, want %q", script, got, want)
+	cases := []struct{ script, want string }{
+		{ip + " link show eth1.7", "mtu 9000"},
+		{ip + " -br link show eth1.7", "UP 02:00:00:00:01:01"},
+		{ip + " -br address show eth0", "192.0.2.10/24 2001:db8::10/64"},
+		{ip + " route show table 101", "192.0.2.0/24 dev eth1.7 scope link src 192.0.2.11"},
+		{ip + " route show default", "via 198.51.100.1 dev eno1 metric 50"},
+		{ip + " -6 route", "2001:db8:1::/48 via 2001:db8::1 dev eth0"},
+		{ip + " rule", "1000: from 192.0.2.11 lookup 101 1001: from all to 203.0.113.0/24 iif lo oif eno1 lookup main"},
+		{"cd /sys/class/net; echo e*", "eno1 eth0 eth1.7"},
+		{"cd /proc/sys/net/ipv4; cat neigh/e*/locktime", "100 50 50"},
+		{"cat /proc/sys/net/ipv4/conf/[ae]*/arp_ignore", "0 0 1 1"},
+		{"cat /proc/sys/net/ipv6/conf/e*/disable_ipv6", "1 0 1"},
+	}
+	for _, c := range cases {
+		if got := shell(t, lab, "server", c.script); !strings.Contains(got, c.want) {
+			t.Errorf("%s: got %q, want %q", c.script, got, c.want)
 		}
 	}
 }
@@ -151,7 +154,7 @@ func TestResponder(t *testing.T) {
 }
 
 func TestOuterSysctlsDoNotLeakIn(t *testing.T) {
-	testlab.Need(t, denied == nil, "%v", denied)
+	sandbox.Need(t)
 	n, err := ns.New()
 	if err != nil {
 		t.Fatal(err)
@@ -161,9 +164,9 @@ func TestOuterSysctlsDoNotLeakIn(t *testing.T) {
 	var out []byte
 	err = n.Do(func() (err error) {
 		var w sysctlWriter
-		for _, dir := range []string{"all", "default"} {
-			w.write("ipv4/conf/"+dir, scenario.ConfSysctls, map[string]int{"arp_ignore": 2, "rp_filter": 1, "forwarding": 1})
-		}
+		inherited := map[string]int{"arp_ignore": 2, "rp_filter": 1, "forwarding": 1}
+		w.write("ipv4/conf/all", scenario.ConfSysctls, inherited)
+		w.write("ipv4/conf/default", scenario.ConfSysctls, inherited)
 		if w.err != nil {
 			return w.err
 		}

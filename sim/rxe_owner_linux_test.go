@@ -1,11 +1,22 @@
 package sim
 
 import (
+	"errors"
 	"os/exec"
 	"testing"
 
 	"golang.org/x/sys/unix"
 )
+
+// awaitZombie waits for a child to end, and leaves it unreaped.
+func awaitZombie(pid int) {
+	for {
+		err := unix.Waitid(unix.P_PID, pid, &unix.Siginfo{}, unix.WEXITED|unix.WNOWAIT, nil)
+		if !errors.Is(err, unix.EINTR) {
+			return
+		}
+	}
+}
 
 func TestOnlyDevicesOfEndedRunsAreOrphans(t *testing.T) {
 	self, err := thisOwner()
@@ -17,9 +28,7 @@ func TestOnlyDevicesOfEndedRunsAreOrphans(t *testing.T) {
 		t.Fatal(err)
 	}
 	pid := child.Process.Pid
-	for err = unix.EINTR; err == unix.EINTR; { //nolint:errorlint // a bare errno
-		err = unix.Waitid(unix.P_PID, pid, &unix.Siginfo{}, unix.WEXITED|unix.WNOWAIT, nil)
-	}
+	awaitZombie(pid)
 	name := func(o owner) string { return (&rxeSet{prefix: o.newPrefix()}).name(12, 3) }
 	ended := name(owner{self.pidNamespace, pid})
 	if !orphaned(ended, self) {
@@ -44,7 +53,12 @@ func FuzzOwnerOf(f *testing.F) {
 	f.Add("arpflux_effffffc_210_e776f06e_0_0")
 	f.Fuzz(func(t *testing.T, device string) {
 		o, ours := ownerOf(device)
-		if again, _ := ownerOf((&rxeSet{prefix: o.newPrefix()}).name(0, 0)); ours && (again != o || o.pid < 1) {
+		if !ours {
+			return
+		}
+		devices := &rxeSet{prefix: o.newPrefix()}
+		again, _ := ownerOf(devices.name(0, 0))
+		if again != o || o.pid < 1 {
 			t.Errorf("%q gives %+v, then %+v", device, o, again)
 		}
 	})

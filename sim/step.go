@@ -61,21 +61,21 @@ func (l *Lab) changePort(ctx context.Context, change scenario.PortChange) error 
 func (l *Lab) runCommand(ctx context.Context, step Step) (Outcome, error) {
 	ctx, cancel := context.WithTimeout(ctx, step.command.Timeout)
 	defer cancel()
-	var started []*job
+	var started []*process
 	for _, host := range step.command.Hosts {
-		j, err := l.startJob(host, step)
+		p, err := l.startProcess(host, step)
 		if err != nil {
 			return Outcome{}, err
 		}
-		started = append(started, j)
+		started = append(started, p)
 	}
 	var outcome Outcome
-	for _, j := range started {
-		if failure := j.await(ctx); failure != "" {
-			outcome.Failures = append(outcome.Failures, j.describe(failure))
+	for _, p := range started {
+		if failure := p.await(ctx); failure != "" {
+			outcome.Failures = append(outcome.Failures, p.describe(failure))
 		}
-		for line := range strings.Lines(j.output.tail(keptOutput)) {
-			outcome.Output += j.host + ": " + scenario.Printable(strings.TrimSuffix(line, "\n")) + "\n"
+		for line := range strings.Lines(p.output.tail(keptOutput)) {
+			outcome.Output += p.host + ": " + scenario.Printable(strings.TrimSuffix(line, "\n")) + "\n"
 		}
 	}
 	return outcome, nil
@@ -83,13 +83,13 @@ func (l *Lab) runCommand(ctx context.Context, step Step) (Outcome, error) {
 
 // Casualties describes the background commands that have failed since it or Take last told.
 func (l *Lab) Casualties() (failures []string) {
-	for _, j := range l.jobs.list() {
-		if j.reported || !isClosed(j.ended) || j.status == 0 {
+	for _, p := range l.processes.list() {
+		if p.reported || !isClosed(p.ended) || p.status == 0 {
 			continue
 		}
-		j.reported = true
-		failure := fmt.Sprintf("of %s exited %d in the background", j.step, j.status)
-		failures = append(failures, j.describe(failure))
+		p.reported = true
+		failure := fmt.Sprintf("of %s exited %d in the background", p.step, p.status)
+		failures = append(failures, p.describe(failure))
 	}
 	return failures
 }

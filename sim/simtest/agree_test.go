@@ -3,14 +3,15 @@ package simtest
 import (
 	"net/netip"
 	"slices"
-	"sync"
+	"strings"
 	"testing"
 
 	"github.com/arpflux/arpflux/diagnose"
 	"github.com/arpflux/arpflux/evidence"
 	"github.com/arpflux/arpflux/internal/host"
 	"github.com/arpflux/arpflux/internal/input/snapshot"
-	"github.com/arpflux/arpflux/internal/testlab"
+	"github.com/arpflux/arpflux/internal/list"
+	"github.com/arpflux/arpflux/internal/scenario/scenariotest"
 	"github.com/arpflux/arpflux/probe"
 	"github.com/arpflux/arpflux/sim"
 )
@@ -24,6 +25,7 @@ var (
 	oddWiring = []string{"one-subnet-two-segments", "two-subnets-one-segment"}
 )
 
+// faults gives the verdict, and then each fault as id@address.
 func faults(r diagnose.Report) []string {
 	names := []string{string(r.Verdict)}
 	for _, f := range r.Findings {
@@ -35,17 +37,28 @@ func faults(r diagnose.Report) []string {
 }
 
 func TestAHostAgreesWithItsPeer(t *testing.T) {
-	testlab.Need(t, denied == nil, "%v", denied)
-	var all sync.WaitGroup
-	for _, name := range sim.Builtins() {
-		if !slices.Contains(causeElsewhere, name) {
-			all.Go(func() { t.Run(name, func(t *testing.T) { agree(t, name) }) })
-		}
-	}
-	all.Wait()
+	needLabs(t)
+	names := list.Filter(sim.Builtins(), func(name string) bool { return !slices.Contains(causeElsewhere, name) })
+	scenariotest.SideBySide(t, names, strings.Clone, checkAgreement)
 }
 
-func agree(t *testing.T, name string) {
+// probeFrom gives the faults that a probe from one host of the lab finds.
+func probeFrom(t *testing.T, lab *sim.Lab, from string, cfg probe.Config) []string {
+	t.Helper()
+	var gathered evidence.Evidence
+	err := lab.Do(from, func() error {
+		var err error
+		gathered, err = probe.Run(t.Context(), cfg)
+		return err
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return faults(diagnose.Judge(gathered))
+}
+
+// checkAgreement fails the test unless each way of examining a scenario's server finds the same faults.
+func checkAgreement(t *testing.T, name string) {
 	s := load(t, name)
 	lab, err := sim.Build(t.Context(), s, sim.Options{})
 	if err != nil {
@@ -53,15 +66,12 @@ func agree(t *testing.T, name string) {
 	}
 	defer lab.Close()
 	var server evidence.Host
-	if err := lab.Do("server", func() (err error) { server, err = host.Read(host.Options{Name: "server"}); return err }); err != nil {
+	err = lab.Do("server", func() error {
+		server, err = host.Read(host.Options{Name: "server"})
+		return err
+	})
+	if err != nil {
 		t.Fatal(err)
-	}
-	ask := func(on string, cfg probe.Config) []string {
-		var ev evidence.Evidence
-		if err := lab.Do(on, func() (err error) { ev, err = probe.Run(t.Context(), cfg); return err }); err != nil {
-			t.Fatal(err)
-		}
-		return faults(diagnose.Judge(ev))
 	}
 	hosts := []evidence.Host{server}
 	var targets []netip.Addr
@@ -70,10 +80,11 @@ func agree(t *testing.T, name string) {
 			targets = append(targets, l.Address)
 		}
 	}
-	want := ask("", probe.Config{Targets: targets, Inventory: hosts})
+	want := probeFrom(t, lab, "", probe.Config{Targets: targets, Inventory: hosts})
+	spare := netip.MustParseAddr("192.0.2.200")
 	got := map[string][]string{
-		"a bare probe": ask("server", probe.Config{Self: &server}),
-		"--from":       ask("server", probe.Config{Self: &server, From: netip.MustParseAddr("192.0.2.200")}),
+		"a bare probe": probeFrom(t, lab, "server", probe.Config{Self: &server}),
+		"--from":       probeFrom(t, lab, "server", probe.Config{Self: &server, From: spare}),
 	}
 	check := diagnose.Judge(evidence.Evidence{Hosts: hosts})
 	if !slices.Contains(oddWiring, name) {
@@ -85,7 +96,8 @@ func agree(t *testing.T, name string) {
 		}
 	}
 	redacted := diagnose.Judge(evidence.Evidence{Hosts: []evidence.Host{snapshot.Redact(server)}})
-	if !slices.EqualFunc(redacted.Findings, check.Findings, func(a, b diagnose.Finding) bool { return a.ID == b.ID }) {
+	sameID := func(a, b diagnose.Finding) bool { return a.ID == b.ID }
+	if !slices.EqualFunc(redacted.Findings, check.Findings, sameID) {
 		t.Errorf("redacted: %v, not %v", faults(redacted), faults(check))
 	}
 }

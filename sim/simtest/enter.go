@@ -12,7 +12,7 @@ package simtest
 
 import "github.com/arpflux/arpflux/internal/host/ns"
 
-// Init belongs first in the main of a program that calls Enter only for some of its jobs. In a
+// Init belongs first in the main of a program that calls Enter only for some of its commands. In a
 // copy that Enter started, it keeps child processes from taking themselves for such copies.
 func Init() { ns.Reexecuted() }
 

@@ -12,7 +12,12 @@ func TestASegmentLargerThanABridge(t *testing.T) {
 		t.Skip("it makes 1,600 ports")
 	}
 	var text strings.Builder
-	text.WriteString("schema: arpflux.scenario/1\nprober: h75\ntargets: [10.0.0.1, 10.0.76.1, 10.0.120.1, 10.0.199.8]\nexpect: {verdict: fault}\nhosts:\n")
+	text.WriteString(`schema: arpflux.scenario/1
+prober: h75
+targets: [10.0.0.1, 10.0.76.1, 10.0.120.1, 10.0.199.8]
+expect: {verdict: fault}
+hosts:
+`)
 	for h := range 200 {
 		fmt.Fprintf(&text, "- name: h%d\n  ports:\n", h)
 		for p := range 8 {
@@ -27,7 +32,8 @@ func TestASegmentLargerThanABridge(t *testing.T) {
 	}
 	for _, a := range r.Report.Answers {
 		if len(a.Responders) != 8 || a.Owner.IsZero() {
-			t.Errorf("%s: %d ports answer and its owner is %q; want 8 and an owner", a.Address, len(a.Responders), a.Owner)
+			t.Errorf("%s: %d ports answer and its owner is %q; want 8 and an owner",
+				a.Address, len(a.Responders), a.Owner)
 		}
 	}
 }

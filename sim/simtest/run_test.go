@@ -4,9 +4,9 @@ import (
 	"bytes"
 	"flag"
 	"net/netip"
+	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -15,19 +15,27 @@ import (
 	"github.com/arpflux/arpflux/capture"
 	"github.com/arpflux/arpflux/diagnose"
 	"github.com/arpflux/arpflux/evidence"
+	"github.com/arpflux/arpflux/internal/scenario/scenariotest"
 	"github.com/arpflux/arpflux/internal/testlab"
 	"github.com/arpflux/arpflux/sim"
 )
 
-var denied error
+// errUnprivileged is why this process cannot build labs, or nil if it can.
+var errUnprivileged error
 
+// These tests get their privilege as a user's do, from Enter.
 func TestMain(m *testing.M) {
 	flag.Parse()
-	// An example cannot skip itself.
-	if denied = Enter(); denied != nil && flag.Lookup("test.skip").Value.String() == "" {
-		_ = flag.Set("test.skip", "^Example")
+	errUnprivileged = Enter()
+	if errUnprivileged != nil && flag.Lookup("test.skip").Value.String() == "" {
+		_ = flag.Set("test.skip", "^Example") // An example cannot skip itself.
 	}
 	m.Run()
+}
+
+func needLabs(t testing.TB) {
+	t.Helper()
+	testlab.Need(t, errUnprivileged == nil, "%v", errUnprivileged)
 }
 
 func load(t *testing.T, name string) *sim.Scenario {
@@ -40,45 +48,49 @@ func load(t *testing.T, name string) *sim.Scenario {
 }
 
 func TestScenariosMeetTheirExpectations(t *testing.T) {
-	testlab.Need(t, denied == nil, "%v", denied)
-	var all sync.WaitGroup // t.Parallel would allow one for each core, and a probe mostly waits
-	for _, name := range append(sim.Builtins(), "../../testdata/scenarios/v1.yaml") {
-		all.Go(func() {
-			t.Run(name, func(t *testing.T) {
-				s := load(t, name)
-				if s.Description == "" || s.Expect.Verdict == "" || s.Expect.Findings == nil {
-					t.Error("a built-in needs a description, a verdict and findings")
-				}
-				var saved bytes.Buffer
-				result, err := Run(t.Context(), s, Options{Capture: &saved})
-				if err != nil {
-					t.Fatal(err)
-				}
-				// Without a name it cites no frames, so the two must be equal in every word.
-				ev, err := capture.Read(t.Context(), &saved, capture.Options{})
-				options := cmp.Options{cmpopts.EquateComparable(netip.Addr{}, evidence.HWAddr{})}
-				if len(s.Steps) > 0 { // it holds the earlier probes' frames too, and says so
-					options = append(options, cmpopts.IgnoreFields(diagnose.Report{}, "Notes", "Coverage.Frames"))
-				}
-				if diff := cmp.Diff(result.Report, diagnose.Judge(ev), options); err != nil || diff != "" {
-					t.Errorf("the capture gives another report (-live +saved): %v\n%s", err, diff)
-				}
-				if len(result.Differences) > 0 {
-					t.Errorf("%q\n%+v", result.Differences, result.Report.Findings)
-				}
-				if !slices.Contains(result.Report.Notes, notes[sim.Emulated]) {
-					t.Error("the report does not say that CM was emulated")
-				}
-			})
-		})
+	needLabs(t)
+	names := append(sim.Builtins(), "../../testdata/scenarios/v1.yaml")
+	scenariotest.SideBySide(t, names, filepath.Base, func(t *testing.T, name string) {
+		s := load(t, name)
+		if s.Description == "" || s.Expect.Verdict == "" || s.Expect.Findings == nil {
+			t.Error("a built-in needs a description, a verdict and findings")
+		}
+		var saved bytes.Buffer
+		result, err := Run(t.Context(), s, Options{Capture: &saved})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if len(result.Differences) > 0 {
+			t.Errorf("%q\n%+v", result.Differences, result.Report.Findings)
+		}
+		if !slices.Contains(result.Report.Notes, notes[sim.Emulated]) {
+			t.Error("the report does not say that CM was emulated")
+		}
+		checkCapture(t, s, result.Report, &saved)
+	})
+}
+
+// checkCapture fails the test unless a run's capture gives the same report as the run did. A capture
+// without a name cites no frames, so the two must be equal in every word.
+func checkCapture(t *testing.T, s *sim.Scenario, live diagnose.Report, saved *bytes.Buffer) {
+	read, err := capture.Read(t.Context(), saved, capture.Options{})
+	if err != nil {
+		t.Fatal(err)
 	}
-	all.Wait()
+	options := cmp.Options{cmpopts.EquateComparable(netip.Addr{}, evidence.HWAddr{})}
+	if len(s.Steps) > 0 { // The capture holds the earlier probes' frames too, and says so.
+		options = append(options, cmpopts.IgnoreFields(diagnose.Report{}, "Notes", "Coverage.Frames"))
+	}
+	if diff := cmp.Diff(live, diagnose.Judge(read), options); diff != "" {
+		t.Errorf("the capture gives another report (-live +saved):\n%s", diff)
+	}
 }
 
 func TestWrongExpectation(t *testing.T) {
-	testlab.Need(t, denied == nil, "%v", denied)
+	needLabs(t)
 	s := load(t, "arp-ignore-8")
-	s.Expect.Verdict, s.Expect.Findings[1].ID = "ok", "arp-flux"
+	s.Expect.Verdict = "ok"
+	s.Expect.Findings[1].ID = "arp-flux"
 	result, err := Run(t.Context(), s, Options{})
 	want := []string{
 		"the verdict is fault, not ok",

@@ -2,20 +2,16 @@ package simtest
 
 import (
 	"cmp"
-	"context"
 	"fmt"
-	"net/netip"
 	"os"
-	"slices"
 	"strconv"
 	"strings"
 	"testing"
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/arpflux/arpflux/internal/host/rtnl"
+	"github.com/arpflux/arpflux/internal/scenario/scenariotest"
 	"github.com/arpflux/arpflux/internal/testlab"
-	"github.com/arpflux/arpflux/sim"
 )
 
 const fluxHosts = `schema: arpflux.scenario/1
@@ -24,14 +20,11 @@ hosts:
   - {name: server, ports: [{name: eth0, addresses: [192.0.2.10/24]}, {name: eth1, addresses: [192.0.2.11/24]}]}
 `
 
-func runText(t *testing.T, text string) Result {
+// runText runs a scenario that must be valid, and that must not fail to run.
+func runText(t *testing.T, yaml string) Result {
 	t.Helper()
-	testlab.Need(t, denied == nil, "%v", denied)
-	s, err := sim.Parse("f", []byte(text))
-	if err != nil {
-		t.Fatal(err)
-	}
-	r, err := Run(t.Context(), s, Options{})
+	needLabs(t)
+	r, err := Run(t.Context(), scenariotest.Parse(t, yaml), Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -40,28 +33,35 @@ func runText(t *testing.T, text string) Result {
 
 func TestFrozenSteps(t *testing.T) {
 	t.Parallel()
-	testlab.Need(t, denied == nil, "%v", denied)
+	needLabs(t)
 	if r := Test(t, "../../testdata/scenarios/v1-steps.yaml"); len(r.Stages) != 8 {
 		t.Errorf("got %d stages, want the first probe and 7 steps", len(r.Stages))
 	}
 }
 
 func TestStepsThatFail(t *testing.T) {
-	for steps, want := range map[string]string{
-		`{run: "echo why >&2; exit 4"}, {run: "true"}`:    `step 1: in client, the command exited 4, not 0; its output ends "why"`,
-		`{hosts: all, run: "test $(uname -n) = client"}`:  "step 1: in server, the command exited 1, not 0",
-		`{run: "true", status: nonzero}`:                  "exited 0, and should have failed",
-		`{run: "printf '\\33[2J'", output: x}`:            `did not print "x"; its output ends "\x1b[2J"`,
-		`{run: "sleep 600 & wait", timeout: 1}`:           "was killed at its timeout of 1s",
-		`{run: "true", background: true, output: up}`:     `did not print "up"`,
-		`{run: exit 9, background: true}, {run: sleep 2}`: "of step 1 exited 9 in the background",
-		`{name: nothing, run: "sleep 600 &"}`:             `step 1 (nothing): the verdict is fault, not ok (the scenario has no "expect", and the default is ok)`,
-	} {
+	cases := []struct{ steps, want string }{
+		{
+			`{run: "echo why >&2; exit 4"}, {run: "true"}`,
+			`step 1: in client, the command exited 4, not 0; its output ends "why"`,
+		},
+		{`{hosts: all, run: "test $(uname -n) = client"}`, "step 1: in server, the command exited 1, not 0"},
+		{`{run: "true", status: nonzero}`, "exited 0, and should have failed"},
+		{`{run: "printf '\\33[2J'", output: x}`, `did not print "x"; its output ends "\x1b[2J"`},
+		{`{run: "sleep 600 & wait", timeout: 1}`, "was killed at its timeout of 1s"},
+		{`{run: "true", background: true, output: up}`, `did not print "up"`},
+		{`{run: exit 9, background: true}, {run: sleep 2}`, "of step 1 exited 9 in the background"},
+		{
+			`{name: nothing, run: "sleep 600 &"}`,
+			`step 1 (nothing): the verdict is fault, not ok (the scenario has no "expect", and the default is ok)`,
+		},
+	}
+	for _, c := range cases {
 		t.Run("", func(t *testing.T) {
 			t.Parallel()
-			r := runText(t, fluxHosts+"steps: ["+steps+"]")
-			if len(r.Differences) != 1 || !strings.Contains(r.Differences[0], want) || r.Report.Verdict == "ok" {
-				t.Errorf("%s: got %q and the verdict %s, want %s", steps, r.Differences, r.Report.Verdict, want)
+			r := runText(t, fluxHosts+"steps: ["+c.steps+"]")
+			if len(r.Differences) != 1 || !strings.Contains(r.Differences[0], c.want) || r.Report.Verdict == "ok" {
+				t.Errorf("%s: got %q and the verdict %s, want %s", c.steps, r.Differences, r.Report.Verdict, c.want)
 			}
 		})
 	}
@@ -73,11 +73,13 @@ func TestTheChosenPortWinsTheRace(t *testing.T) {
 	for port, mac := range map[string]string{"eth0": "02:00:00:00:01:00", "eth1": "02:00:00:00:01:01"} {
 		t.Run(port, func(t *testing.T) {
 			t.Parallel()
-			before, after, _ := strings.Cut(fluxHosts, "name: server")
-			r := runText(t, before+"name: server"+strings.Replace(after, port+",", port+", wins_arp: true,", 1)+`steps:
-  - run: `+ping+` -c1 192.0.2.11; grep 192.0.2.11 /proc/net/arp
-    output: "`+mac+`"
-    expect: {verdict: fault}`)
+			client, server, _ := strings.Cut(fluxHosts, "name: server")
+			server = strings.Replace(server, port+",", port+", wins_arp: true,", 1)
+			steps := fmt.Sprintf(`steps:
+  - run: %s -c1 192.0.2.11; grep 192.0.2.11 /proc/net/arp
+    output: %q
+    expect: {verdict: fault}`, ping, mac)
+			r := runText(t, client+"name: server"+server+steps)
 			if len(r.Differences) > 0 {
 				t.Error(r.Differences)
 			}
@@ -87,17 +89,18 @@ func TestTheChosenPortWinsTheRace(t *testing.T) {
 
 // ARPFLUX_LAB_RUNS=1000 is the full test.
 func TestLabsSideBySideFindTheSame(t *testing.T) {
-	testlab.Need(t, denied == nil, "%v", denied)
+	needLabs(t)
 	runs, err := strconv.Atoi(cmp.Or(os.Getenv("ARPFLUX_LAB_RUNS"), "16"))
 	if err != nil {
 		t.Fatal(err)
 	}
-	s, seen := load(t, "flux"), make([]string, runs)
+	s := load(t, "flux")
+	seen := make([]string, runs)
 	var g errgroup.Group
 	g.SetLimit(8)
 	for i := range runs {
 		g.Go(func() error {
-			r, err := Run(context.Background(), s, Options{})
+			r, err := Run(t.Context(), s, Options{})
 			seen[i] = fmt.Sprint(r.Report.Verdict, r.Differences)
 			for _, f := range r.Report.Findings {
 				seen[i] += fmt.Sprintln(f.ID, f.Severity, f.Address, f.Host, f.HWAddrs, f.Summary)
@@ -114,21 +117,5 @@ func TestLabsSideBySideFindTheSame(t *testing.T) {
 	}
 	if len(counts) != 1 || !strings.HasPrefix(seen[0], "fault[]") {
 		t.Errorf("the runs differ, or miss the expectation: %v", counts)
-	}
-}
-
-func TestBatchesFitTheTable(t *testing.T) {
-	a := netip.MustParseAddr("192.0.2.1")
-	r := neighborTable{NeighborTable: rtnl.NeighborTable{Limit: 1024, Entries: 224}, target: a}
-	hosts := slices.Repeat([]targetGroup{{[]netip.Addr{a}, 250}}, 5)
-	if batches, err := r.divide(hosts, true); err != nil || len(batches) != 3 || len(batches[0]) != 2 {
-		t.Errorf("got %v, %v; want batches of 2, 2 and 1", batches, err)
-	}
-	_, captured := r.divide(hosts, false)
-	_, huge := r.divide([]targetGroup{{entries: 601}}, true)
-	for _, err := range []error{captured, huge} {
-		if err == nil || !strings.Contains(err.Error(), "net.ipv4.neigh.default.gc_thresh3=") {
-			t.Errorf("got %v, want the sysctl", err)
-		}
 	}
 }

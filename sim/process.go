@@ -22,12 +22,12 @@ const (
 	drainTimeout = 200 * time.Millisecond
 )
 
-// job is a step's command, running in one host.
-type job struct {
+// process is a step's command, running in one host.
+type process struct {
 	command *scenario.Command
 	host    string
 	step    string // The step's name.
-	output  *jobOutput
+	output  *processOutput
 	kill    context.CancelFunc
 
 	ended    chan struct{} // It is closed once status is set.
@@ -35,42 +35,42 @@ type job struct {
 	reported bool // The caller has been told how it ended.
 }
 
-// jobList holds every job of a lab. A nil one has none.
-type jobList struct {
-	mu   sync.Mutex
-	jobs []*job
+// processList holds every process of a lab. A nil one has none.
+type processList struct {
+	mu        sync.Mutex
+	processes []*process
 }
 
-func (l *jobList) add(j *job) {
+func (l *processList) add(p *process) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.jobs = append(l.jobs, j)
+	l.processes = append(l.processes, p)
 }
 
-func (l *jobList) list() []*job {
+func (l *processList) list() []*process {
 	if l == nil {
 		return nil
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.jobs
+	return l.processes
 }
 
-// startJob returns once the step's command is running in the host.
-func (l *Lab) startJob(host string, step Step) (*job, error) {
-	ctx, kill := context.WithCancel(context.Background()) // A job may outlast its step.
-	j := &job{command: step.command, host: host, step: step.Name, kill: kill, ended: make(chan struct{})}
+// startProcess returns once the step's command is running in the host.
+func (l *Lab) startProcess(host string, step Step) (*process, error) {
+	ctx, kill := context.WithCancel(context.Background()) // A process may outlast its step.
+	p := &process{command: step.command, host: host, step: step.Name, kill: kill, ended: make(chan struct{})}
 	cmd := exec.CommandContext(ctx, "/bin/sh", "-ec", step.command.Script)
-	if err := l.launch(j, cmd); err != nil {
+	if err := l.launch(p, cmd); err != nil {
 		kill()
 		return nil, err
 	}
-	l.jobs.add(j)
-	return j, nil
+	l.processes.add(p)
+	return p, nil
 }
 
-func (l *Lab) launch(j *job, cmd *exec.Cmd) error {
-	namespace, err := l.prepareCommand(j.host, cmd)
+func (l *Lab) launch(p *process, cmd *exec.Cmd) error {
+	namespace, err := l.prepareCommand(p.host, cmd)
 	if err != nil {
 		return err
 	}
@@ -80,97 +80,97 @@ func (l *Lab) launch(j *job, cmd *exec.Cmd) error {
 		return err
 	}
 	defer write.Close()
-	j.output = collectOutput(read, j.command.Output)
+	p.output = collectOutput(read, p.command.Output)
 	cmd.Stdout = write
 	cmd.Stderr = write
 
 	// The first message says whether the command started, and nobody reads a second.
 	started := make(chan error, 2)
 	go func() {
-		defer close(j.ended)
+		defer close(p.ended)
 		status, err := namespace.Await(cmd, func() { started <- nil })
-		j.status = status
+		p.status = status
 		started <- err
 	}()
 	if err := <-started; err != nil {
-		return fmt.Errorf("cannot run the command in %s: %w", j.host, err)
+		return fmt.Errorf("cannot run the command in %s: %w", p.host, err)
 	}
 	return nil
 }
 
 // stop kills the command, and returns when it has ended.
-func (j *job) stop() {
-	j.kill()
-	<-j.ended
+func (p *process) stop() {
+	p.kill()
+	<-p.ended
 }
 
 // await waits until the command has ended or, in the background, has printed what the step wants.
 // It says what went wrong, or "" if nothing did.
-func (j *job) await(ctx context.Context) string {
+func (p *process) await(ctx context.Context) string {
 	var ready <-chan struct{} // A command in the foreground is never ready before it ends.
-	if j.command.Background {
-		if j.command.Output == "" {
+	if p.command.Background {
+		if p.command.Output == "" {
 			return ""
 		}
-		ready = j.output.matched
+		ready = p.output.matched
 	}
 	select {
 	case <-ready:
-	case <-j.ended:
+	case <-p.ended:
 	case <-ctx.Done():
 	}
 	if isClosed(ready) {
 		return ""
 	}
-	j.reported = true
-	if isClosed(j.ended) {
-		return j.checkResult(ctx)
+	p.reported = true
+	if isClosed(p.ended) {
+		return p.checkResult(ctx)
 	}
-	j.stop()
-	if j.command.Background {
-		return fmt.Sprintf("did not print %q within its timeout of %v", j.command.Output, j.command.Timeout)
+	p.stop()
+	if p.command.Background {
+		return fmt.Sprintf("did not print %q within its timeout of %v", p.command.Output, p.command.Timeout)
 	}
-	return fmt.Sprintf("was killed at its timeout of %v", j.command.Timeout)
+	return fmt.Sprintf("was killed at its timeout of %v", p.command.Timeout)
 }
 
 // checkResult holds the status and output of an ended command against what the step wants.
-func (j *job) checkResult(ctx context.Context) string {
+func (p *process) checkResult(ctx context.Context) string {
 	select {
-	case <-j.output.drained:
+	case <-p.output.drained:
 	case <-time.After(drainTimeout):
 	}
-	want := j.command.Status
+	want := p.command.Status
 	switch {
-	case want == scenario.AnyFailure && j.status == 0:
+	case want == scenario.AnyFailure && p.status == 0:
 		return "exited 0, and should have failed"
-	case want != scenario.AnyFailure && j.status != want:
-		return fmt.Sprintf("exited %d, not %d", j.status, want)
-	case j.command.Output == "":
+	case want != scenario.AnyFailure && p.status != want:
+		return fmt.Sprintf("exited %d, not %d", p.status, want)
+	case p.command.Output == "":
 		return ""
 	}
 	// A daemon that the command has left may still print the text.
 	select {
-	case <-j.output.matched:
-	case <-j.output.drained:
+	case <-p.output.matched:
+	case <-p.output.drained:
 	case <-ctx.Done():
 	}
-	if !isClosed(j.output.matched) {
-		return fmt.Sprintf("did not print %q", j.command.Output)
+	if !isClosed(p.output.matched) {
+		return fmt.Sprintf("did not print %q", p.command.Output)
 	}
 	return ""
 }
 
 // describe makes a sentence of a failure such as "exited 1, not 0".
-func (j *job) describe(failure string) string {
-	text := fmt.Sprintf("in %s, the command %s", j.host, failure)
-	if last := strings.TrimSpace(j.output.tail(quotedOutput)); last != "" {
+func (p *process) describe(failure string) string {
+	text := fmt.Sprintf("in %s, the command %s", p.host, failure)
+	if last := strings.TrimSpace(p.output.tail(quotedOutput)); last != "" {
 		text += fmt.Sprintf("; its output ends %q", last)
 	}
 	return text
 }
 
-// jobOutput keeps the end of what a command prints, and watches for the text that its step wants.
-type jobOutput struct {
+// processOutput keeps the end of what a command prints, and watches for the text that its step wants.
+type processOutput struct {
 	wanted  []byte
 	matched chan struct{} // It is closed once the wanted text has come.
 	drained chan struct{} // It is closed at the end of the output.
@@ -180,8 +180,8 @@ type jobOutput struct {
 }
 
 // collectOutput reads a pipe to its end in the background, and then closes it.
-func collectOutput(pipe io.ReadCloser, wanted string) *jobOutput {
-	o := &jobOutput{wanted: []byte(wanted), matched: make(chan struct{}), drained: make(chan struct{})}
+func collectOutput(pipe io.ReadCloser, wanted string) *processOutput {
+	o := &processOutput{wanted: []byte(wanted), matched: make(chan struct{}), drained: make(chan struct{})}
 	go func() {
 		defer close(o.drained)
 		defer pipe.Close()
@@ -190,7 +190,7 @@ func collectOutput(pipe io.ReadCloser, wanted string) *jobOutput {
 	return o
 }
 
-func (o *jobOutput) Write(b []byte) (int, error) {
+func (o *processOutput) Write(b []byte) (int, error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.text = append(o.text, b...)
@@ -202,7 +202,7 @@ func (o *jobOutput) Write(b []byte) (int, error) {
 	return len(b), nil
 }
 
-func (o *jobOutput) tail(size int) string {
+func (o *processOutput) tail(size int) string {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	return string(lastBytes(o.text, size))
