@@ -1,7 +1,6 @@
 package sim
 
 import (
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -10,6 +9,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/gopacket/gopacket"
 	"golang.org/x/sys/unix"
 
 	"github.com/arpflux/arpflux/capture/roce"
@@ -94,13 +94,26 @@ func (r *responder) serve(raw *socket.RawUDP) {
 
 // parseQuestion accepts a SIDR_REQ that would pass rxe's checks of its headers.
 func parseQuestion(packet []byte) (wire.IP, wire.CM, bool) {
-	const defaultPartition, cmQKey = 0x7fff, 0x80010000
 	ip, _ := wire.ParseIP(packet)
 	udp, _ := wire.ParseUDP(ip.Payload)
-	cm, ok := wire.ParseCM(udp.Payload)
-	return ip, cm, ok && udp.DstPort == roce.UDPPort && cm.Attr == roce.AttrSIDRReq &&
-		binary.BigEndian.Uint16(udp.Payload[2:])&defaultPartition == defaultPartition &&
-		binary.BigEndian.Uint32(udp.Payload[12:]) == cmQKey && roce.ValidICRC(packet)
+	cm, isCM := wire.ParseCM(udp.Payload)
+	isQuestion := isCM && udp.DstPort == roce.UDPPort && cm.Attr == roce.AttrSIDRReq
+	return ip, cm, isQuestion && hasManagementKeys(udp.Payload) && roce.ValidICRC(packet)
+}
+
+// hasManagementKeys reports whether a datagram is in the default partition, as a full or a limited
+// member, and has the key of the queue pair that takes CM.
+func hasManagementKeys(datagram []byte) bool {
+	const fullMember = 0x8000
+	var bth roce.BTH
+	if err := bth.DecodeFromBytes(datagram, gopacket.NilDecodeFeedback); err != nil {
+		return false
+	}
+	var deth roce.DETH
+	if err := deth.DecodeFromBytes(bth.Payload, gopacket.NilDecodeFeedback); err != nil {
+		return false
+	}
+	return bth.PKey|fullMember == roce.DefaultPKey && deth.QKey == roce.GSIQKey
 }
 
 // holds stands in for the port's GID table. It asks the kernel each time, since a command in the
