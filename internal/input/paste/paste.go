@@ -1,8 +1,13 @@
-// Package paste turns terminal output, as people paste it into mails and tickets, into evidence.
+// Package paste turns terminal output, as people paste it into mails and tickets, into evidence. It
+// never judges. The text passes through one package for each stage:
 //
-// Lines are decoded and cleaned (decode.go, clean.go), sorted into prompts and listings of one tool
-// each (scanner.go, session.go), and the listings are then given to hosts (attribute.go) and folded
-// into one state for each (machine.go, host.go). docs/paste.md has the rules.
+//	clean   undoes what terminals, mailers and web pages did, and gives rows
+//	scan    sorts rows into prompts (package shell), listings and prose
+//	format  reads each listing, with a file for each tool
+//	hosts   decides whose each listing is, and merges them into hosts
+//
+// Output that lists a host's state is a format.Format. Anything else, such as traffic or an error
+// message, has a line.Reader. docs/paste.md has the rules as a user sees them.
 package paste
 
 import (
@@ -10,140 +15,79 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
-	"net/netip"
-	"slices"
-	"strings"
 
 	"github.com/arpflux/arpflux/evidence"
+	"github.com/arpflux/arpflux/internal/input/paste/clean"
+	"github.com/arpflux/arpflux/internal/input/paste/hosts"
 	"github.com/arpflux/arpflux/internal/input/paste/line"
+	"github.com/arpflux/arpflux/internal/input/paste/scan"
 )
 
-const whatToPaste = "paste, for each host and with the prompts, the output of: ip addr; ip route show table all; ip rule; ip neigh; " +
-	"sysctl -a | grep -E 'arp_|rp_filter'; rdma link; and the error itself"
-
-// Read streams r in linear time and bounded memory, and offers the readers each line that it does
-// not take. Binary data and more than 1 GiB of text are errors. If nothing is recognised,
-// Coverage.Untested[0] says what to paste.
-func Read(ctx context.Context, source string, r io.Reader, readers ...line.Reader) (evidence.Evidence, error) {
-	t, err := ReadThread(ctx, source, r, readers...)
-	return t.Latest, err
+// Thread is the evidence in a text, which may show its hosts before and after a change.
+type Thread struct {
+	Latest evidence.Evidence
+	// Earlier has each host as it was before its first change. It is empty unless Changed is set.
+	Earlier evidence.Evidence
+	Changed int // the line of the first change; 0 if there is none
+	// Quiet means that no error or traffic follows that line, except in quotes, titles and strangers' posts.
+	Quiet      bool
+	Renumbered bool // an address left a port
 }
 
-// ReadThread is Read that also gives the state before any change.
-func ReadThread(ctx context.Context, source string, r io.Reader, readers ...line.Reader) (Thread, error) {
-	return read(ctx, source, r, maxBytes, readers)
-}
-
-// CheckSize refuses text that is known to be too long before any of it is read.
+// CheckSize refuses text that is known to be too long, before any of it is read.
 func CheckSize(size int64) error {
-	if size > maxBytes {
-		return errTooLong
+	if size > clean.MaxBytes {
+		return clean.ErrTooLong
 	}
 	return nil
 }
 
-func read(ctx context.Context, source string, r io.Reader, limit int64, readers []line.Reader) (Thread, error) {
-	text, err := decode(r)
-	if err != nil {
-		return Thread{}, err
-	}
-	text, tracked := untrack(text)
-	sc := &scanner{
-		names:    &names{masks: map[string]byte{}, tables: map[string]uint32{}, standIns: map[netip.Addr]bool{}},
-		others:   &offers{readers: readers, runs: map[runStart][]string{}},
-		prefixes: map[string]*session{},
-		prompted: map[string]bool{},
-		events:   map[string]lineRange{},
-	}
-	c, last := cleaner{emit: sc.row}, 0
-	err = eachLine(ctx, text, limit, func(number int, s string) {
-		last = number
-		c.line(number, s)
-	})
-	if errors.Is(err, errTooLong) || err != nil && last == 0 {
-		return Thread{}, err
-	}
-	c.close()
-	sc.close()
+// ReadThread reads UTF-8 text in linear time and bounded memory, and offers the readers each line that
+// is no part of a listing. Binary data and more than 1 GiB of text are errors. If nothing is recognised,
+// Coverage.Untested[0] says what to paste.
+func ReadThread(ctx context.Context, source string, text io.Reader, readers ...line.Reader) (Thread, error) {
+	return read(ctx, source, text, line.SignsOf, readers)
+}
 
-	var rest evidence.Evidence
+// read takes the first look at each line as an argument, so that a test can do without it.
+func read(
+	ctx context.Context, source string, text io.Reader, look func(string) line.Signs, readers []line.Reader,
+) (Thread, error) {
+	text, isJSON, err := clean.Open(text)
 	if err != nil {
-		rest.Coverage = evidence.Coverage{Partial: true, Untested: []string{fmt.Sprintf("%s after line %d: %v", source, last, err)}}
+		return Thread{}, err
 	}
-	if tracked {
-		rest.Coverage.Notes = []string{source + ": line numbers are those of the posts' text, and not of the JSON."}
+	scanner := scan.New(readers)
+	cleaner := clean.New(look, scanner.Row)
+	lastLine, err := clean.EachLine(ctx, text, clean.MaxBytes, cleaner.Line)
+	if errors.Is(err, clean.ErrTooLong) || (err != nil && lastLine == 0) {
+		return Thread{}, err
+	}
+	cleaner.Close()
+	scanned := scanner.Close()
+
+	// The readers' evidence is the same before a change and after it.
+	var common evidence.Evidence
+	if err != nil {
+		common.Coverage.Partial = true
+		common.Coverage.Untested = []string{fmt.Sprintf("%s after line %d: %v", source, lastLine, err)}
+	}
+	if isJSON {
+		common.Coverage.Notes = []string{source + ": line numbers are those of the posts' text, and not of the JSON."}
 	}
 	for _, reader := range readers {
-		rest = evidence.Merge(rest, reader.Evidence())
+		common = evidence.Merge(common, reader.Evidence())
 	}
-	t := sc.thread(source)
-	if t.Latest = evidence.Merge(t.Latest, rest); t.Changed > 0 {
-		t.Earlier = evidence.Merge(t.Earlier, rest)
+	evidenceOf := func(state hosts.State) evidence.Evidence {
+		own := evidence.Evidence{Hosts: state.Hosts, Coverage: coverage(source, scanned, state.Notes)}
+		return evidence.Merge(own, common)
+	}
+
+	history := hosts.Build(source, scanned.Listings, scanned.StandIns)
+	t := Thread{Latest: evidenceOf(history.Latest), Changed: history.Changed, Renumbered: history.Renumbered}
+	if t.Changed > 0 {
+		t.Earlier = evidenceOf(history.Earlier)
+		t.Quiet = scanned.Events.QuietAfter(history.Changed, history.ChangedBy)
 	}
 	return t, nil
-}
-
-// usable finishes reading the listings, and gives those that show a host's state.
-func (sc *scanner) usable() []*listing {
-	var listings []*listing
-	used := &sc.others.used
-	for _, l := range sc.listings {
-		for _, p := range l.ports {
-			if !p.parse(l.form, sc.names) && len(p.Addresses) == 0 && p.shown {
-				sc.puzzles.add(p.Line, p.Line)
-			}
-		}
-		l.joinBonds()
-		if l.kind == kindSettings && !l.running() && !l.fromFile() || l.kind == kindEndpoints && l.command == nil && l.advised {
-			sc.proposals.add(l.first, l.last)
-			continue
-		}
-		if l.tableUnknown() {
-			sc.puzzles.add(l.first, l.last)
-			continue
-		}
-		used.add(l.first, l.last)
-		listings = append(listings, l)
-	}
-	return listings
-}
-
-func (sc *scanner) evidence(f *fleet) evidence.Evidence {
-	source, used := f.source, sc.others.used
-	ev := evidence.Evidence{Hosts: f.hosts()}
-	c := &ev.Coverage
-	note := func(format string, args ...any) { c.Notes = append(c.Notes, source+": "+fmt.Sprintf(format, args...)) }
-	if used.empty() {
-		c.Untested = append(c.Untested, fmt.Sprintf("everything: %s has no output of a tool that arpflux reads; %s", source, whatToPaste))
-	} else {
-		note("used %s.", &used)
-	}
-	if sc.full > 0 {
-		c.Partial = true
-		c.Untested = slices.Insert(c.Untested, 0, fmt.Sprintf("the configuration in %s from line %d on: there is too much; split the file", source, sc.full))
-	}
-	if !sc.puzzles.empty() {
-		c.Untested = append(c.Untested, fmt.Sprintf("%s, %s: it looks like tool output, but was not understood", source, &sc.puzzles))
-	}
-	if proposals := sc.proposals.without(used); !proposals.empty() {
-		note("the settings in %s read as a proposal or a file, and were not taken for running values.", &proposals)
-	}
-	if !sc.patches.empty() && len(sc.events) == 0 {
-		note("errors in the description of a patch (%s) are taken to be cured, and were not read.", &sc.patches)
-	}
-	if sc.names.masked > 0 {
-		note("addresses are masked, first at line %d. Those in this report are stand-ins; octets masked alike were taken to be equal.", sc.names.masked)
-	}
-	if tables := slices.Sorted(maps.Keys(sc.names.tables)); len(tables) > 0 {
-		tables = tables[:min(len(tables), shownSpans)]
-		for i, name := range tables {
-			tables[i] = fmt.Sprintf("%d for %.32s", sc.names.tables[name], name)
-		}
-		note("routing tables shown by name have stand-in numbers: %s.", strings.Join(tables, ", "))
-	}
-	for _, text := range f.notes {
-		note("%s", text)
-	}
-	return ev
 }

@@ -1,0 +1,113 @@
+// Package format reads the output of the tools that list a host's state.
+//
+// Each format is a file of its own that declares a Format. To add one, write that file and name it
+// in the list below. A Parser does the rest for all of them: it joins wrapped lines, starts and ends
+// listings, and records the lines that were not understood.
+package format
+
+import (
+	"slices"
+
+	"github.com/arpflux/arpflux/internal/input/paste/listing"
+)
+
+// formats is every format that we read. Where a line fits two, the first wins.
+var formats []*Format
+
+// The list is filled here since its members call StartsLine, and Go allows no cycle of initialisers.
+func init() {
+	formats = []*Format{
+		ipAddress,
+		ifconfig,
+		ipBrief,
+		ipRoute,
+		routeTable,
+		ipNeighbor,
+		arp,
+		ibstat,
+		ibdev2netdev,
+		rdmaLink,
+		showGIDs,
+		datConf,
+		ibacmAddresses,
+		ipRule,
+		sysctl,
+		ipInet,
+	}
+}
+
+// Format is the output of one tool. Only Kind and Lines are needed; w is a line's words throughout.
+type Format struct {
+	Kind listing.Kind
+	Tool listing.Tool
+	// Programs names the commands that print nothing else, and that print only a part when they are
+	// given an operand. Package shell knows those with a richer syntax, such as ip.
+	Programs []string
+	// Lines has the sorts of line that can be told by themselves, with nothing before them.
+	Lines []Line
+	// Detail reads a line that makes sense only under one of those. It reports whether it is one.
+	Detail func(p *Parser, text string, w []string) bool
+	// ParsePort fills a port from its words, once the whole text is read.
+	ParsePort func(port *listing.Port, standIns *listing.StandIns)
+}
+
+// Line is one sort of line that a tool prints.
+type Line struct {
+	// Starts reports whether the words, of which there is at least one, begin such a line. It sees
+	// every line of a log, so its cheapest and rarest test comes first.
+	Starts func(w []string) bool
+	// Continues reports whether next is the rest of a wrapped line. It is nil if the line never wraps.
+	Continues func(w, next []string) bool
+	// Read adds the whole line to p.Listing, and reports whether it understood it.
+	Read func(p *Parser, w []string) bool
+}
+
+// match finds the sort of line that the words begin. Both results are nil if there is none.
+func match(w []string) (*Format, *Line) {
+	if len(w) == 0 {
+		return nil, nil
+	}
+	for _, f := range formats {
+		for i := range f.Lines {
+			if f.Lines[i].Starts(w) {
+				return f, &f.Lines[i]
+			}
+		}
+	}
+	return nil, nil
+}
+
+// StartsLine reports whether the words begin a line of any format.
+func StartsLine(w []string) bool {
+	f, _ := match(w)
+	return f != nil
+}
+
+// PrintedBy gives the kind of listing that one of the formats' Programs prints, or listing.None.
+func PrintedBy(program string) listing.Kind {
+	for _, f := range formats {
+		if slices.Contains(f.Programs, program) {
+			return f.Kind
+		}
+	}
+	return listing.None
+}
+
+// Programs lists those of all formats.
+func Programs() []string {
+	var all []string
+	for _, f := range formats {
+		all = append(all, f.Programs...)
+	}
+	return all
+}
+
+// upTo is Line.Continues for a row of a table that has at most so many columns.
+func upTo(columns int) func(w, next []string) bool {
+	return func(w, next []string) bool { return fits(columns, w, next) }
+}
+
+// fits reports whether next can be the rest of a row that has at most so many columns.
+func fits(columns int, w, next []string) bool {
+	return len(w)+len(next) <= columns && !StartsLine(next)
+}

@@ -1,0 +1,66 @@
+package hosts
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/arpflux/arpflux/evidence"
+	"github.com/arpflux/arpflux/internal/input/paste/listing"
+)
+
+// machine is what the listings so far show of one host.
+type machine struct {
+	id        machineID
+	name      string       // from a prompt or the like; empty if unknown
+	label     string       // from a heading, such as "server"; empty if none
+	labelPost listing.Post // in which that heading is
+	author    string       // who showed it first; empty if unknown
+	doubted   bool         // it may be one of the others
+
+	kinds       map[listing.Kind]bool // of its listings
+	lastLine    int                   // of its latest listing
+	firstChange change                // zero if there is none
+	commands    map[string]bool       // those in the text that changed it
+
+	ports        []*port // in the order of the text
+	portByName   map[string]*port
+	hasAddresses bool
+	hasEveryPort bool
+
+	tables        map[uint32]*table
+	hasEveryTable bool
+	rules         *listing.Listing // nil if none is shown
+
+	settings        map[settingKey]setting
+	bootSettings    []evidence.BootSetting
+	settingsWritten bool // by a command in the text
+
+	neighbors []*listing.Listing
+	rdma      []*listing.Listing
+	endpoints *listing.Listing // nil if none is shown
+}
+
+// machineID is the same for a machine each time that the listings are read.
+type machineID struct {
+	name string // as it was at first
+	line int    // of its first listing
+}
+
+func (f *fleet) newMachine(name string, line int) *machine {
+	m := &machine{
+		id:         machineID{name, line},
+		name:       name,
+		kinds:      map[listing.Kind]bool{},
+		commands:   map[string]bool{},
+		portByName: map[string]*port{},
+		tables:     map[uint32]*table{},
+		settings:   map[settingKey]setting{},
+	}
+	f.machines = append(f.machines, m)
+	return m
+}
+
+// title is what notes call the machine.
+func (m *machine) title() string {
+	return cmp.Or(m.name, m.label, fmt.Sprintf("the host of line %d", m.id.line))
+}

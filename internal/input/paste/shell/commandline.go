@@ -1,0 +1,113 @@
+package shell
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/arpflux/arpflux/internal/input/paste/listing"
+	"github.com/arpflux/arpflux/internal/input/paste/word"
+)
+
+const maxCommands = 32 // on one line
+
+// CommandLine is all that was typed at one prompt. The zero value stands for nothing.
+type CommandLine struct {
+	Commands  []*listing.Command
+	Remote    string // the host that ssh ran it on; empty if none
+	Namespace string // the network namespace or container that it ran in; empty if none
+
+	// A command that runs on many hosts marks their output in one of these ways.
+	Prefixes bool // each line has its host in front
+	Headers  bool // each host's output has a header
+}
+
+var separators = strings.NewReplacer("&&", ";", "||", ";", `"`, " ", "'", " ", "|", " | ", ">", " > ")
+
+// ParseCommandLine reads as much of the shell's syntax as tells whose output follows, and what it lists.
+func ParseCommandLine(text string) CommandLine {
+	var cl CommandLine
+	for part := range strings.SplitSeq(separators.Replace(strings.ReplaceAll(text, "2>/dev/null", "")), ";") {
+		w := cl.unwrap(strings.Fields(part))
+		if len(w) > 0 && len(cl.Commands) < maxCommands {
+			cl.Commands = append(cl.Commands, parseCommand(w))
+		}
+	}
+	if word.HasAnyPart(text, "dshbak", "clubak") {
+		cl.Headers = true
+	}
+	if cl.Headers {
+		cl.Prefixes = false
+	}
+	return cl
+}
+
+var (
+	// runners run the rest of their arguments on the same host.
+	runners        = word.NewSet(`sudo do time sh bash`)
+	containerTools = word.NewSet(`kubectl oc docker podman`)
+	parallelShells = word.NewSet(`pdsh clush srun ansible pssh parallel-ssh`)
+)
+
+// unwrap takes off the programs that only run another, and notes where they run it.
+func (cl *CommandLine) unwrap(w []string) []string {
+	for len(w) > 0 {
+		name := path.Base(w[0])
+		switch {
+		case runners.Has(name), isOption(w[0]):
+			w = w[1:]
+		case name == "ssh":
+			var login string
+			login, w = firstOperand(w[1:], "plioJFLRDbc")
+			cl.Remote = ShortName(login[strings.LastIndex(login, "@")+1:])
+		case name == "ip" && len(w) > 3 && word.Begin(w[1:], "netns", "exec"):
+			cl.Namespace = w[3]
+			w = w[4:]
+		case name == "ip" && len(w) > 3 && (w[1] == "-n" || w[1] == "-netns"):
+			cl.Namespace = w[2]
+			w = append([]string{"ip"}, w[3:]...)
+		case containerTools.Has(name) && slices.Contains(w, "exec"):
+			cl.Namespace, w = firstOperand(w[slices.Index(w, "exec")+1:], "ncue")
+			_, w = cutAtProgram(w, 0)
+		case name == "nsenter":
+			var own []string
+			own, w = cutAtProgram(w, 1)
+			cl.Namespace = strings.Join(own, " ")
+		case parallelShells.Has(name):
+			var own []string
+			own, w = cutAtProgram(w, 1)
+			cl.Prefixes = true
+			cl.Headers = name == "clush" && slices.ContainsFunc(own, isGatherOption)
+		default:
+			return w
+		}
+	}
+	return nil
+}
+
+// isGatherOption reports whether an option of clush asks for headers: -b or -B, without -L.
+func isGatherOption(arg string) bool {
+	return isOption(arg) && len(arg) < 5 && strings.ContainsAny(arg, "bB") && !strings.Contains(arg, "L")
+}
+
+// firstOperand skips options, of which those whose letters are in valued take a value.
+func firstOperand(args []string, valued string) (operand string, rest []string) {
+	for i := 0; i < len(args); i++ {
+		if !isOption(args[i]) {
+			return args[i], args[i+1:]
+		}
+		if len(args[i]) == 2 && strings.Contains(valued, args[i][1:]) {
+			i++
+		}
+	}
+	return "", nil
+}
+
+// cutAtProgram parts the words before the first program that we know, looking from an index on.
+func cutAtProgram(w []string, from int) (before, command []string) {
+	i := slices.IndexFunc(w[from:], IsCommand)
+	if i < 0 {
+		return w, nil
+	}
+	return w[:from+i], w[from+i:]
+}
