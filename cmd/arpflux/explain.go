@@ -1,23 +1,14 @@
 package main
 
 import (
-	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/arpflux/arpflux/internal/explain"
-)
-
-const (
-	explainSchema = "arpflux.explain/1"
-	maxExplained  = 16 << 20
 )
 
 func newExplainCommand() *cobra.Command {
@@ -39,64 +30,66 @@ and libfabric.`,
 	return cmd
 }
 
-func runExplain(cmd *cobra.Command, args []string) error {
-	var words []string
-	asJSON := false
-flags:
+// explainArgs is the command line of explain, which cobra does not parse.
+type explainArgs struct {
+	words  []string // all that is no flag
+	asJSON bool
+	help   bool
+}
+
+func parseExplainArgs(args []string) (explainArgs, error) {
+	var parsed explainArgs
 	for i, arg := range args {
+		// In a longer line, or with a space in it, such a word is a part of the message.
+		looksLikeFlag := strings.HasPrefix(arg, "--") && len(args) <= 2 && !strings.ContainsAny(arg, " \n")
 		switch {
 		case arg == "--":
-			words = append(words, args[i+1:]...)
-			break flags
+			parsed.words = append(parsed.words, args[i+1:]...)
+			return parsed, nil
 		case arg == "--json", arg == "--json=true", arg == "--json=false":
-			asJSON = arg != "--json=false"
+			parsed.asJSON = arg != "--json=false"
 		case arg == "--help", arg == "-h":
-			return cmd.Help()
-		case strings.HasPrefix(arg, "--") && len(args) <= 2 && !strings.ContainsAny(arg, " \n"):
-			return fmt.Errorf("unknown flag: %s; see 'arpflux explain --help'", arg)
+			return explainArgs{help: true}, nil
+		case looksLikeFlag:
+			return parsed, fmt.Errorf("unknown flag: %s; see 'arpflux explain --help'", arg)
 		default:
-			words = append(words, arg)
+			parsed.words = append(parsed.words, arg)
 		}
 	}
-	found, text, err := explanations(cmd.InOrStdin(), words)
+	return parsed, nil
+}
+
+func runExplain(cmd *cobra.Command, rawArgs []string) error {
+	args, err := parseExplainArgs(rawArgs)
 	if err != nil {
 		return err
 	}
-	if asJSON {
-		out := json.NewEncoder(cmd.OutOrStdout())
-		out.SetIndent("", "  ")
-		out.SetEscapeHTML(false)
-		err = out.Encode(struct {
-			Schema       string                `json:"schema"`
-			Explanations []explain.Explanation `json:"explanations"`
-		}{explainSchema, found})
+	if args.help {
+		return cmd.Help()
+	}
+
+	var found []explain.Explanation
+	asText := explain.Text
+	switch {
+	case len(args.words) == 0:
+		found = explain.All()
+		asText = explain.List
+	case slices.Equal(args.words, []string{"-"}):
+		found, err = explain.LookupInput(cmd.InOrStdin())
+	default:
+		found, err = explain.Lookup(strings.Join(args.words, " "))
+	}
+	if err != nil {
+		return err
+	}
+
+	if args.asJSON {
+		err = explain.WriteJSON(cmd.OutOrStdout(), found)
 	} else {
-		_, err = io.WriteString(cmd.OutOrStdout(), text)
+		_, err = io.WriteString(cmd.OutOrStdout(), asText(found))
 	}
 	if err != nil {
 		return fmt.Errorf("cannot print the explanation: %w", err)
 	}
 	return nil
-}
-
-func explanations(stdin io.Reader, words []string) (found []explain.Explanation, text string, err error) {
-	if len(words) == 0 {
-		for _, e := range explain.Findings() {
-			found = append(found, explain.Explanation{Subject: explain.SubjectFinding, Entry: e})
-		}
-		return found, explain.List(), nil
-	}
-	what := strings.Join(words, " ")
-	if slices.Equal(words, []string{"-"}) {
-		data, err := io.ReadAll(io.LimitReader(transform.NewReader(stdin, unicode.BOMOverride(transform.Nop)), maxExplained+1))
-		if err != nil {
-			return nil, "", fmt.Errorf("cannot read standard input: %w", err)
-		}
-		if len(data) > maxExplained {
-			return nil, "", errors.New("standard input is above 16 MB; give a whole log to 'arpflux analyze'")
-		}
-		what = string(data)
-	}
-	found, err = explain.Lookup(what)
-	return found, explain.Text(found), err
 }

@@ -4,8 +4,11 @@ import (
 	"os"
 	"strings"
 	"testing"
+
+	"github.com/arpflux/arpflux/internal/explain"
 )
 
+// explainWith runs explain, and gives all that it printed and its exit status.
 func explainWith(t *testing.T, stdin string, args ...string) (string, int) {
 	t.Helper()
 	var out strings.Builder
@@ -30,11 +33,12 @@ func TestExplainArguments(t *testing.T) {
 		{"ADDR_ERROR -19 --json", "", `"id": "no-device"`, 0},
 		{"-", "\xff\xfee\x00v\x00e\x00n\x00t\x00 \x008\x00", "REJECTED", 0},
 		{"-", "", "nothing to explain", 2},
-		{"-", strings.Repeat("x", maxExplained+1), "above 16 MB", 2},
+		{"-", strings.Repeat("x", explain.MaxInput+1), "above 16 MB", 2},
 		{"arp-flx", "", "did you mean arp-flux?", 2},
 		{"--jsno arp-flux", "", "unknown flag", 2},
 	} {
-		if got, status := explainWith(t, c.stdin, strings.Fields(c.args)...); status != c.status || !strings.Contains(got, c.want) {
+		got, status := explainWith(t, c.stdin, strings.Fields(c.args)...)
+		if status != c.status || !strings.Contains(got, c.want) {
 			t.Errorf("%q: want status %d and %q, got %d and\n%s", c.args, c.status, c.want, status, got)
 		}
 	}

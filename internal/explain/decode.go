@@ -2,134 +2,62 @@ package explain
 
 import (
 	"cmp"
-	"fmt"
 	"net/netip"
 	"strconv"
 	"strings"
-
-	"github.com/arpflux/arpflux/internal/host/rdma"
-	"github.com/arpflux/arpflux/internal/words/safe"
 )
 
-// sighting is one error, decoded.
-type sighting struct {
-	*failure
-	from    string
-	what    string   // the same for every repeat
-	extras  []string // what may differ between repeats
-	address netip.Addr
-	host    string
-	line    int
+// meaning is what an event, a status or a syndrome stands for. It is empty for one that we do not know.
+type meaning struct {
+	id    string // of a failure
+	words string
 }
 
-func (s sighting) detail() string {
-	text := s.from + ": " + s.what
-	if len(s.extras) > 0 {
-		text += " (" + strings.Join(s.extras, ", ") + ")"
-	}
-	return safe.Text(text)
-}
-
-// aimed puts the address, if known, into a command.
-func (s sighting) aimed(command string) string {
-	if !s.address.IsValid() {
-		return command
-	}
-	return strings.ReplaceAll(command, "ADDRESS", s.address.String())
-}
+// extraGroups are the groups of a pattern that only add to the detail, with the words before each.
+var extraGroups = []struct{ name, lead string }{{"dev", "on "}, {"peer", "peer "}, {"vendor", "vendor syndrome "}}
 
 // decode fails for a name or number that is no event or status.
 func (m match) decode() (sighting, bool) {
-	s := sighting{from: m.From, address: parseAddress(m.group("addr"))}
-	var id string
-	switch event := cmp.Or(m.group("event"), m.Event); {
-	case m.Error != "":
-		id, s.what = m.Error, failureOf(m.Error).Title
-		s.extras = []string{clip(m.text[m.at[0]:m.at[1]], 120)}
-	case event != "":
-		id, s.what = decodeEvent(event, m.group("status"))
-	case m.group("acm") != "":
-		id, s.what = decodeACM(m.group("acm"))
-	case m.group("synd") != "":
-		n, _ := number(m.group("synd"))
-		id, s.what = bySyndrome(n).words()
-	default:
-		id, s.what = byStatus(m.group("wc")).words()
+	meant := m.meaning()
+	s := sighting{failure: failureOf(meant.id), from: m.From, what: meant.words, address: parseAddress(m.group("addr"))}
+	// The title of a failure says less than the message does.
+	if m.Error != "" {
+		s.extras = append(s.extras, clip(m.matched(), 120))
 	}
-	for _, extra := range [][2]string{{"dev", "on "}, {"peer", "peer "}, {"vendor", "vendor syndrome "}} {
-		if value := m.group(extra[0]); value != "" {
-			s.extras = append(s.extras, extra[1]+clip(value, 64))
+	for _, group := range extraGroups {
+		if value := m.group(group.name); value != "" {
+			s.extras = append(s.extras, group.lead+clip(value, 64))
 		}
 	}
-	s.failure = failureOf(id)
 	return s, s.failure != nil
 }
 
-func decodeEvent(name, statusText string) (id, words string) {
-	event, ok := rdma.ParseEvent(name)
-	if n, numeric := number(name); numeric {
-		event, ok = rdma.Event(n), n >= 0 && rdma.Event(n) <= rdma.EventTimewaitExit
+func (m match) meaning() meaning {
+	event := cmp.Or(m.group("event"), m.Event)
+	switch {
+	case m.Error != "":
+		return meaning{m.Error, failureOf(m.Error).Title}
+	case event != "":
+		return decodeEvent(event, m.group("status"))
+	case m.group("acm") != "":
+		return decodeACMStatus(m.group("acm"))
+	case m.group("synd") != "":
+		syndrome, _ := parseNumber(m.group("synd"))
+		return decodeSyndrome(syndrome)
 	}
-	if !ok {
-		return "", ""
-	}
-	const noDevice, timedOut = -19, -110
-	status, _ := number(statusText)
-	switch event {
-	case rdma.EventAddrError:
-		id = cmp.Or(map[int32]string{noDevice: "no-device", timedOut: "unresolved"}[status], "address-error")
-	case rdma.EventRouteError:
-		id = "route-error"
-	case rdma.EventConnectError:
-		id = "connect-error"
-	case rdma.EventUnreachable:
-		switch {
-		case status == 0 || status == timedOut:
-			id = "unanswered"
-		case status > 0: // a SIDR reply, which is how a datagram service refuses
-			id = "rejected"
-		default:
-			id = "connect-error"
-		}
-	case rdma.EventRejected:
-		id = "rejected"
-	case rdma.EventDeviceRemoval, rdma.EventAddrChange, rdma.EventMulticastError:
-		id = "local-change"
-	default:
-		id = "no-error"
-	}
-	return id, event.String() + ", " + rdma.Explain(event, status)
+	return decodeCompletion(m.group("wc"))
 }
 
-var acmStatuses = map[int32]struct{ id, words string }{
-	0:  {"no-error", "success"},
-	1:  {"ibacm-error", "out of memory"},
-	2:  {"ibacm-error", "invalid request"},
-	3:  {"ibacm-error", "no data for the destination"},
-	5:  {"ibacm-error", "not connected"},
-	6:  {"ibacm-timeout", "timed out"},
-	7:  {"unknown-source", "unknown source address"},
-	8:  {"ibacm-error", "unsupported type of source"},
-	9:  {"ibacm-error", "bad destination address"},
-	10: {"ibacm-error", "unsupported type of destination"},
-}
-
-func decodeACM(text string) (id, words string) {
-	n, ok := number(text)
-	if !ok {
-		return "", ""
+// parseNumber reads decimal, or hexadecimal after 0x, where 0xffffffed is -19. A leading zero is not octal.
+func parseNumber(text string) (int32, bool) {
+	var n int64
+	var err error
+	if digits, isHex := strings.CutPrefix(strings.ToLower(text), "0x"); isHex {
+		n, err = strconv.ParseInt(digits, 16, 33) // 32 bits and no sign
+	} else {
+		n, err = strconv.ParseInt(text, 10, 32)
 	}
-	return acmStatuses[n].id, fmt.Sprintf("status %d, %s", n, acmStatuses[n].words)
-}
-
-// number reads decimal, or hexadecimal after 0x, where 0xffffffed is -19. A leading zero is not octal.
-func number(text string) (int32, bool) {
-	base := 10
-	if digits, ok := strings.CutPrefix(strings.ToLower(text), "0x"); ok {
-		text, base = digits, 16
-	}
-	n, err := strconv.ParseInt(text, base, 33)
-	if err != nil || base == 10 && n != int64(int32(n)) {
+	if err != nil {
 		return 0, false
 	}
 	return int32(n), true
@@ -144,6 +72,7 @@ func parseAddress(text string) netip.Addr {
 	return a.Unmap().WithZone("")
 }
 
+// clip gives a copy of at most so many bytes, with dots where it cut.
 func clip(text string, most int) string {
 	if len(text) <= most {
 		return strings.Clone(text)

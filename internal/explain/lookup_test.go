@@ -11,6 +11,7 @@ import (
 	"github.com/arpflux/arpflux/internal/words/safe"
 )
 
+// checkText fails if a line is too wide for a ticket, or could act on a terminal.
 func checkText(t *testing.T, text string) {
 	t.Helper()
 	for l := range strings.SplitSeq(text, "\n") {
@@ -47,16 +48,16 @@ func TestEveryIDHasAWholeEntry(t *testing.T) {
 
 func TestTableIsSound(t *testing.T) {
 	table := messages()
-	if len(table.words) > 64 {
-		t.Errorf("%d words do not fit a wordSet", len(table.words))
+	if len(table.keywords.words) > maxKeywords {
+		t.Errorf("%d words do not fit a keywordSet", len(table.keywords.words))
 	}
-	for _, word := range table.words {
-		if len(word) < minWord {
+	for _, word := range table.keywords.words {
+		if len(word) < minKeyword {
 			t.Errorf("%q is too short to be found everywhere", word)
 		}
 	}
 	for _, m := range table.messages {
-		if m.Role == roleSource || m.Role == rolePath || m.Role == roleDump {
+		if !m.Role.isError() {
 			continue
 		}
 		found, err := Lookup(m.Example)

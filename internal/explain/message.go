@@ -1,115 +1,94 @@
 package explain
 
 import (
-	"encoding/binary"
-	"math/bits"
 	"regexp"
-	"strings"
 	"sync"
 
 	"github.com/arpflux/arpflux/internal/input/paste/line"
 )
 
+// role is what a message is good for. It is empty for an error as a program prints it.
 type role string
 
 const (
-	roleProse  role = "prose"
-	roleAlone  role = "alone"
-	roleSource role = "source"
-	rolePath   role = "path"
-	roleDump   role = "dump"
+	roleProse  role = "prose"  // an error in a person's words, unless those deny or suppose it
+	roleAlone  role = "alone"  // an error only when it is all that `arpflux explain` is given
+	roleSource role = "source" // ibacm names the source address of a request
+	rolePath   role = "path"   // ibacm is asked about a path, and not an address
+	roleDump   role = "dump"   // the rows of an mlx5 completion follow
 )
 
-// message is a row of messages.yaml, which describes the fields.
+// isError reports whether such a message is an error, rather than the context of one.
+func (r role) isError() bool {
+	return r != roleSource && r != rolePath && r != roleDump
+}
+
+// message is a row of data/messages.yaml, whose head describes the fields.
 type message struct {
 	From, Match, Error, Event, Example, Is string
 	Tool                                   tool
 	Role                                   role
 	Words                                  []string
 
-	pattern func() *regexp.Regexp // compiled on first use
-	words   wordSet
+	pattern  func() *regexp.Regexp // Match, compiled on first use
+	keywords keywordSet            // Words
 }
 
-// wordSet has a bit for each of a table's words.
-type wordSet uint64
-
-const (
-	stride   = 4
-	minWord  = 2*stride - 1
-	gramBits = 13
-)
-
-// table finds its words in a line by looking at every fourth group of four bytes: wherever a word
-// lies, one of its first four groups is among those.
-type table struct {
+// messageTable is every message, in the order in which they are tried.
+type messageTable struct {
 	messages []message
-	words    []string
-	grams    [1 << gramBits]wordSet
+	keywords keywordIndex
 }
 
-var messages = sync.OnceValue(func() *table {
-	t := &table{messages: load[message]("messages.yaml")}
-	known := map[string]wordSet{}
+var messages = sync.OnceValue(func() *messageTable {
+	t := &messageTable{messages: load[message]("messages.yaml")}
 	for i := range t.messages {
 		m := &t.messages[i]
 		m.pattern = line.Pattern("(?i)" + m.Match)
 		for _, word := range m.Words {
-			if known[word] == 0 {
-				known[word] = 1 << len(t.words)
-				t.words = append(t.words, word)
-				for at := range stride {
-					t.grams[gram(word[at:])] |= known[word]
-				}
-			}
-			m.words |= known[word]
+			m.keywords |= t.keywords.add(word)
 		}
 	}
 	return t
 })
 
-func gram(s string) uint32 {
-	return binary.LittleEndian.Uint32([]byte(s[:stride])) * 0x9e3779b1 >> (32 - gramBits)
-}
-
-// scan gives the words that are in text, and where the first begins.
-func (t *table) scan(text string) (found wordSet, first int) {
-	var maybe wordSet
-	for s := text; len(s) >= stride; s = s[stride:] {
-		maybe |= t.grams[gram(s)]
-	}
-	first = len(text)
-	for ; maybe != 0; maybe &= maybe - 1 {
-		i := bits.TrailingZeros64(uint64(maybe))
-		if at := strings.Index(text, t.words[i]); at >= 0 {
-			found, first = found|1<<i, min(first, at)
-		}
-	}
-	return found, first
-}
-
-// match is a place where a message was found.
+// match is a place in a text where a message was found.
 type match struct {
 	*message
-	text string
-	at   []int
+	text       string
+	start, end int
+	groups     []int // the start and end of each group, as package regexp gives them
 }
 
 // find gives the first match that ends after the offset.
-func (m *message) find(text string, after int) (match, bool) {
+func (m *message) find(text string, offset int) (match, bool) {
 	for _, at := range m.pattern().FindAllStringSubmatchIndex(text, -1) {
-		if at[1] > after {
-			return match{m, text, at}, true
+		if at[1] > offset {
+			return match{message: m, text: text, start: at[0], end: at[1], groups: at}, true
 		}
 	}
 	return match{}, false
 }
 
+// matched is the part of the text that the pattern took.
+func (m match) matched() string {
+	return m.text[m.start:m.end]
+}
+
+// group is empty if no group of that name took part. A pattern may use a name twice.
 func (m match) group(name string) string {
-	for i, n := range m.pattern().SubexpNames() {
-		if n == name && m.at[2*i] >= 0 {
-			return m.text[m.at[2*i]:m.at[2*i+1]]
+	for i, each := range m.pattern().SubexpNames() {
+		if each == name && m.groups[2*i] >= 0 {
+			return m.text[m.groups[2*i]:m.groups[2*i+1]]
 		}
 	}
 	return ""
+}
+
+// errorStart is where the match names its error. A pattern for prose may begin earlier, with a verb.
+func (m match) errorStart() int {
+	if len(m.groups) > 2 && m.groups[2] >= 0 {
+		return m.groups[2]
+	}
+	return m.start
 }

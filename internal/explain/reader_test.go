@@ -18,12 +18,15 @@ func symptoms(text string) []evidence.Symptom {
 	var l line.Line
 	for raw := range strings.Lines(text) {
 		l.Number++
-		l.Host, l.Text = "", strings.TrimSpace(raw)
+		l.Host = ""
+		l.Text = strings.TrimSpace(raw)
 		if host, rest, ok := strings.Cut(l.Text, "| "); ok && !strings.Contains(host, " ") {
-			l.Host, l.Text = host, rest
+			l.Host = host
+			l.Text = rest
 		}
 		if command, ok := strings.CutPrefix(l.Text, "$ "); ok {
-			l.Command, l.CommandNumber = command, l.Number
+			l.Command = command
+			l.CommandNumber = l.Number
 		} else if l.Text != "" {
 			r.Take(l)
 		}
@@ -31,6 +34,7 @@ func symptoms(text string) []evidence.Symptom {
 	return r.Evidence().Symptoms
 }
 
+// brief gives each symptom as [HOST/]KIND:LINE[@ADDRESS].
 func brief(all []evidence.Symptom) string {
 	var words []string
 	for _, s := range all {
@@ -52,7 +56,7 @@ const (
 )
 
 func TestSymptoms(t *testing.T) {
-	for _, c := range [][2]string{
+	for _, c := range []struct{ text, want string }{
 		{"$ sudo rping -c -a 192.0.2.1 -C 1\n" + noDevice, "no-device:2@192.0.2.1"},
 		{"$ /usr/bin/rping -cva192.0.2.1 -I 192.0.2.9 2>&1 | tee log\n" + noDevice, "no-device:2@192.0.2.1"},
 		{"$ rping -s -a 192.0.2.1\n" + noDevice, "no-device:2"},
@@ -61,7 +65,10 @@ func TestSymptoms(t *testing.T) {
 		{"$ ucmatose -s 192.0.2.1\n" + noDevice, "no-device:2"},
 		{"$ ucmatose -b 192.0.2.9 -s 2001:db8::1\ncmatose: event: 8, error: 0", "rejected:2@2001:db8::1"},
 		{"$ udaddy -s 192.0.2.1\nudaddy: event: RDMA_CM_EVENT_UNREACHABLE, error: 1", "rejected:2@192.0.2.1"},
-		{"$ ib_write_bw -R 192.0.2.1 --source_ip 192.0.2.9\nUnexpected CM event bl blka 7", "unanswered:2@192.0.2.1"},
+		{
+			"$ ib_write_bw -R 192.0.2.1 --source_ip 192.0.2.9\nUnexpected CM event bl blka 7",
+			"unanswered:2@192.0.2.1",
+		},
 		{"unexpected CM event 1", "other:1"},
 		{"unexpected CM event 1\na| $ rdma_bw -c 192.0.2.1\na| unexpected CM event 1", "a/other:3@192.0.2.1"},
 		{"cmatose: event: RDMA_CM_EVENT_ADDR_ERROR, error: 0xffffffed", "no-device:1"},
@@ -75,7 +82,11 @@ func TestSymptoms(t *testing.T) {
 		{"Jobs die with DAT_CONNECTION_EVENT_NON_PEER_REJECTED.", "rejected:1"},
 		{"$ udaddy -s 192.0.2.1\nudaddy: event:\nRDMA_CM_EVENT_ADDR_ERROR,\nerror: -19", "no-device:2@192.0.2.1"},
 		{"$ udaddy -s 192.0.2.1\nevent: RDMA_CM_EVENT_ADDR_ERROR, error: -19", "no-device:2@192.0.2.1"},
-		{"acm_get_ep: notice -\ncould not find\n192.0.2.5\nacm_svr_resolve_dest: notice -\nunknown local\nend point", "unknown-source:4@192.0.2.5"},
+		{
+			"acm_get_ep: notice -\n" + "could not find\n" + "192.0.2.5\n" + "acm_svr_resolve_dest: notice -\n" +
+				"unknown local\n" + "end point",
+			"unknown-source:4@192.0.2.5",
+		},
 		{"Subject: rping: RDMA_CM_EVENT_ADDR_ERROR (-19)", "no-device:1"},
 		{"udaddy returns RDMA_CM_EVENT_ADDR_ERROR with -19", "no-device:1"},
 		{"why do I get RDMA_CM_EVENT_ADDR_ERROR, error -19?", "no-device:1"},
@@ -89,31 +100,55 @@ func TestSymptoms(t *testing.T) {
 		{"// accept: ERR dev(0x1 != 0x1) or port mismatch(1 != 2);", "port-mismatch:1"},
 		{strings.ReplaceAll(fullDump, "\n", " ") + "10:01:02: W op_kernel.cc:1192] Unavailable", "protection:1"},
 		{strings.Repeat("x ", 5000) + noDevice, "no-device:1"},
-		{"NET/IB : Got completion from peer 198.51.100.1<4420> with status=12 opcode=0 len=0 vendor err 129 (Recv) " +
-			"localGid ::ffff:192.0.2.9 remoteGids::ffff:192.0.2.1", "other:1@192.0.2.1"},
+		{
+			"NET/IB : Got completion from peer 198.51.100.1<4420> with status=12 opcode=0 len=0 vendor err 129 (Recv) " +
+				"localGid ::ffff:192.0.2.9 remoteGids::ffff:192.0.2.1",
+			"other:1@192.0.2.1",
+		},
 		{"Got completion from peer 198.51.100.1<4420> with status=IBV_WC_RETRY_EXC_ERR(12) opcode=0", "other:1"},
 		{"Got completion from peer fe80::1%ib0<4420> with error 4, opcode 1, len 1, vendor err 81", "protection:1"},
 		{"Local protection on mlx5_0:1/IB (synd 0x4 vend 0x51 hw_synd 0/4)", "protection:1"},
 
-		{"$ ib_acme -f i -s 192.0.2.5 -d 192.0.2.4\nib_acm_resolve_ip failed: Cannot assign requested address", "unknown-source:2@192.0.2.5"},
-		{"$ ib_acme -s 192.0.2.5 -d 192.0.2.4\nib_acm_resolve_ip failed: Connection timed out", "other:2@192.0.2.4"},
-		{"1.1: acm_svr_resolve_dest: src  192.0.2.5\n1.1: acm_get_ep: notice - could not find 192.0.2.5\n" +
-			"1.1: acm_svr_resolve_dest: notice - unknown local end point\n1.1: acm_client_resolve_resp: client 2, status 0x7", "unknown-source:3@192.0.2.5"},
-		{"acm_svr_resolve_dest: src 192.0.2.5\nacm_client_resolve_resp: client 2, status 0x6\n" +
-			"acm_client_resolve_resp: client 2, status 0x7", "other:2 unknown-source:3"},
-		{"acm_svr_resolve_dest: src 192.0.2.5\nacm_svr_resolve_dest: src node7\nacm_svr_resolve_dest: notice - unknown local end point", "unknown-source:3"},
+		{
+			"$ ib_acme -f i -s 192.0.2.5 -d 192.0.2.4\n" +
+				"ib_acm_resolve_ip failed: Cannot assign requested address",
+			"unknown-source:2@192.0.2.5",
+		},
+		{
+			"$ ib_acme -s 192.0.2.5 -d 192.0.2.4\nib_acm_resolve_ip failed: Connection timed out",
+			"other:2@192.0.2.4",
+		},
+		{
+			"1.1: acm_svr_resolve_dest: src  192.0.2.5\n" + "1.1: acm_get_ep: notice - could not find 192.0.2.5\n" +
+				"1.1: acm_svr_resolve_dest: notice - unknown local end point\n" +
+				"1.1: acm_client_resolve_resp: client 2, status 0x7",
+			"unknown-source:3@192.0.2.5",
+		},
+		{
+			"acm_svr_resolve_dest: src 192.0.2.5\n" + "acm_client_resolve_resp: client 2, status 0x6\n" +
+				"acm_client_resolve_resp: client 2, status 0x7",
+			"other:2 unknown-source:3",
+		},
+		{
+			"acm_svr_resolve_dest: src 192.0.2.5\n" + "acm_svr_resolve_dest: src node7\n" +
+				"acm_svr_resolve_dest: notice - unknown local end point",
+			"unknown-source:3",
+		},
 
 		{fullDump, "protection:1"},
 		{strings.ReplaceAll(fullDump, "\n", " "), "protection:1"},
 		{heading + strings.ReplaceAll(zeros+zeros+zeros+lastRow, " ", "\n"), "protection:1"},
 		{heading + zeros + "unrelated\n" + lastRow, "protection:1"},
 		{"a| " + heading + "b| " + heading + "b| " + zeros + "a| " + lastRow, "a/protection:1"},
-		{"[ 9.1] infiniband mlx5_1: dump_cqe:270:(pid 7): dump error cqe\n" +
-			"[ 9.2] 00000030: 00 00 00 00 00 00 81 15 08 00 09 57 2c 66 e0 d2", "other:1"},
+		{
+			"[ 9.1] infiniband mlx5_1: dump_cqe:270:(pid 7): dump error cqe\n" +
+				"[ 9.2] 00000030: 00 00 00 00 00 00 81 15 08 00 09 57 2c 66 e0 d2",
+			"other:1",
+		},
 		{"cqe_dump: 00000030: 00 00 00 00 00 00 51 04 0a 00 09 57 2c 66 e0 d2", "protection:1"},
 	} {
-		if got := brief(symptoms(c[0])); got != c[1] {
-			t.Errorf("%s\ngot %q, want %q", clip(c[0], 400), got, c[1])
+		if got := brief(symptoms(c.text)); got != c.want {
+			t.Errorf("%s\ngot %q, want %q", clip(c.text, 400), got, c.want)
 		}
 	}
 }
@@ -165,7 +200,8 @@ func TestMentionsAreNoSymptoms(t *testing.T) {
 }
 
 func TestDumpIsDecoded(t *testing.T) {
-	const want = "mlx5: local protection error on RDMA READ (syndrome 0x04, vendor syndrome 0x32, queue pair 271, work request 0)"
+	const want = "mlx5: local protection error on RDMA READ " +
+		"(syndrome 0x04, vendor syndrome 0x32, queue pair 271, work request 0)"
 	if got := symptoms(fullDump); len(got) != 1 || got[0].Detail != want {
 		t.Errorf("got %+v", got)
 	}
@@ -180,7 +216,9 @@ func TestExamplesSurviveWrapping(t *testing.T) {
 		want := failureOf(cmp.Or(m.Is, m.Error))
 		texts := []string{"[1,3]<stderr>: 10:15:02 " + m.Example}
 		for i := 1; i < len(m.Example); i++ {
-			switch before, after := m.Example[:i], m.Example[i:]; {
+			before := m.Example[:i]
+			after := m.Example[i:]
+			switch {
 			case after[0] == ' ':
 				texts = append(texts, before+"\n"+after)
 			case i < columns-1 && before[i-1] != ' ' && (!isDigit(before[i-1]) || !isDigit(after[0])):
@@ -240,7 +278,8 @@ func BenchmarkUnrelatedLines(b *testing.B) {
 	b.Run("ContainsEachWord", func(b *testing.B) {
 		for b.Loop() {
 			for _, text := range lines {
-				_ = slices.ContainsFunc(messages().words, func(w string) bool { return strings.Contains(text, w) })
+				inText := func(word string) bool { return strings.Contains(text, word) }
+				_ = slices.ContainsFunc(messages().keywords.words, inText)
 			}
 		}
 	})

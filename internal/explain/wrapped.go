@@ -1,0 +1,105 @@
+package explain
+
+import (
+	"strings"
+
+	"github.com/arpflux/arpflux/internal/input/paste/line"
+)
+
+const (
+	maxTail   = 256  // bytes at the end of a line in which a wrapped message may begin
+	maxWindow = 2048 // bytes of a line that the patterns see
+	columns   = 80   // where a terminal breaks a line, even inside a word
+)
+
+// recentLines is the ends of the two lines before the current one, in case a message was wrapped.
+type recentLines struct {
+	older, newer lineEnd
+	// Both lines are of this host, and are output of the command at this line.
+	host          string
+	commandNumber int
+}
+
+// lineEnd is what is kept of one line. The zero value stands for none.
+type lineEnd struct {
+	tail     []byte
+	keywords keywordSet // in the whole line
+	number   int
+	length   int
+}
+
+// follow forgets the lines, unless l is more of the same output.
+func (r *recentLines) follow(l *line.Line) {
+	if l.Host != r.host || l.CommandNumber != r.commandNumber {
+		*r = recentLines{host: l.Host, commandNumber: l.CommandNumber}
+	}
+}
+
+// push makes l the newer line.
+func (r *recentLines) push(l *line.Line, keywords keywordSet) {
+	tail := append(r.older.tail[:0], l.Text[max(0, len(l.Text)-maxTail):]...)
+	r.older = r.newer
+	r.newer = lineEnd{tail: tail, keywords: keywords, number: l.Number, length: len(l.Text)}
+}
+
+// keywords gives those in the two lines, and any that a terminal cut in two before the text.
+func (r *recentLines) keywords(index *keywordIndex, text string) keywordSet {
+	found := r.older.keywords | r.newer.keywords
+	if r.newer.length == columns {
+		const reach = 20 // on each side of the break
+		broken, _ := index.find(string(r.newer.tail[columns-reach:]) + text[:min(len(text), reach)])
+		found |= broken
+	}
+	return found
+}
+
+// window is the text that the patterns see: the ends of the lines before, and then the current line.
+// Each run of spaces in it is a single space.
+type window struct {
+	before  string // empty if the window starts within the current line
+	joint   string // a space, or nothing where a word may have been broken
+	current string
+}
+
+func (w window) text() string {
+	return w.before + w.joint + w.current
+}
+
+// windows gives each way of joining the text to the lines before. Of a long line it keeps the part
+// around its first keyword.
+func (r *recentLines) windows(text string, firstKeyword int) []window {
+	before := squeeze(string(r.older.tail) + " " + string(r.newer.tail))
+	if len(text) > maxWindow && firstKeyword > maxTail && firstKeyword < len(text) {
+		text = text[firstKeyword-maxTail:]
+		before = ""
+	}
+	current := squeeze(text[:min(len(text), maxWindow)])
+	spaced := window{before: before, joint: " ", current: current}
+	if r.newer.length != columns || before == "" || current == "" {
+		return []window{spaced}
+	}
+	// Digits on both sides are more often a status and the next line's timestamp.
+	if isDigit(before[len(before)-1]) && isDigit(current[0]) {
+		return []window{spaced}
+	}
+	return []window{spaced, {before: before, current: current}}
+}
+
+// numberAt gives the number of the line that holds an offset of the window.
+func (r *recentLines) numberAt(w window, offset, currentNumber int) int {
+	switch {
+	case offset >= len(w.before):
+		return currentNumber
+	case offset >= len(w.before)-len(squeeze(string(r.newer.tail))):
+		return r.newer.number
+	}
+	return r.older.number
+}
+
+func squeeze(text string) string {
+	return strings.Join(strings.Fields(text), " ")
+}
+
+func isDigit(b byte) bool {
+	return '0' <= b && b <= '9'
+}
