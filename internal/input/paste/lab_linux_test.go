@@ -14,6 +14,7 @@ import (
 	"github.com/arpflux/arpflux/sim"
 )
 
+// denied is why this process may not make network namespaces, or nil.
 var denied error
 
 func TestMain(m *testing.M) {
@@ -21,7 +22,7 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-// route -n shows only the main table, so ip follows it.
+// styles are the ways in which people list a host. route -n shows only the main table, so ip follows it.
 var styles = map[string][]string{
 	"ip":        {"ip addr", "ip route show table all", "ip rule", "ip neigh"},
 	"details":   {"ip -d addr", "ip -d route show table all", "ip -d rule", "ip neigh"},
@@ -35,54 +36,68 @@ func TestLabOutputGivesTheSnapshotsFindings(t *testing.T) {
 	testlab.Need(t, denied == nil, "no network namespace: %v", denied)
 	for _, name := range sim.Builtins() {
 		t.Run(name, func(t *testing.T) {
-			scenario, err := sim.Load(name)
-			if err != nil {
-				t.Fatal(err)
-			}
-			lab, err := sim.Build(t.Context(), scenario, sim.Options{})
-			if err != nil {
-				t.Fatal(err)
-			}
-			defer lab.Close()
-			var snapshots evidence.Evidence
-			texts := map[string]string{}
-			for _, h := range scenario.Hosts() {
-				if err := lab.Do(h, func() error {
-					snapshot, err := host.Read(host.Options{Name: h})
-					snapshots.Hosts = append(snapshots.Hosts, snapshot)
-					return err
-				}); err != nil {
-					t.Fatal(err)
-				}
-				run := func(command string) string {
-					w := strings.Fields(command)
-					cmd, out := exec.Command(testlab.Tool(t, w[0]), w[1:]...), &strings.Builder{}
-					cmd.Stdout = out
-					if err := lab.Do(h, cmd.Run); err != nil {
-						t.Fatalf("%s: %v", command, err)
-					}
-					return fmt.Sprintf("[root@%s ~]# %s\n%s", h, command, out)
-				}
-				settings := run("sysctl net.ipv4.conf")
-				for style, commands := range styles {
-					for _, command := range commands {
-						texts[style] += run(command)
-					}
-					texts[style] += settings
-				}
-			}
+			snapshots, texts := collect(t, name)
 			for style, text := range texts {
-				// Pasted hosts may be of different times, so diagnose infers no duplicate from them.
-				// ip -br shows no MTU.
-				want := slices.DeleteFunc(findings(snapshots), func(f string) bool {
-					return strings.HasPrefix(f, "duplicate-ip@") || style == "brief" && strings.HasPrefix(f, "mtu-mismatch@")
-				})
+				want := slices.DeleteFunc(findings(snapshots), func(f string) bool { return cannotShow(style, f) })
 				for kind, damage := range damages {
-					if ev := mustRead(t, damage(text)); !slices.Equal(findings(ev), want) {
-						t.Errorf("%s, %s: got %v, want %v; %q", style, kind, findings(ev), want, ev.Coverage.Untested)
+					ev := mustRead(t, damage(text))
+					if got := findings(ev); !slices.Equal(got, want) {
+						t.Errorf("%s, %s: got %v, want %v; %q", style, kind, got, want, ev.Coverage.Untested)
 					}
 				}
 			}
 		})
 	}
+}
+
+// cannotShow reports whether text of that style rightly lacks a finding. Pasted hosts may be of
+// different times, so diagnose infers no duplicate from them, and ip -br shows no MTU.
+func cannotShow(style, finding string) bool {
+	id, _, _ := strings.Cut(finding, "@")
+	return id == "duplicate-ip" || (style == "brief" && id == "mtu-mismatch")
+}
+
+// collect builds a scenario, and gives its hosts as snapshots and as text in each style.
+func collect(t *testing.T, name string) (snapshots evidence.Evidence, texts map[string]string) {
+	scenario, err := sim.Load(name)
+	if err != nil {
+		t.Fatal(err)
+	}
+	lab, err := sim.Build(t.Context(), scenario, sim.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer lab.Close()
+
+	texts = map[string]string{}
+	for _, h := range scenario.Hosts() {
+		err := lab.Do(h, func() error {
+			snapshot, err := host.Read(host.Options{Name: h})
+			snapshots.Hosts = append(snapshots.Hosts, snapshot)
+			return err
+		})
+		if err != nil {
+			t.Fatal(err)
+		}
+		settings := typeAt(t, lab, h, "sysctl net.ipv4.conf")
+		for style, commands := range styles {
+			for _, command := range commands {
+				texts[style] += typeAt(t, lab, h, command)
+			}
+			texts[style] += settings
+		}
+	}
+	return snapshots, texts
+}
+
+// typeAt runs a command on a host of the lab, and gives it with its prompt and its output.
+func typeAt(t *testing.T, lab *sim.Lab, hostName, command string) string {
+	var out strings.Builder
+	w := strings.Fields(command)
+	cmd := exec.Command(testlab.Tool(t, w[0]), w[1:]...)
+	cmd.Stdout = &out
+	if err := lab.Do(hostName, cmd.Run); err != nil {
+		t.Fatalf("%s: %v", command, err)
+	}
+	return fmt.Sprintf("[root@%s ~]# %s\n%s", hostName, command, &out)
 }

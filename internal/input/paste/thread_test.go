@@ -76,8 +76,10 @@ func TestThreads(t *testing.T) {
 		},
 		{
 			name: "run together",
-			text: "a# ip a 2: e0: <BROADCAST,UP,LOWER_UP> mtu 1500 link/ether 02:00:00:00:00:01 inet 10.0.0.1/24 scope global e0 " +
-				"3: e1: <BROADCAST,UP,LOWER_UP> mtu 1500 link/ether 02:00:00:00:00:02 inet 10.0.0.2/24 scope global e1\n",
+			text: "a# ip a 2: e0: <BROADCAST,UP,LOWER_UP> mtu 1500 link/ether 02:00:00:00:00:01 " +
+				"inet 10.0.0.1/24 scope global e0 " +
+				"3: e1: <BROADCAST,UP,LOWER_UP> mtu 1500 link/ether 02:00:00:00:00:02 " +
+				"inet 10.0.0.2/24 scope global e1\n",
 			must: "shared-subnet@10.0.0.2",
 		},
 		{
