@@ -100,11 +100,11 @@ func (d *Decoder) decodeIPPayload(m *Message) Kind {
 			return m.decodeTransport(m.UDP.Payload, m.IP.Truncated)
 		}
 	case ProtoICMP, ProtoICMPv6:
-		if m.IP.Truncated && mayBeND(&m.IP) {
-			return KindCut
-		}
 		if m.ARP.decodeND(&m.IP) {
 			return KindND
+		}
+		if m.IP.Truncated && mayBeND(&m.IP) {
+			return KindCut
 		}
 		m.ICMP.decode(&m.IP)
 		if m.ICMP.Kind == ICMPPortUnreachable || m.ICMP.Kind == ICMPTimeExceeded {

@@ -37,7 +37,9 @@ func (u *Unwrapper) peelEthernet(b []byte) wire.Kind {
 	}
 	_ = u.ethernet.DecodeFromBytes(b, gopacket.NilDecodeFeedback) // It fails only on fewer bytes.
 	u.link = linkKindEthernet
-	return u.peelTags(wire.EtherType(u.ethernet.EthernetType), u.ethernet.Payload)
+	// The layer's own payload ends at an LLC frame's stated length. A wrong length would then look
+	// like a frame that the capture cut.
+	return u.peelTags(wire.EtherType(u.ethernet.EthernetType), b[wire.EthernetLen:])
 }
 
 // peelTags passes any VLAN tags and SNAP headers at the start of b, which a header calls typ.
@@ -53,7 +55,7 @@ func (u *Unwrapper) peelTags(typ wire.EtherType, b []byte) wire.Kind {
 				return wire.KindTooDeep
 			}
 			typ = wire.EtherType(tag.Type)
-			b = tag.Payload
+			b = b[vlanTagLen:]
 		case typ <= maxLLCLength || typ == typeJumboLLC:
 			if len(b) > 0 && b[0] != snapRFC1042[0] {
 				return wire.KindOther
@@ -76,6 +78,9 @@ func (u *Unwrapper) peelTags(typ wire.EtherType, b []byte) wire.Kind {
 // decode gives a packet to the decoder, and goes on into it if it turns out to be a tunnel.
 func (u *Unwrapper) decode(typ wire.EtherType, b []byte) wire.Kind {
 	kind := u.decoder.Decode(typ, b, u.message)
+	if kind == wire.KindND && u.message.IP.Truncated {
+		return wire.KindCut // The option that names the port may be what is missing.
+	}
 	isIP := typ == wire.TypeIPv4 || typ == wire.TypeIPv6
 	if kind == wire.KindOther && isIP {
 		return u.peelTunnel()

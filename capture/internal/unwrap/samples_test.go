@@ -102,6 +102,7 @@ func samples() []sample {
 			wire.KindARP, both + " vlan 12", isARP + " && llc",
 		},
 		{"vendor snap", 0, ethernet("0024 aaaa0300000c 0806", arp), wire.KindOther, "", "llc.oui==12"},
+		{"empty llc", 0, ethernet("0000", arp), wire.KindOther, "", ""},
 		{"nd", 0, ethernet("86dd", nd), wire.KindND, both, "icmpv6.type==135"},
 		{
 			"cooked", linkCooked, unhex("0004 0001 0006 0200000000010000 0806", arp),
