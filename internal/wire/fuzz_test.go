@@ -2,7 +2,9 @@ package wire_test
 
 import (
 	"bytes"
+	"math/rand/v2"
 	"reflect"
+	"slices"
 	"testing"
 
 	"github.com/arpflux/arpflux/capture/roce"
@@ -88,6 +90,33 @@ func FuzzND(f *testing.F) {
 			t.Errorf("%x gave %+v", b, m.ARP)
 		}
 	})
+}
+
+// gopacket reads the options of IPv4, IPv6 and neighbour discovery, and a panic there would end the
+// reading of a capture. Small numbers make plausible types and lengths far more often than a fuzzer does.
+func TestOddOptionsAndCutsDoNotPanic(t *testing.T) {
+	request := wire.ARP{SenderHW: tf.MAC(1), Sender: someIPv6, Target: someIPv6.Next()}
+	packets := [][]byte{request.MarshalND(), wire.SIDRRequest(someIPv4, someIPv4.Next(), 1)[:80]}
+	values := []byte{0, 0, 0, 1, 1, 2, 3, 4, 5, 6, 8, 17, 43, 58, 60, 0x46, 0x4f, 0xc2, 0xff}
+	random := rand.New(rand.NewPCG(1, 2))
+	var kinds [wire.Kinds]int
+	for i := range 200_000 {
+		b := bytes.Clone(packets[i%2])
+		if i%4 == 0 {
+			b[6] = 0 // Hop-by-hop options follow.
+			clear(b[40:44])
+		}
+		for range random.IntN(20) {
+			b[random.IntN(len(b))] = values[random.IntN(len(values))]
+		}
+		kept := 1 + random.IntN(2*len(b))
+		kinds[decodeIP(slices.Clip(b[:min(kept, len(b))])).Kind]++
+	}
+	for _, kind := range []wire.Kind{wire.KindOther, wire.KindMalformed, wire.KindShort, wire.KindCut, wire.KindND} {
+		if kinds[kind] == 0 {
+			t.Errorf("no packet was of kind %d: %v", kind, kinds)
+		}
+	}
 }
 
 func FuzzParseCM(f *testing.F) {
