@@ -113,11 +113,9 @@ func (g *gathering) readText(ctx context.Context, src *source, r io.Reader, size
 		return g.readDocument(ctx, src, data, all)
 	case stream.Is(head, schemas):
 		return g.readNodes(ctx, src, all)
+	default:
+		return g.readPaste(ctx, src, all, size)
 	}
-	if err := text.Check(head); err != nil {
-		return cannotRead(src.path, err)
-	}
-	return g.readPaste(ctx, src, all, size)
 }
 
 // startsWithDocument reports whether text starts with a snapshot or a report.

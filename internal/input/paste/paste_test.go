@@ -11,13 +11,14 @@ import (
 
 	"github.com/arpflux/arpflux/diagnose"
 	"github.com/arpflux/arpflux/internal/input/paste/clean"
+	"github.com/arpflux/arpflux/internal/input/text"
 	"github.com/arpflux/arpflux/internal/testlab"
 )
 
 func TestBinaryDataIsRefused(t *testing.T) {
 	junk := make([]byte, 8192)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(junk)
-	if _, err := ReadThread(t.Context(), "t", bytes.NewReader(junk)); !errors.Is(err, clean.ErrBinary) {
+	if _, err := ReadThread(t.Context(), "t", bytes.NewReader(junk)); !errors.Is(err, text.ErrBinary) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -10,50 +10,32 @@ import (
 	"strings"
 
 	"github.com/arpflux/arpflux/internal/input/paste/line"
+	"github.com/arpflux/arpflux/internal/input/text"
 )
 
 // MaxBytes is the most text that is read from one source.
 const MaxBytes = 1 << 30
 
-// These are the ways in which a source is refused.
-var (
-	ErrBinary  = errors.New("it is binary data, not text; give a capture, a snapshot or terminal output")
-	ErrTooLong = fmt.Errorf("it holds more than %d MiB of text; cut out the part about the network", MaxBytes>>20)
-)
+// ErrTooLong refuses a source of more than MaxBytes.
+var ErrTooLong = fmt.Errorf("it holds more than %d MiB of text; cut out the part about the network", MaxBytes>>20)
 
-const (
-	blockSize = 64 << 10
-	headSize  = 4096 // how much of a source must look like text
-)
+const blockSize = 64 << 10
 
 // Open refuses binary data, and gives the text to be read. That is the posts, and isJSON is true,
 // if r holds an issue as GitHub's API gives it.
-func Open(r io.Reader) (text io.Reader, isJSON bool, err error) {
+func Open(r io.Reader) (content io.Reader, isJSON bool, err error) {
 	in := bufio.NewReaderSize(r, blockSize)
-	head, err := in.Peek(headSize)
+	head, err := in.Peek(text.HeadSize)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, false, err
 	}
-	if isBinary(head) {
-		return nil, false, ErrBinary
+	if err := text.Check(head); err != nil {
+		return nil, false, err
 	}
 	if holdsIssue(in) {
 		return newIssueReader(in), true, nil
 	}
 	return in, false, nil
-}
-
-// isBinary counts the control characters that no terminal session has. Random bytes have 8% of them.
-func isBinary(head []byte) bool {
-	const escape = 0x1b
-	odd := 0
-	for _, b := range head {
-		isTerminals := (b >= '\a' && b <= 0x0f) || b == escape
-		if b < ' ' && !isTerminals {
-			odd++
-		}
-	}
-	return odd > 1 && odd*40 > len(head)
 }
 
 // lineEnds turns every way of ending a line into LF. A terminal that logs CRLF text writes two CRs.
