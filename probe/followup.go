@@ -35,29 +35,37 @@ func followUpStep(followUps ...followUp) step {
 }
 
 func (s *session) askFollowUps(ctx context.Context, followUps []followUp) {
-	var last *review
+	var reviewed reviewState
 	var halfway time.Time // of the first questions' window; zero until they are sent
+	waiting := false
 	for {
-		frames := s.recorder.frames()
+		first := halfway.IsZero()
+		state := reviewState{frames: s.recorder.frames(), overdue: !first && !time.Now().Before(halfway)}
 		lastSent := s.recorder.lastSentAt()
-		overdue := last != nil && !time.Now().Before(halfway)
 		// A frame that is sent counts as a change too, which is what brings a question's next try.
-		if last == nil || frames != last.frames || overdue != last.overdue {
-			last = s.newReview(frames, overdue)
-			last.consult(followUps)
-			if len(last.due) > 0 {
-				s.send(ctx, last.due)
+		if first || state != reviewed {
+			reviewed = state
+			var due batch
+			due, waiting = s.review(followUps, state.overdue)
+			if len(due) > 0 {
+				s.send(ctx, due)
 				lastSent = time.Now()
 			}
 		}
-		if halfway.IsZero() {
+		if first {
 			halfway = time.Now().Add(s.cfg.Window / 2)
 		}
 		left := time.Until(lastSent.Add(s.cfg.Window))
-		if !last.waiting || left <= 0 || !listenFor(ctx, min(repeatGap, left)) {
+		if !waiting || left <= 0 || !listenFor(ctx, min(repeatGap, left)) {
 			return
 		}
 	}
+}
+
+// reviewState is what must change before another review can come out differently.
+type reviewState struct {
+	frames  int
+	overdue bool
 }
 
 // candidate is a remote port that may hold an address, as one local port sees it.
@@ -110,10 +118,8 @@ func (s *session) ask(due batch, q question, to destination, limit int) {
 // review is one look at the evidence, from which the follow-ups decide what to send next.
 type review struct {
 	s       *session
-	frames  int  // how many there were before the look
 	overdue bool // the first questions have had half of their window
 
-	queries   []evidence.Query
 	reactions map[attemptKey]evidence.Reaction // has only the questions that got one
 	// rivalled has the addresses that several remote ports answer for, whichever local ports heard them.
 	rivalled map[netip.Addr]bool
@@ -133,13 +139,12 @@ type remotePort struct {
 	hw   evidence.HWAddr
 }
 
-func (s *session) newReview(frames int, overdue bool) *review {
+// review returns the frames to send next, and whether any question is still open.
+func (s *session) review(followUps []followUp, overdue bool) (due batch, waiting bool) {
 	ev := s.evidence()
 	r := &review{
 		s:               s,
-		frames:          frames,
 		overdue:         overdue,
-		queries:         ev.Queries,
 		reactions:       map[attemptKey]evidence.Reaction{},
 		rivalled:        rivalledAddresses(ev.Queries),
 		provenAddresses: map[portAddress]bool{},
@@ -151,7 +156,8 @@ func (s *session) newReview(frames int, overdue bool) *review {
 	for i := range ev.Tests {
 		r.addTest(&ev.Tests[i])
 	}
-	return r
+	r.consult(followUps, ev.Queries)
+	return r.due, r.waiting
 }
 
 func rivalledAddresses(queries []evidence.Query) map[netip.Addr]bool {
@@ -189,15 +195,15 @@ func (r *review) addTest(t *evidence.Test) {
 }
 
 // consult puts every candidate before every follow-up.
-func (r *review) consult(followUps []followUp) {
+func (r *review) consult(followUps []followUp, queries []evidence.Query) {
 	var c candidate // one for all, since a large probe has tens of thousands
 	consider := func() {
 		for _, f := range followUps {
 			f.consider(r, &c)
 		}
 	}
-	for i := range r.queries {
-		q := &r.queries[i]
+	for i := range queries {
+		q := &queries[i]
 		if len(q.Responders) == 0 {
 			continue
 		}

@@ -107,6 +107,9 @@ func (s *session) checkEntries(q kernelQuestion, current evidence.HWAddr) bool {
 
 // reportUnsafeResponders lists the responders that were spared a CM frame of our own making.
 func reportUnsafeResponders(s *session) {
+	if !slices.ContainsFunc(s.cfg.Targets, netip.Addr.Is6) {
+		return
+	}
 	for _, q := range s.evidence().Queries {
 		method := s.named[q.View.Port].cm.method
 		if method != evidence.MethodRaw && method != evidence.MethodCounter {

@@ -83,7 +83,9 @@ func (s *session) checkCarriers() {
 func (s *session) completeJournal(schedule Schedule) {
 	s.journal.Frames = s.recorder.frames()
 	s.journal.Entries = s.neighbors.cachedTargets()
-	s.journal.Inventory = relevantHosts(s.cfg.Inventory, s.cfg.Targets, s.evidence().Queries)
+	if len(s.cfg.Inventory) > 0 {
+		s.journal.Inventory = relevantHosts(s.cfg.Inventory, s.cfg.Targets, s.evidence().Queries)
+	}
 	s.reportLosses()
 	s.reportMethods()
 	for _, st := range s.steps {

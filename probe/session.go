@@ -152,5 +152,6 @@ func (s *session) sendFrom(ctx context.Context, p *port, frames []frame) {
 	}
 }
 
-// evidence is what the probe has gathered so far.
+// evidence is what the probe has gathered so far. Each call makes a copy, of tens of megabytes in a
+// large probe.
 func (s *session) evidence() evidence.Evidence { return s.recorder.evidence(s.journal) }

@@ -42,6 +42,9 @@ func counterStep(cfg *settings) step {
 // case the device took them first. It also asks the ports that only the follow-ups have found.
 func counterFallbackStep() step {
 	return step{needs: resolutionComplete, run: func(ctx context.Context, s *session) error {
+		if !slices.ContainsFunc(s.ports, func(p *port) bool { return p.cm.counter != nil }) {
+			return nil
+		}
 		heardCM := map[string]bool{}
 		for _, t := range s.evidence().Tests {
 			if isCMAnswer(&t) {
