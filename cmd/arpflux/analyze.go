@@ -2,8 +2,6 @@ package main
 
 import (
 	"errors"
-	"os"
-	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
@@ -58,9 +56,7 @@ func (f *analyzeFlags) run(cmd *cobra.Command, paths []string) error {
 	if err != nil {
 		return err
 	}
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(analyzeGCPercent)
-	}
+	setGCPercent(analyzeGCPercent)
 
 	meter := progress.New(cmd.ErrOrStderr())
 	reader := input.Reader{Stdin: cmd.InOrStdin(), Progress: meter.Reading, ChooseState: thread.ChooseState}

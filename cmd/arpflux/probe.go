@@ -47,6 +47,10 @@ const probeExamples = `  sudo arpflux probe
   sudo arpflux probe --inventory snapshots --sample 4 --jitter 20s --json
   arpflux probe --dry-run 192.0.2.0/28`
 
+// probeGCPercent is below Go's default. A probe mostly waits, and the collector counts the 5 MB of
+// tables in gopacket's layers as live memory, which it would double.
+const probeGCPercent = 40
+
 func newProbeCommand() *cobra.Command {
 	var flags probeFlags
 	cmd := &cobra.Command{
@@ -115,6 +119,7 @@ func (f *probeFlags) send(ctx context.Context, cmd *cobra.Command, cfg probe.Con
 		}
 		cfg.Capture = pcap
 	}
+	setGCPercent(probeGCPercent)
 	ev, runErr := probe.Run(ctx, cfg)
 	runErr = withProbeFlags(runErr)
 	gathered := runErr == nil || ev.Coverage.Frames > 0
