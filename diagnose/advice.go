@@ -2,145 +2,150 @@ package diagnose
 
 import (
 	"cmp"
-	"maps"
 	"net/netip"
 	"slices"
 	"strings"
 
+	"github.com/arpflux/arpflux/diagnose/internal/facts"
+	"github.com/arpflux/arpflux/diagnose/internal/phrase"
 	"github.com/arpflux/arpflux/evidence"
+	"github.com/arpflux/arpflux/internal/finding"
 	"github.com/arpflux/arpflux/internal/fix"
 	"github.com/arpflux/arpflux/internal/list"
 	"github.com/arpflux/arpflux/internal/words/nodeset"
 )
 
-func (t *trial) advice() []Advice {
-	var out []Advice
-	var stale []netip.Addr
-	for _, c := range t.culprits() {
-		stale, out = append(stale, c.addresses...), append(out, t.settingsAdvice(c)...)
-	}
-	faulty := func(id ID) (addresses []netip.Addr, ports []evidence.HWAddr) {
-		for _, f := range t.findings {
-			if f.ID == id && f.Severity == SeverityFault {
-				addresses, ports = append(addresses, f.Address), append(ports, f.HWAddrs...)
-			}
-		}
-		slices.SortFunc(ports, evidence.HWAddr.Compare)
-		return addresses, slices.Compact(ports)
-	}
-	for _, f := range t.findings {
-		if f.ID == NoAnswer && f.Host != "" && !f.Address.IsValid() && t.fleet.verdicts[f.Host] != "" {
-			out = append(out, Advice{Where: f.Host, Why: "check its own ports, cables and switch ports", Commands: []string{"ip -br link", "arpflux check"}})
-		}
-	}
-	out = foldAdvice(out)
-	duplicates, _ := faulty(DuplicateIP)
-	stale, out = append(stale, duplicates...), append(out, t.duplicateAdvice()...)
-	if addresses, ports := faulty(ProxyARP); len(addresses) > 0 {
-		stale = append(stale, addresses...)
-		out = append(out, Advice{Where: "the router with " + t.portList(ports), Commands: []string{},
-			Why: "turn proxy ARP off on that port, or correct the route that makes it look for " + addressList(addresses) + " elsewhere"})
-	}
-	if addresses, ports := faulty(MultipleResponders); len(addresses) > 0 {
-		out = append(out, Advice{Where: "the host that should have " + addressList(addresses), Commands: []string{"ip -br link"},
-			Why: "see whether " + t.portList(ports) + " are all its own: if so this is flux, and otherwise a duplicate"})
-	}
-	if addresses, _ := faulty(NoAnswer); slices.ContainsFunc(addresses, netip.Addr.IsValid) || len(addresses) > 0 && t.fleet.reports == 0 {
-		out = append(out, Advice{Where: "the host that should have " + addressList(addresses),
-			Why:      "check that the address is on a port that is up and on this segment, and that no ARP filter mutes it",
-			Commands: fix.Inspect()})
-	}
-	if addresses, _ := faulty(CMUnanswered); len(addresses) > 0 {
-		out = append(out, Advice{Where: "the client", Commands: []string{"arpflux probe " + addressOr(addresses[len(addresses)-1], "ADDRESS")},
-			Why: "probe all of the server's addresses, which tells a wrong port from a firewall or a missing GID"})
-	}
-	misdirected, _ := faulty(CMMisdirected)
-	stale = append(stale, misdirected...)
-	if addresses, _ := faulty(NonRDMARoute); len(addresses) > 0 {
-		out = append(out, Advice{Where: cmp.Or(t.blamedFor(NonRDMARoute), "the client"), Commands: []string{"ip route get " + addressOr(addresses[len(addresses)-1], "ADDRESS"), "rdma link"},
-			Why: "route " + addressList(addresses) + " through an RDMA port, give the RDMA ports a subnet of their own, " +
-				"or have the application bind an RDMA port's address; arp_ignore alone would not cure this"})
-	}
-	if addresses, _ := faulty(GIDMissing); len(addresses) > 0 {
-		out = append(out, Advice{Where: cmp.Or(t.blamedFor(GIDMissing), "this host"), Commands: []string{"rdma link"},
-			Why: "check that RoCE is enabled and that the GID table has room, then remove and add " + addressList(addresses) + " again"})
-	}
-	if addresses, _ := faulty(WrongNeighbor); len(addresses) > 0 && addresses[0].IsValid() {
-		out = append(out, Advice{Where: cmp.Or(nodeset.Fold(slices.Collect(maps.Keys(t.stale))), "this host"), Commands: fix.Flush(addresses),
-			Why: "drop the wrong entries. They come back as long as the address's host answers or announces from the wrong port"})
-	}
-	out = slices.Concat(out, t.symptomAdvice(), t.settleAdvice())
-	if addresses, _ := faulty(CMRejected); len(addresses) > 0 {
-		out = append(out, Advice{Where: "the host with " + addressList(addresses), Commands: []string{"rdma resource show cm_id"},
-			Why: "check that the service listens on that port, at that address or on all"})
-	}
-	if stale = slices.DeleteFunc(stale, func(a netip.Addr) bool { return !a.IsValid() }); len(stale) > 0 {
-		out = append(out, Advice{Where: "every peer", Commands: fix.Flush(stale),
-			Why: "then drop the entries that may hold the wrong port, and restart the RDMA connections that used them"})
-	}
-	return out
+// step is advice with its place in the order in which to follow it.
+type step struct {
+	order int
+	Advice
 }
 
-// duplicateAdvice gives a step for each set of hosts that share addresses.
-func (t *trial) duplicateAdvice() []Advice {
-	var places []string
-	shared := map[string][]netip.Addr{}
-	for _, f := range t.findings {
-		if f.ID != DuplicateIP || f.Severity != SeverityFault {
-			continue
+// advise says what to do. Most of that is in the findings' rows of the table. ownAdvice is what nodes
+// advised themselves in their saved reports.
+func advise(found findings, f *facts.Facts, ownAdvice map[string][]Advice) []Advice {
+	var steps []step
+	add := func(order int, advice ...Advice) {
+		for _, a := range advice {
+			a.Commands = append([]string{}, a.Commands...) // JSON must not have null.
+			steps = append(steps, step{order, a})
 		}
-		where := "the hosts with " + t.portList(f.HWAddrs)
-		if shared[where] == nil {
-			places = append(places, where)
-		}
-		shared[where] = append(shared[where], f.Address)
 	}
-	return list.Map(places, func(where string) Advice {
-		return Advice{Where: where, Commands: []string{},
-			Why: "take " + addressList(shared[where]) + " off all but one of them; no ARP setting cures a duplicate"}
+	add(finding.OrderSettings, settingsAdvice(found, f, ownAdvice)...)
+	add(finding.OrderErrors, errorAdvice(found, f)...)
+	add(finding.OrderLikelyFlux, likelyFluxAdvice(found, f)...)
+	add(finding.OrderFlushPeers, flushAdvice(found)...)
+	for _, alike := range list.GroupBy(found.all, func(m *merged) finding.ID { return m.ID }) {
+		for _, template := range alike[0].ID.Row().Advice.Steps {
+			for _, subjects := range subjectsOf(template, alike, f) {
+				add(template.Order, fillIn(template, subjects, alike, f))
+			}
+		}
+	}
+	slices.SortStableFunc(steps, func(a, b step) int { return a.order - b.order })
+	return list.Map(steps, func(s step) Advice { return s.Advice })
+}
+
+// subjectsOf splits the findings of one row into the sets that each get the step.
+func subjectsOf(template finding.Step, alike []*merged, f *facts.Facts) [][]*merged {
+	// In a fleet, a finding with no address is about a node, if the row has a step for that.
+	hasNodeStep := slices.ContainsFunc(alike[0].ID.Row().Advice.Steps, func(s finding.Step) bool {
+		return s.For == finding.ForNodes
+	})
+	aboutNode := func(m *merged) bool { return hasNodeStep && f.Saved.Reports > 0 && !m.Address.IsValid() }
+	subjects := list.Filter(alike, func(m *merged) bool {
+		switch template.For {
+		case finding.ForAllSeverities:
+			return true
+		case finding.ForNodes:
+			return aboutNode(m) && m.Host != "" && f.Saved.Nodes[m.Host].Reported
+		case finding.ForEachError:
+			return false // errorAdvice goes by the errors, and not by their findings.
+		default:
+			flushable := template.Script != finding.ScriptFlush || m.Address.IsValid()
+			return m.Severity == finding.Fault && !aboutNode(m) && flushable
+		}
+	})
+	return list.GroupBy(subjects, func(m *merged) string {
+		if template.For == finding.ForEachPortSet {
+			return f.PortWords(m.HWAddrs...)
+		}
+		return ""
 	})
 }
 
-// blamedFor names the hosts that have findings of one kind.
-func (t *trial) blamedFor(id ID) string {
-	var names []string
-	for _, f := range t.findings {
-		if f.ID == id && f.Host != "" {
-			names = append(names, f.Host)
+// fillIn words a step for its subjects, which are some of the findings of its row.
+func fillIn(template finding.Step, subjects, alike []*merged, f *facts.Facts) Advice {
+	addresses := list.Map(subjects, func(m *merged) netip.Addr { return m.Address })
+	var ports []evidence.HWAddr
+	for _, m := range subjects {
+		ports = append(ports, m.HWAddrs...)
+	}
+	hosts := ""
+	switch {
+	case !strings.Contains(template.Where, "{hosts}"):
+	case template.For == finding.ForNodes:
+		hosts = foldHosts(subjects)
+	case alike[0].ID.Row().Blame == finding.BlameCache:
+		hosts = foldCachingHosts(alike)
+	default:
+		hosts = foldHosts(alike)
+	}
+	advice := replaceIn(template,
+		"{addresses}", phrase.Addresses(addresses),
+		"{address}", phrase.AddressOr(addresses[len(addresses)-1], "ADDRESS"),
+		"{ports}", f.PortWords(sortedPorts(ports)...),
+		"{hosts}", cmp.Or(hosts, template.Unnamed),
+	)
+	switch template.Script {
+	case finding.ScriptInspect:
+		advice.Commands = fix.Inspect()
+	case finding.ScriptFlush:
+		advice.Commands = fix.Flush(addresses)
+	}
+	return advice
+}
+
+// replaceIn takes pairs of a placeholder and its words.
+func replaceIn(template finding.Step, pairs ...string) Advice {
+	replace := strings.NewReplacer(pairs...).Replace
+	return Advice{Where: replace(template.Where), Why: replace(template.Why), Commands: list.Map(template.Commands, replace)}
+}
+
+func foldCachingHosts(found []*merged) string {
+	var hosts []string
+	for _, m := range found {
+		hosts = append(hosts, m.CachedBy...)
+	}
+	return nodeset.Fold(hosts)
+}
+
+// flushAdvice has the peers drop what they may have learnt from the faults.
+func flushAdvice(found findings) []Advice {
+	var stale []netip.Addr
+	for _, m := range found.all {
+		advice := m.ID.Row().Advice
+		// Settings are changed even for a warning, and the peers' entries are older than that change.
+		acted := m.Severity == finding.Fault || advice.FixSettings
+		if advice.FlushPeers && acted && m.Address.IsValid() {
+			stale = append(stale, m.Address)
 		}
 	}
-	return nodeset.Fold(names)
+	if len(stale) == 0 {
+		return nil
+	}
+	return []Advice{{
+		Where: "every peer", Commands: fix.Flush(stale),
+		Why: "then drop the entries that may hold the wrong port, and restart the RDMA connections that used them",
+	}}
 }
 
 // foldAdvice makes one step of those that are alike on several hosts.
 func foldAdvice(all []Advice) []Advice {
-	var out []Advice
-	var hosts [][]string
-	index := map[string]int{}
-	for _, a := range all {
-		key := strings.Join(append([]string{a.Why}, a.Commands...), "\n")
-		i, seen := index[key]
-		if !seen {
-			i, index[key], out, hosts = len(out), len(out), append(out, a), append(hosts, nil)
-		}
-		hosts[i] = append(hosts[i], a.Where)
-	}
-	for i := range out {
-		out[i].Where = nodeset.Fold(hosts[i])
-	}
-	return out
-}
-
-func addressList(addresses []netip.Addr) string {
-	if len(addresses) > 1 { // a finding with no address adds nothing beside one that has it
-		addresses = slices.DeleteFunc(slices.Clone(addresses), func(a netip.Addr) bool { return !a.IsValid() })
-	}
-	return and(list.Map(addresses, func(a netip.Addr) string { return addressOr(a, "the peer's address") }))
-}
-
-func addressOr(a netip.Addr, unknown string) string {
-	if !a.IsValid() {
-		return unknown
-	}
-	return a.String()
+	text := func(a Advice) string { return a.Why + "\n" + strings.Join(a.Commands, "\n") }
+	return list.Map(list.GroupBy(all, text), func(alike []Advice) Advice {
+		folded := alike[0]
+		folded.Where = nodeset.Fold(list.Map(alike, func(a Advice) string { return a.Where }))
+		return folded
+	})
 }

@@ -6,157 +6,184 @@ import (
 	"net/netip"
 	"slices"
 
+	"github.com/arpflux/arpflux/diagnose/internal/facts"
+	"github.com/arpflux/arpflux/diagnose/internal/parallel"
+	"github.com/arpflux/arpflux/diagnose/internal/phrase"
 	"github.com/arpflux/arpflux/evidence"
+	"github.com/arpflux/arpflux/internal/finding"
 	"github.com/arpflux/arpflux/internal/fix"
 	"github.com/arpflux/arpflux/internal/kernel"
+	"github.com/arpflux/arpflux/internal/list"
 	"github.com/arpflux/arpflux/internal/words/safe"
 )
 
-// culprit is a host whose ARP settings are to blame.
-type culprit struct {
-	name      string
-	addresses []netip.Addr
+// faultyHost is a host whose ARP settings are to blame, with what its findings have shown.
+type faultyHost struct {
+	name      string       // It is empty if unknown.
+	addresses []netip.Addr // They are sorted, and there is at least one.
 	ports     []evidence.HWAddr
-	heard     bool // on the wire
-	muted     bool // a filter keeps the right port from answering
-	missing   bool // the right port was not heard at all
-	apart     bool // its ports are on different segments
-	plan      fix.Plan
+
+	observed     bool // The wire showed a fault.
+	ownerMuted   bool // A filter keeps the right port from answering.
+	ownerUnheard bool // The right port was not heard at all.
+	ownerApart   bool // The right port is on another segment.
+
+	advice []Advice
 }
 
-func (t *trial) culprits() []*culprit {
-	type key struct {
+// settingsAdvice says how to change the ARP settings of each host that is to blame.
+func settingsAdvice(found findings, f *facts.Facts, ownAdvice map[string][]Advice) []Advice {
+	// Ports tell the hosts apart where names do not.
+	type hostKey struct {
 		name string
-		root evidence.HWAddr
+		port evidence.HWAddr
 	}
-	var all []*culprit
-	index := map[key]*culprit{}
-	for _, f := range t.findings {
-		if f.ID != ARPFlux && f.ID != WrongPort && f.ID != WrongAnnounce && f.ID != SilentPort || !f.Address.IsValid() {
-			continue
+	curable := list.Filter(found.all, func(m *merged) bool { return m.ID.Row().Advice.FixSettings && m.Address.IsValid() })
+	byHost := list.GroupBy(curable, func(m *merged) hostKey {
+		if m.Host == "" && len(m.HWAddrs) > 0 {
+			return hostKey{port: f.HostKey(m.HWAddrs[0])}
 		}
-		k := key{name: f.Host}
-		if k.name == "" && len(f.HWAddrs) > 0 {
-			k.root = t.hosts.root(f.HWAddrs[0])
-		}
-		c := index[k]
-		if c == nil {
-			c = &culprit{name: f.Host}
-			index[k], all = c, append(all, c)
-		}
-		c.addresses, c.ports = append(c.addresses, f.Address), append(c.ports, f.HWAddrs...)
-		c.heard = c.heard || f.Basis == BasisObserved
-		c.muted = c.muted || f.ID == SilentPort || f.ID == WrongPort && f.Basis == BasisPredicted
-		for _, q := range t.byAddress[f.Address] {
-			if f.ID == WrongPort && len(q.Responders) > 0 && !q.answeredBy(t.owner(q)) {
-				switch {
-				case t.elsewhere(q) != nil:
-					c.apart = true
-				case slices.Contains(q.Hidden, t.owner(q)):
-					c.muted = true
-				default:
-					c.missing = true
-				}
-			}
+		return hostKey{name: m.Host}
+	})
+	hosts := list.Map(byHost, func(own []*merged) *faultyHost { return newFaultyHost(own, f) })
+	parallel.Each(hosts, func(h *faultyHost) { h.advice = h.searchedAdvice(f) })
+
+	var all []Advice
+	for _, h := range hosts {
+		switch {
+		case len(h.advice) > 0:
+			all = append(all, h.advice...)
+		case len(ownAdvice[h.name]) > 0:
+			all = append(all, ownAdvice[h.name]...)
+		default:
+			all = append(all, h.usualAdvice(f))
 		}
 	}
-	for _, c := range all {
-		slices.SortFunc(c.addresses, netip.Addr.Compare)
-		slices.SortFunc(c.ports, evidence.HWAddr.Compare)
-		c.addresses, c.ports = slices.Compact(c.addresses), slices.Compact(c.ports)
+	return foldAdvice(all)
+}
+
+func newFaultyHost(own []*merged, f *facts.Facts) *faultyHost {
+	h := &faultyHost{name: own[0].Host}
+	for _, m := range own {
+		h.addresses = append(h.addresses, m.Address)
+		h.ports = append(h.ports, m.HWAddrs...)
+		h.observed = h.observed || m.Basis == finding.Observed
+		if m.ID == finding.SilentPort || (m.ID == finding.WrongPort && m.Basis == finding.Predicted) {
+			h.ownerMuted = true
+		}
+		if m.ID == finding.WrongPort {
+			h.locateOwner(m.Address, f)
+		}
 	}
-	inParallel(all, t.search)
+	slices.SortFunc(h.addresses, netip.Addr.Compare)
+	h.addresses = slices.Compact(h.addresses)
+	h.ports = sortedPorts(h.ports)
+	return h
+}
+
+// locateOwner notes why the owner of an address was not among those that answered for it.
+func (h *faultyHost) locateOwner(address netip.Addr, f *facts.Facts) {
+	for _, q := range f.QueriesFor(address) {
+		owner := f.Owner(q)
+		switch {
+		case len(q.Responders) == 0 || q.AnsweredBy(owner):
+		case f.OwnerElsewhere(q) != nil:
+			h.ownerApart = true
+		case q.Hides(owner):
+			h.ownerMuted = true
+		default:
+			h.ownerUnheard = true
+		}
+	}
+}
+
+// searchedAdvice finds the smallest fix in the host's configuration. It is empty if that is not known well enough.
+func (h *faultyHost) searchedAdvice(f *facts.Facts) []Advice {
+	holder, known := f.Hosts.Holder(h.addresses[0])
+	if !known {
+		return nil
+	}
+	where := holder.Host.Name
+	if where == "" {
+		where = "the host with " + phrase.Addresses(h.addresses)
+	}
+	var all []Advice
+	add := func(why string, commands ...string) { all = append(all, Advice{where, why, commands}) }
+
+	for _, address := range h.addresses {
+		if place, ok := f.Hosts.Holder(address); ok && phrase.DeadState(place.Port) != "" {
+			port := place.Port
+			add(fmt.Sprintf("%s is %s: bring its link up, or take %s off it", port.Name, phrase.DeadState(port), address),
+				"ip -br link show dev "+safe.Shell(port.Name))
+		}
+	}
+	if len(all) == len(h.addresses) {
+		return all
+	}
+	plan := fix.Search(holder.Host.Host, fix.Options{Wiring: h.wiring(holder, f)})
+	for _, caution := range plan.Cautions {
+		add("mind this before the next step. " + caution)
+	}
+	if !plan.Empty() {
+		add("let each port answer for and announce only its own addresses. "+
+			"This lasts until reboot; 'arpflux fix --help' tells how to make it last", plan.Commands()...)
+	}
+	for _, manual := range plan.Manual {
+		add(manual)
+	}
+	modelled := func(address netip.Addr) bool { return holder.Host.PredictionFor(address) != nil }
+	if len(all) == 0 && !plan.Unsure && slices.ContainsFunc(h.addresses, modelled) {
+		add("its settings, as they were read, do not explain this: "+
+			"check them again, and look at its cabling and ARP firewall", "arpflux check")
+	}
 	return all
 }
 
-// search finds the fix of a host whose configuration is known. Ports that the wire showed to be at
+// wiring is that of the self-test, if there was one. Otherwise the ports that the wire showed to be at
 // fault share a segment, whatever their subnets.
-func (f *facts) search(c *culprit) {
-	holder, ok := f.known.holder(c.addresses[0])
-	if !ok {
-		return
+func (h *faultyHost) wiring(holder facts.Place, f *facts.Facts) kernel.Wiring {
+	if holder.Host.Wiring != nil || !h.observed || h.ownerApart {
+		return holder.Host.Wiring
 	}
-	h := holder.host
-	wiring := h.wiring()
-	if wiring == nil && c.heard && !c.apart {
-		wiring = kernel.Wiring{holder.port.Name: 0}
-		for _, hw := range c.ports {
-			if p, ok := f.known.portOf(hw); ok && p.host == h {
-				wiring[p.port.Name] = 0
-			}
+	wiring := kernel.Wiring{holder.Port.Name: 0}
+	for _, hw := range h.ports {
+		if place, ok := f.Hosts.PortOf(hw); ok && place.Host == holder.Host {
+			wiring[place.Port.Name] = 0
 		}
 	}
-	c.plan = fix.Search(h.Host, fix.Options{Wiring: wiring})
+	return wiring
 }
 
-func (t *trial) planAdvice(c *culprit) []Advice {
-	holder, ok := t.known.holder(c.addresses[0])
-	if !ok {
-		return nil
-	}
-	h := holder.host
-	where := cmp.Or(h.Name, "the host with "+addressList(c.addresses))
-	var out []Advice
-	for _, address := range c.addresses {
-		if at, ok := t.known.holder(address); ok && stateWords[at.port.State] != "" {
-			out = append(out, Advice{Where: where, Commands: []string{"ip -br link show dev " + safe.Shell(at.port.Name)},
-				Why: fmt.Sprintf("%s is %s: bring its link up, or take %s off it", at.port.Name, stateWords[at.port.State], address)})
-		}
-	}
-	if len(out) == len(c.addresses) {
-		return out
-	}
-	plan := c.plan
-	for _, what := range plan.Cautions {
-		out = append(out, Advice{Where: where, Why: "mind this before the next step. " + what, Commands: []string{}})
-	}
-	if !plan.Empty() {
-		out = append(out, Advice{Where: where, Commands: plan.Commands(),
-			Why: "let each port answer for and announce only its own addresses. This lasts until reboot; 'arpflux fix --help' tells how to make it last"})
-	}
-	for _, what := range plan.Manual {
-		out = append(out, Advice{Where: where, Why: what, Commands: []string{}})
-	}
-	modelled := slices.ContainsFunc(h.predict(), func(p kernel.Prediction) bool { return slices.Contains(c.addresses, p.Address) })
-	if len(out) == 0 && !plan.Unsure && modelled {
-		out = append(out, Advice{Where: where, Commands: []string{"arpflux check"},
-			Why: "its settings, as they were read, do not explain this: check them again, and look at its cabling and ARP firewall"})
-	}
-	return out
-}
-
-func (t *trial) settingsAdvice(c *culprit) []Advice {
-	if planned := t.planAdvice(c); len(planned) > 0 {
-		return planned
-	}
-	if own := t.fleet.advice[c.name]; len(own) > 0 {
-		return own
-	}
-	remedy := fix.Remedy{Addresses: c.addresses, Unmute: c.muted || c.missing}
-	for _, hw := range c.ports {
-		name := t.portLabels[hw].Port
-		if p, ok := t.known.portOf(hw); ok {
-			name = p.port.Name
+// usualAdvice gives the fix that works whatever the host's settings are.
+func (h *faultyHost) usualAdvice(f *facts.Facts) Advice {
+	remedy := fix.Remedy{Addresses: h.addresses, Unmute: h.ownerMuted || h.ownerUnheard}
+	for _, hw := range h.ports {
+		name := f.PortLabel(hw).Port
+		if place, ok := f.Hosts.PortOf(hw); ok {
+			name = place.Port.Name
 		}
 		remedy.Ports = append(remedy.Ports, fix.Port{Name: name, HWAddr: hw})
 	}
-	for _, address := range c.addresses {
-		if p, ok := t.known.holder(address); ok {
-			remedy.Ports = append(remedy.Ports, fix.Port{Name: p.port.Name, Address: address})
-		} else if l := t.addressLabels[address]; l.Port != "" && l.Host == c.name {
-			remedy.Ports = append(remedy.Ports, fix.Port{Name: l.Port, Address: address})
+	for _, address := range h.addresses {
+		label := f.AddressLabel(address)
+		if holder, ok := f.Hosts.Holder(address); ok {
+			remedy.Ports = append(remedy.Ports, fix.Port{Name: holder.Port.Name, Address: address})
+		} else if label.Port != "" && label.Host == h.name {
+			remedy.Ports = append(remedy.Ports, fix.Port{Name: label.Port, Address: address})
 		}
 	}
 	why := "let each port answer for and announce only its own addresses"
-	if c.muted {
+	if h.ownerMuted {
 		why += ", and lift the filter that mutes the owner"
 	}
 	why += ". This lasts until reboot, and addresses on lo will no longer be answered"
-	if c.missing {
-		why += ". The owner was not heard: if it is not on this segment, move the address first, or nothing will answer for it"
+	if h.ownerUnheard {
+		why += ". The owner was not heard: if it is not on this segment, move the address first, " +
+			"or nothing will answer for it"
 	}
-	if c.apart {
+	if h.ownerApart {
 		why += ". Peers must reach each address by the rail that it is on"
 	}
-	return []Advice{{Where: cmp.Or(c.name, "the host with "+addressList(c.addresses)), Why: why, Commands: remedy.Commands()}}
+	where := cmp.Or(h.name, "the host with "+phrase.Addresses(h.addresses))
+	return Advice{Where: where, Why: why, Commands: remedy.Commands()}
 }

@@ -5,9 +5,11 @@ import (
 	"net/netip"
 	"slices"
 
+	"github.com/arpflux/arpflux/diagnose/internal/facts"
+	"github.com/arpflux/arpflux/diagnose/internal/rules"
 	"github.com/arpflux/arpflux/evidence"
+	"github.com/arpflux/arpflux/internal/finding"
 	"github.com/arpflux/arpflux/internal/list"
-	"github.com/arpflux/arpflux/internal/words/nodeset"
 )
 
 // maxAnswers is how many rows a fleet keeps before it keeps only the first for each address.
@@ -16,203 +18,254 @@ const maxAnswers = 4096
 // Fleet gathers the saved reports of many nodes, for one verdict with any other evidence. Its memory
 // follows the number of addresses, not that of reports. The zero value is ready to use.
 type Fleet struct {
-	first     Report
-	reports   int
-	unsettled bool
-	verdicts  map[string]Verdict
-	missing   map[string]string // why each gave no report
-	ownNames  map[string]string // what each node calls itself
-	aliases   map[string]bool   // names of snapshots that go by their reports' names
+	first Report
 
-	sightings   []*adopted
-	index       map[adoptedKey]*adopted
-	reach       reach
-	probed      map[netip.Addr]bool // answered in a probe, or tested by its own node
+	// saved is what the rules judge.
+	saved    facts.Saved
+	findings map[savedKey]*facts.SavedFinding
+
+	// The rest is passed on to the fleet's report.
 	answers     []Answer
 	predictions []Prediction
-	predicted   map[netip.Addr]string // by which node; empty if by several
-	holders     map[netip.Addr]string // the same, by the nodes' own addresses
-	checked     map[netip.Addr][]offer
 	connections []Connection
-	advice      map[string][]Advice // of the nodes that judged themselves
-	coverage    Coverage
+	advice      map[string][]Advice // what the nodes that judged their own settings advised themselves
+	counts      Coverage
 	untested    remarks
-	remarks     remarks
-	notes       []string // the remarks in words, once Judge is called
+	notes       remarks
 }
 
-type adoptedKey struct {
+// savedKey is what saved findings must have in common to count as one that several nodes reported.
+type savedKey struct {
 	id       ID
 	severity Severity
 	basis    Basis
 	address  netip.Addr
-	node     string // if it is about the node that reported it
-}
-
-// adopted is a finding that some nodes reported.
-type adopted struct {
-	Finding
-	nodes []string
+	host     string // It is empty unless the finding is about one host, whatever its address.
 }
 
 func (f *Fleet) start() {
-	if f.verdicts == nil {
-		f.verdicts, f.missing, f.index = map[string]Verdict{}, map[string]string{}, map[adoptedKey]*adopted{}
-		f.reach, f.ownNames, f.aliases, f.checked = newReach(), map[string]string{}, map[string]bool{}, map[netip.Addr][]offer{}
-		f.probed, f.holders = map[netip.Addr]bool{}, map[netip.Addr]string{}
-		f.predicted, f.advice = map[netip.Addr]string{}, map[string][]Advice{}
+	if f.findings == nil {
+		f.saved = facts.NewSaved()
+		f.findings = map[savedKey]*facts.SavedFinding{}
+		f.advice = map[string][]Advice{}
 	}
 }
 
 // Expect says that a node should have a report or a snapshot, and why it may have none.
 func (f *Fleet) Expect(node, why string) {
 	f.start()
-	f.missing[node] = cmp.Or(f.missing[node], why)
+	f.saved.Expected[node] = cmp.Or(f.saved.Expected[node], why)
 }
 
 // Add takes the report that a node made.
 func (f *Fleet) Add(node string, r Report) {
 	f.start()
-	if f.reports++; f.reports == 1 {
+	if f.saved.Reports == 0 {
 		f.first = r
 	}
-	f.account(node, r)
-	f.ownNames[node] = cmp.Or(f.ownNames[node], r.Node)
-	for _, a := range r.NodeAddresses {
-		if other, seen := f.holders[a]; !seen {
-			f.holders[a] = node
-		} else if other != node {
-			f.holders[a] = ""
-		}
-	}
-	// A node may know itself by another name than the fleet does, and a peer by its own.
-	own := func(host string) string {
-		if host != "" && host == r.Node {
-			return node
-		}
-		return host
-	}
-	for _, finding := range r.Findings {
-		host := finding.Host
-		if len(r.NodeAddresses) == 0 || !finding.Address.IsValid() || finding.ID == NonRDMARoute || finding.Basis == BasisPredicted && len(r.Predictions) > 0 ||
-			slices.Contains(r.NodeAddresses, finding.Address) {
-			host = own(host)
-		}
-		f.adopt(node, finding, host)
-	}
-	settled := r.Node != "" && r.Verdict != VerdictInconclusive
-	for _, a := range r.Answers {
-		heard := len(a.Responders) > 0
-		if settled && heard && a.Requests > 0 {
-			f.probed[a.Address] = true
-		}
-		if first := heard && f.reach.hear(node, a.Address); first || len(f.answers) < maxAnswers {
-			a.Via = node + " " + a.Via
-			f.answers = append(f.answers, a)
-		}
-	}
-	f.reach.addPorts(node, r.Answers)
-	for _, p := range r.Predictions {
-		switch mine := p.Host != "" && p.Host == r.Node; {
-		case mine && r.Coverage.Frames == 0 && slices.Contains(p.Answering, p.Port):
-			f.checked[p.Address] = append(f.checked[p.Address], offer{node, p.Port})
-		case mine && r.Coverage.Frames > 0 && settled && p.Shared:
-			f.probed[p.Address] = true
-		}
-		p.Host = own(p.Host)
-		if other, seen := f.predicted[p.Address]; !seen {
-			f.predictions, f.predicted[p.Address] = append(f.predictions, p), p.Host
-		} else if other != p.Host {
-			f.predicted[p.Address] = ""
-		}
-	}
-	for _, a := range r.Advice {
-		if a.Where != "" && a.Where == r.Node && len(r.Predictions) > 0 {
-			a.Where = node
-			f.advice[node] = append(f.advice[node], a)
-		}
-	}
+	f.saved.Reports++
+	report := nodeReport{node, &r}
+	f.addNodes(report)
+	f.addFindings(report)
+	f.addAnswers(report)
+	f.addDeafPorts(report)
+	f.addPredictions(report)
 	f.connections = append(f.connections, r.Connections...)
-	c := &f.coverage
-	c.Frames, c.Drops = c.Frames+r.Coverage.Frames, c.Drops+r.Coverage.Drops
-	c.ARP, c.ND, c.CM = c.ARP+r.Coverage.ARP, c.ND+r.Coverage.ND, c.CM+r.Coverage.CM
+	f.counts.add(r.Coverage)
+
+	speaker := node
 	if r.Node == "" {
-		node = ""
+		speaker = ""
 	}
-	f.untested.add(node, r.Coverage.Untested)
-	f.remarks.add(node, r.Notes)
-}
-
-// holder is the node that has an address, by its own report.
-func (f *Fleet) holder(a netip.Addr) string { return cmp.Or(f.predicted[a], f.holders[a]) }
-
-func (f *Fleet) adopt(node string, finding Finding, host string) {
-	key := adoptedKey{finding.ID, finding.Severity, finding.Basis, finding.Address, ""}
-	finding.Host = host
-	switch {
-	case finding.ID == NonRDMARoute || finding.ID == WrongNeighbor && finding.Basis == BasisObserved && len(finding.Citations) == 0:
-		key.node = node
-		if finding.ID == NonRDMARoute {
-			finding.Host = cmp.Or(host, node)
-		}
-	case !finding.Address.IsValid():
-		key.node = host
-	}
-	a := f.index[key]
-	if a == nil {
-		a = &adopted{Finding: finding}
-		f.index[key], f.sightings = a, append(f.sightings, a)
-	}
-	a.Host, a.nodes = cmp.Or(a.Host, finding.Host), append(a.nodes, node)
+	f.untested.add(speaker, r.Coverage.Untested)
+	f.notes.add(speaker, r.Notes)
 }
 
 // Judge reaches one verdict on the reports and ev. A single report alone comes back as it was.
 func (f *Fleet) Judge(ev evidence.Evidence) Report {
-	f.start()
-	if f.reports == 1 && len(f.missing) == 0 && len(ev.Hosts) == 0 && ev.Coverage.Frames+len(ev.Coverage.Untested)+len(ev.Coverage.Notes) == 0 {
+	gathered := len(ev.Hosts) + ev.Coverage.Frames + len(ev.Coverage.Untested) + len(ev.Coverage.Notes)
+	if f.saved.Reports == 1 && len(f.saved.Expected) == 0 && gathered == 0 {
 		return f.first
 	}
-	f.coverage.Untested, f.notes = f.untested.lines(), f.remarks.lines()
-	ev.Hosts = f.underTheirNames(ev.Hosts)
-	return judge(ev, f)
+	return judge(ev, f, rules.All())
 }
 
-// savedAnswers names the rows of saved reports after the hosts that are known now.
-func (t *trial) savedAnswers() []Answer {
-	return list.Map(t.fleet.answers, func(a Answer) Answer {
-		a.Host = cmp.Or(t.nodeWith(a.Address), a.Host)
-		a.Responders = list.Map(a.Responders, func(r Responder) Responder {
-			if p, ok := t.known.portOf(r.HWAddr); ok {
-				r.Host, r.Port = p.host.Name, p.port.Name
+// nodeReport is a saved report, with the name by which the fleet knows its node.
+type nodeReport struct {
+	node string
+	*Report
+}
+
+// isOwn reports whether a name in the report is that of the node that made it.
+func (r nodeReport) isOwn(host string) bool { return host != "" && host == r.Node }
+
+// fleetName gives the fleet's name for a host, since a node may know itself by another.
+func (r nodeReport) fleetName(host string) string {
+	if r.isOwn(host) {
+		return r.node
+	}
+	return host
+}
+
+// conclusive reports whether a node made the report itself, and reached a verdict.
+func (r nodeReport) conclusive() bool { return r.Node != "" && r.Verdict != VerdictInconclusive }
+
+// addNodes notes who reported. A saved verdict on a fleet speaks for that fleet's nodes.
+func (f *Fleet) addNodes(r nodeReport) {
+	saved := &f.saved
+	saved.OwnNames[r.node] = cmp.Or(saved.OwnNames[r.node], r.Node)
+	for _, address := range r.NodeAddresses {
+		claimFor(saved.Holders, address, r.node)
+	}
+	reported := func(node string, inconclusive bool) {
+		saved.Nodes[node] = facts.SavedNode{Reported: true, Inconclusive: inconclusive || saved.Nodes[node].Inconclusive}
+	}
+	if r.Node != "" || len(r.Nodes.Reported)+len(r.Nodes.Missing) < 2 {
+		reported(r.node, r.Verdict == VerdictInconclusive)
+		return
+	}
+	for _, node := range r.Nodes.Reported {
+		reported(node, false)
+	}
+	for _, node := range r.Nodes.Inconclusive {
+		reported(node, true)
+	}
+	for _, node := range r.Nodes.Missing {
+		f.Expect(node, "")
+	}
+	// Whatever else left that verdict open cannot be told from its missing nodes, so it stays open.
+	saved.Inconclusive = saved.Inconclusive || r.Verdict == VerdictInconclusive
+}
+
+// claimFor enters a host as the one with an address, and reports whether it is the first. An address that
+// several hosts claim is left with the empty name.
+func claimFor(hosts map[netip.Addr]string, address netip.Addr, host string) bool {
+	other, claimed := hosts[address]
+	if !claimed {
+		hosts[address] = host
+	} else if other != host {
+		hosts[address] = ""
+	}
+	return !claimed
+}
+
+func (f *Fleet) addFindings(r nodeReport) {
+	for _, found := range list.Pointers(r.Findings) {
+		host := found.Host
+		if r.isOwn(host) && r.mayBeAboutItself(found) {
+			host = r.node
+		}
+		key := savedKey{found.ID, found.Severity, found.Basis, found.Address, ""}
+		blame := finding.ID(found.ID).Row().Blame
+		switch {
+		case blame == finding.BlameSender:
+			key.host = r.node
+			host = cmp.Or(host, r.node)
+		case blame == finding.BlameCache && found.Basis == BasisObserved && len(found.Citations) == 0:
+			key.host = r.node // The entry is in the node's own table, and not in a file that it read.
+		case !found.Address.IsValid():
+			key.host = host
+		}
+		saved := f.findings[key]
+		if saved == nil {
+			saved = &facts.SavedFinding{Finding: restate(found)}
+			f.findings[key] = saved
+			f.saved.Findings = append(f.saved.Findings, saved)
+		}
+		saved.Host = cmp.Or(saved.Host, host)
+		saved.Nodes = append(saved.Nodes, r.node)
+	}
+}
+
+// mayBeAboutItself reports whether a finding that bears the node's own name can be about the node. A peer
+// may have the same name, as in a fleet of hosts that are all called localhost.
+func (r nodeReport) mayBeAboutItself(found *Finding) bool {
+	fromOwnSettings := found.Basis == BasisPredicted && len(r.Predictions) > 0
+	blamesSender := finding.ID(found.ID).Row().Blame == finding.BlameSender
+	if fromOwnSettings || blamesSender || len(r.NodeAddresses) == 0 || !found.Address.IsValid() {
+		return true
+	}
+	return slices.Contains(r.NodeAddresses, found.Address)
+}
+
+// restate gives a saved finding as a rule would state it, with no host yet. It drops the citations and
+// the lines that repeat them, which point into files that the fleet has not read.
+func restate(found *Finding) finding.Finding {
+	return finding.Finding{
+		ID: finding.ID(found.ID), Severity: finding.Severity(found.Severity), Basis: finding.Basis(found.Basis),
+		Address: found.Address, Summary: found.Summary, HWAddrs: found.HWAddrs,
+		Evidence: found.Evidence[:max(0, len(found.Evidence)-len(found.Citations))],
+	}
+}
+
+func (f *Fleet) addAnswers(r nodeReport) {
+	saved := &f.saved
+	for _, a := range r.Answers {
+		firstHeard := false
+		if len(a.Responders) > 0 {
+			hearers := saved.Hearers[a.Address]
+			firstHeard = hearers.Count == 0
+			if firstHeard || hearers.Last != r.node {
+				saved.Hearers[a.Address] = facts.Hearers{Count: hearers.Count + 1, Last: r.node}
+				saved.Hearing[r.node] = true
 			}
-			return r
-		})
-		return a
-	})
-}
-
-func (t *trial) savedPredictions() []Prediction {
-	return slices.DeleteFunc(slices.Clone(t.fleet.predictions), func(p Prediction) bool { return len(t.known.byAddress[p.Address]) > 0 })
-}
-
-// groups folds the findings of one kind over their hosts.
-func groups(findings []Finding) []Group {
-	type class struct {
-		id       ID
-		severity Severity
-	}
-	out := []Group{}
-	hosts := map[class][]string{}
-	for _, f := range findings {
-		if n := len(out); n == 0 || out[n-1].ID != f.ID || out[n-1].Severity != f.Severity {
-			out = append(out, Group{ID: f.ID, Severity: f.Severity})
+			if r.conclusive() && a.Requests > 0 {
+				saved.Probed[a.Address] = true
+			}
 		}
-		if out[len(out)-1].Findings++; f.Host != "" {
-			hosts[class{f.ID, f.Severity}] = append(hosts[class{f.ID, f.Severity}], f.Host)
+		if firstHeard || len(f.answers) < maxAnswers {
+			a.Via = r.node + " " + a.Via
+			f.answers = append(f.answers, a)
 		}
 	}
-	for i, g := range out {
-		out[i].Hosts = nodeset.Fold(hosts[class{g.ID, g.Severity}])
+}
+
+// addDeafPorts notes what a node asked for only from ports that heard nobody.
+func (f *Fleet) addDeafPorts(r nodeReport) {
+	saved := &f.saved
+	hears := map[string]bool{}
+	for _, a := range r.Answers {
+		if len(a.Responders) > 0 {
+			hears[a.Via] = true
+		}
 	}
-	return out
+	for _, a := range r.Answers {
+		if !hears[a.Via] {
+			saved.DeafPort[r.node] = true
+			saved.AskedDeaf[facts.Asking{Node: r.node, Address: a.Address}] = true
+		}
+	}
+	if !saved.DeafPort[r.node] {
+		return
+	}
+	for _, a := range r.Answers {
+		if hears[a.Via] {
+			delete(saved.AskedDeaf, facts.Asking{Node: r.node, Address: a.Address})
+		}
+	}
+}
+
+// addPredictions takes what a node made of its own settings.
+func (f *Fleet) addPredictions(r nodeReport) {
+	saved := &f.saved
+	for _, p := range r.Predictions {
+		switch {
+		case !r.isOwn(p.Host):
+		case r.Coverage.Frames == 0 && slices.Contains(p.Answering, p.Port):
+			saved.Offers[p.Address] = append(saved.Offers[p.Address], facts.Offer{Node: r.node, Port: p.Port})
+		case r.Coverage.Frames > 0 && r.conclusive() && p.Shared:
+			saved.Probed[p.Address] = true
+		}
+		p.Host = r.fleetName(p.Host)
+		isFirst := claimFor(saved.Predictors, p.Address, p.Host)
+		if isFirst {
+			f.predictions = append(f.predictions, p)
+		}
+	}
+	for _, a := range r.Advice {
+		if r.isOwn(a.Where) && len(r.Predictions) > 0 {
+			a.Where = r.node
+			f.advice[r.node] = append(f.advice[r.node], a)
+		}
+	}
 }

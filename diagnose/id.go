@@ -1,6 +1,9 @@
 package diagnose
 
-import "slices"
+import (
+	"github.com/arpflux/arpflux/internal/finding"
+	"github.com/arpflux/arpflux/internal/list"
+)
 
 // ID names a kind of Finding. IDs are never renamed or removed.
 type ID string
@@ -30,13 +33,7 @@ const (
 	BootChange           ID = "boot-change"
 )
 
-// ids puts causes before their effects, which is the order of a report.
-var ids = []ID{
-	ARPFlux, WrongPort, DuplicateIP, MultipleResponders, ProxyARP, SilentPort, WrongAnnounce,
-	NonRDMARoute, WrongNeighbor, GIDMissing, CMMisdirected, CMPortMismatch, CMRejected,
-	CMUnanswered, LocalProtectionError, IBACMUnknownSource, NoAnswer, SharedSubnet, WrongEgress,
-	MTUMismatch, BootChange,
-}
-
 // IDs lists every finding ID, causes before their effects.
-func IDs() []ID { return slices.Clone(ids) }
+func IDs() []ID {
+	return list.Map(finding.Table(), func(row finding.Row) ID { return ID(row.ID) })
+}

@@ -97,3 +97,13 @@ func (id ID) Row() *Row {
 	}
 	return &Row{ID: id, Severity: Fault, Blame: BlameHolder, Title: string(id), State: "affected"}
 }
+
+// ShownBy gives the row of the finding that an error shows. It is nil for an error with many causes.
+func ShownBy(kind evidence.SymptomKind) *Row {
+	for i := range table {
+		if kind != "" && table[i].Symptom == kind {
+			return &table[i]
+		}
+	}
+	return nil
+}

@@ -1,0 +1,121 @@
+package diagnose
+
+import (
+	"cmp"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/arpflux/arpflux/diagnose/internal/facts"
+	"github.com/arpflux/arpflux/diagnose/internal/phrase"
+	"github.com/arpflux/arpflux/evidence"
+	"github.com/arpflux/arpflux/internal/finding"
+	"github.com/arpflux/arpflux/internal/fix"
+	"github.com/arpflux/arpflux/internal/list"
+	"github.com/arpflux/arpflux/internal/words/safe"
+)
+
+// errorAdvice is what to do about errors that no ARP setting explains. It gives each step once.
+func errorAdvice(found findings, f *facts.Facts) []Advice {
+	const most = 12
+	sourceNamed := len(f.SymptomAddresses(evidence.SymptomUnknownSource)) > 0
+	var all []Advice
+	for _, s := range f.Evidence.Symptoms {
+		if s.Kind == evidence.SymptomUnknownSource && !s.Address.IsValid() && sourceNamed {
+			continue // This is the same failure, told twice.
+		}
+		for _, advice := range stepsForError(s, found, f) {
+			given := slices.ContainsFunc(all, func(a Advice) bool { return a.Why == advice.Why })
+			if !given && len(all) < most {
+				all = append(all, advice)
+			}
+		}
+	}
+	return all
+}
+
+func stepsForError(s evidence.Symptom, found findings, f *facts.Facts) []Advice {
+	row := finding.ShownBy(s.Kind)
+	if row == nil {
+		explained := found.has(finding.NonRDMARoute, s.Address) || f.UnknownToItsIBACM(s)
+		if !s.Address.IsValid() {
+			explained = slices.ContainsFunc(found.withID(finding.NonRDMARoute), func(m *merged) bool {
+				return !m.Address.IsValid()
+			})
+		}
+		if explained || s.Next == "" {
+			return nil
+		}
+		return []Advice{{
+			Where: cmp.Or(s.Host, "the host that gave the error"), Commands: []string{s.Next},
+			Why: "run this to tell the causes of its error apart; 'arpflux explain' with the message lists them",
+		}}
+	}
+	host := s.Host
+	endpoint := phrase.AddressOr(s.Address, "ADDRESS") + " DEVICE PORT default"
+	if s.Kind == evidence.SymptomUnknownSource { // Its address is the complaining host's own.
+		if holder, ok := f.SymptomHolder(s); ok {
+			host = cmp.Or(host, holder.Host.Name)
+			endpoint = s.Address.String() + " " + safe.Text(ibacmDevice(holder)) + " default"
+		}
+	}
+	templates := list.Filter(row.Advice.Steps, func(step finding.Step) bool { return step.For == finding.ForEachError })
+	return list.Map(templates, func(template finding.Step) Advice {
+		return replaceIn(template, "{hosts}", cmp.Or(host, template.Unnamed), "{endpoint}", endpoint)
+	})
+}
+
+// ibacmDevice words the device and port that serve an address, as ibacm_addr.cfg does.
+func ibacmDevice(holder facts.Place) string {
+	h := holder.Host
+	live := list.Filter(h.RDMA, func(r evidence.RDMAPort) bool {
+		return r.State != evidence.StateDown && r.Link != evidence.LinkEthernet
+	})
+	switch {
+	case holder.Port.RDMA != "":
+		return strings.ReplaceAll(holder.Port.RDMA, "/", " ")
+	case len(live) == 1:
+		return fmt.Sprintf("%s %d", live[0].Device, live[0].Number)
+	case len(h.Endpoints) > 0 && len(h.Predictions()) == 1:
+		return fmt.Sprintf("%s %d", h.Endpoints[0].Device, h.Endpoints[0].Port)
+	}
+	return "DEVICE PORT"
+}
+
+// likelyFluxAdvice gives the usual fix for hosts whose settings are unknown, if something besides their
+// shared subnet points at flux.
+func likelyFluxAdvice(found findings, f *facts.Facts) []Advice {
+	sharing := map[netip.Addr]string{}
+	for _, m := range found.withID(finding.SharedSubnet) {
+		if m.Basis == finding.Predicted {
+			sharing[m.Address] = m.Host
+		}
+	}
+	pointsAtFlux := func(m *merged) bool {
+		_, shared := sharing[m.Address]
+		mayBeShared := shared || len(f.Hosts.WithAddress(m.Address)) == 0
+		return mayBeShared && slices.Contains(m.ID.Row().ConsequenceOf, finding.SharedSubnet)
+	}
+	if len(sharing) == 0 || !slices.ContainsFunc(found.all, pointsAtFlux) {
+		return nil
+	}
+	var all []Advice
+	for _, h := range f.Hosts.All {
+		var remedy fix.Remedy
+		for _, p := range h.Predictions() {
+			if host, shared := sharing[p.Address]; shared && host == h.Name {
+				other := cmp.Or(p.Sharer, p.Port)
+				remedy.Ports = append(remedy.Ports, fix.Port{Name: p.Port.Name}, fix.Port{Name: other.Name})
+			}
+		}
+		if len(remedy.Ports) > 0 {
+			all = append(all, Advice{
+				Where: h.Name, Commands: remedy.Commands(),
+				Why: "if that shows arp_ignore=0, and neither arp_filter nor rp_filter at 1, " +
+					"let each port answer only for its own addresses, then flush the peers' neighbour entries",
+			})
+		}
+	}
+	return foldAdvice(all)
+}

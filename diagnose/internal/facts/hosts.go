@@ -1,0 +1,186 @@
+package facts
+
+import (
+	"net/netip"
+	"reflect"
+	"slices"
+
+	"github.com/arpflux/arpflux/diagnose/internal/parallel"
+	"github.com/arpflux/arpflux/evidence"
+	"github.com/arpflux/arpflux/internal/kernel"
+)
+
+// Hosts indexes the hosts whose configuration was read. A host that was given twice appears once.
+type Hosts struct {
+	// All has the judged hosts first, and then those of the inventory.
+	All []*Host
+	// Judged leaves out the inventory, which only tells whose ports and addresses were observed.
+	Judged []*Host
+
+	byName    map[string]*Host
+	byHWAddr  map[evidence.HWAddr][]Place
+	byAddress map[netip.Addr][]Place
+}
+
+// Place is a port of a known host.
+type Place struct {
+	Host *Host
+	Port *evidence.Port
+}
+
+func indexHosts(ev evidence.Evidence) Hosts {
+	hosts := Hosts{
+		byName:    map[string]*Host{},
+		byHWAddr:  map[evidence.HWAddr][]Place{},
+		byAddress: map[netip.Addr][]Place{},
+	}
+	type origin struct{ name, source string }
+	selfTests := map[origin]*evidence.SelfTest{}
+	for i, test := range ev.SelfTests {
+		selfTests[origin{test.Host, test.Source}] = &ev.SelfTests[i]
+	}
+	seen := map[string]*Host{}
+	add := func(config *evidence.Host, judged bool) {
+		id := identity(config)
+		first := seen[id]
+		switch {
+		case first == nil:
+			seen[id] = newHost(config, selfTests[origin{config.Name, config.Source}])
+			hosts.add(seen[id])
+		case judged && !sameSettings(first.Host, config):
+			hosts.All = append(hosts.All, &Host{Host: config, FirstVersion: first})
+		}
+	}
+	for i := range ev.Hosts {
+		add(&ev.Hosts[i], true)
+	}
+	hosts.Judged = slices.Clip(hosts.All)
+	for i := range ev.Inventory {
+		add(&ev.Inventory[i], false)
+	}
+	parallel.Each(hosts.Judged, (*Host).predict)
+	return hosts
+}
+
+// identity tells a host that was given twice. Namespaces of one machine share its name, so the ports count too.
+func identity(h *evidence.Host) string {
+	id := make([]byte, 0, 512)
+	id = append(id, h.Name...)
+	for i := range h.Ports {
+		port := &h.Ports[i]
+		id = append(id, port.Name...)
+		id = append(id, port.HWAddr.Bytes()...)
+		for _, a := range port.Addresses {
+			id = a.Prefix.AppendTo(id)
+		}
+	}
+	return string(id)
+}
+
+func sameSettings(a, b *evidence.Host) bool {
+	return reflect.DeepEqual(
+		[]any{a.All, a.Ports, a.Routes, a.Rules, a.Neighbors},
+		[]any{b.All, b.Ports, b.Routes, b.Rules, b.Neighbors},
+	)
+}
+
+func (hs *Hosts) add(h *Host) {
+	hs.All = append(hs.All, h)
+	if hs.byName[h.Name] == nil {
+		hs.byName[h.Name] = h
+	}
+	for i := range h.Ports {
+		port := &h.Ports[i]
+		if port.HWAddr.IsUnicast() {
+			hs.byHWAddr[port.HWAddr.Port()] = append(hs.WithHWAddr(port.HWAddr), Place{h, port})
+		}
+		for _, a := range port.Addresses {
+			address := a.Prefix.Addr()
+			if a.Scope != evidence.ScopeHost && !address.IsLoopback() {
+				hs.byAddress[address] = append(hs.byAddress[address], Place{h, port})
+			}
+		}
+	}
+}
+
+// Named finds the first host of that name. It is nil if there is none.
+func (hs *Hosts) Named(name string) *Host { return hs.byName[name] }
+
+// WithAddress lists the ports that have an address, on all hosts.
+func (hs *Hosts) WithAddress(address netip.Addr) []Place { return hs.byAddress[address] }
+
+// WithHWAddr lists the ports that have a hardware address, on all hosts.
+func (hs *Hosts) WithHWAddr(hw evidence.HWAddr) []Place { return hs.byHWAddr[hw.Port()] }
+
+// onOneHost reports whether there are places, and all on one host. Those of a container bridge are on many.
+func onOneHost(places []Place) bool {
+	return len(places) > 0 && !slices.ContainsFunc(places, func(p Place) bool { return p.Host != places[0].Host })
+}
+
+// PortOf finds the port that has a hardware address, if one host has it. Of a stack of ports that
+// share it, that is the one with addresses.
+func (hs *Hosts) PortOf(hw evidence.HWAddr) (Place, bool) {
+	places := hs.WithHWAddr(hw)
+	if !onOneHost(places) {
+		return Place{}, false
+	}
+	addressed := slices.IndexFunc(places, func(p Place) bool { return len(p.Port.Addresses) > 0 })
+	return places[max(0, addressed)], true
+}
+
+// Holder finds the port that has an address, if one host has it.
+func (hs *Hosts) Holder(address netip.Addr) (Place, bool) {
+	places := hs.byAddress[address]
+	if !onOneHost(places) {
+		return Place{}, false
+	}
+	return places[0], true
+}
+
+// Listing is what a host's configuration says of one of its ports and an address.
+type Listing uint8
+
+// The listings.
+const (
+	NotListed       Listing = iota // The port's host is unknown, or is not known to have the address.
+	ListedHere                     // The address is on the port, or on its bond or bridge.
+	ListedElsewhere                // The address is on another port of the host.
+)
+
+// Listing tells where the host of a port has an address.
+func (hs *Hosts) Listing(address netip.Addr, hw evidence.HWAddr) Listing {
+	place, ok := hs.PortOf(hw)
+	if !ok {
+		return NotListed
+	}
+	listing := NotListed
+	for _, holder := range hs.byAddress[address] {
+		if holder.Host != place.Host {
+			continue
+		}
+		if holder.Port.HWAddr.Port() == hw.Port() || place.Host.Carries(place.Port, holder.Port) {
+			return ListedHere
+		}
+		// Any port may answer for the address of a loopback.
+		if !holder.Port.NoARP && holder.Port.Link != evidence.LinkLoopback {
+			listing = ListedElsewhere
+		}
+	}
+	return listing
+}
+
+// ListedOnAny reports whether the host of one of the ports is known to have the address.
+func (hs *Hosts) ListedOnAny(address netip.Addr, ports []evidence.HWAddr) bool {
+	return slices.ContainsFunc(ports, func(hw evidence.HWAddr) bool { return hs.Listing(address, hw) != NotListed })
+}
+
+// setToProxy reports whether the configuration of a port's host makes it a proxy for the address.
+func (hs *Hosts) setToProxy(hw evidence.HWAddr, address netip.Addr) bool {
+	place, ok := hs.PortOf(hw)
+	if !ok {
+		return false
+	}
+	return slices.ContainsFunc(place.Host.peersOf(place.Port), func(peer netip.Addr) bool {
+		return place.Host.Model().Reply(place.Port.Name, peer, address) == kernel.Proxies
+	})
+}

@@ -1,0 +1,134 @@
+package rules
+
+import (
+	"fmt"
+	"net/netip"
+	"slices"
+
+	"github.com/arpflux/arpflux/diagnose/internal/facts"
+	"github.com/arpflux/arpflux/diagnose/internal/phrase"
+	"github.com/arpflux/arpflux/evidence"
+	"github.com/arpflux/arpflux/internal/finding"
+	"github.com/arpflux/arpflux/internal/list"
+)
+
+func init() { register("contests", rankWire, contests) }
+
+// contests decides what it means that several ports answer for one address: flux if they are on one
+// host, a duplicate if they are on several, and multiple-responders if neither is proven.
+func contests(f *facts.Facts) (r Result) {
+	var takingTurns []netip.Addr
+	for _, q := range f.Queries {
+		ports := f.Contestants(q)
+		if len(ports) == 0 {
+			if len(q.Responders) > 1 && len(f.Claimants(q)) > 1 {
+				takingTurns = append(takingTurns, q.Address)
+			}
+			continue
+		}
+		proof := slices.Concat([]string{f.ReplyWords(q)}, f.CMProof(q, ports...), echoProof(f, q, ports))
+		hosts := f.SplitByHost(ports)
+		apart := provenApart(f, q, hosts)
+		if len(apart) > 0 {
+			r.report(finding.Finding{
+				ID: finding.DuplicateIP, Address: q.Address, HWAddrs: apart, Evidence: proof,
+				Summary: fmt.Sprintf("%d different hosts claim %s", len(f.SplitByHost(apart)), q.Address),
+			})
+		}
+		for _, siblings := range hosts {
+			if len(siblings) < 2 {
+				continue
+			}
+			host := f.HostName(q.Address, siblings...)
+			r.report(finding.Finding{
+				ID: finding.ARPFlux, Address: q.Address, Host: host, HWAddrs: siblings,
+				Summary:  fmt.Sprintf("%d ports of %s answer for %s", len(siblings), phrase.Host(host), q.Address),
+				Evidence: slices.Concat(proof, siblingProof(f, q, siblings)),
+			})
+		}
+		if len(hosts) > 1 && len(apart) < len(ports) {
+			r.report(finding.Finding{
+				ID: finding.MultipleResponders, Address: q.Address, HWAddrs: ports,
+				Summary:  fmt.Sprintf("%d hardware addresses answer for %s", len(ports), q.Address),
+				Evidence: slices.Concat(proof, []string{whatWouldTell(q, ports)}),
+			})
+		}
+	}
+	if len(takingTurns) > 0 {
+		r.note("Different ports answered for %s, but never the same request. "+
+			"A failover or a balance-alb bond does that; it is not flux.", phrase.Addresses(distinct(takingTurns)))
+	}
+	return r
+}
+
+// provenApart takes the ports in groups of siblings, and lists those of the groups that are proven to be
+// different hosts.
+func provenApart(f *facts.Facts, q *facts.Query, hosts [][]evidence.HWAddr) []evidence.HWAddr {
+	var apart []evidence.HWAddr
+	for i, these := range hosts {
+		for _, those := range hosts[i+1:] {
+			bothListed := f.Hosts.ListedOnAny(q.Address, these) && f.Hosts.ListedOnAny(q.Address, those)
+			if bothListed || anyEchoesApart(q, these, those) {
+				apart = list.AppendNew(apart, slices.Concat(these, those)...)
+			}
+		}
+	}
+	return apart
+}
+
+func anyEchoesApart(q *facts.Query, these, those []evidence.HWAddr) bool {
+	for _, a := range these {
+		for _, b := range those {
+			if q.EchoesApart(a, b) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// echoProof words where the echoes to the ports came back from, in a line for each such place.
+func echoProof(f *facts.Facts, q *facts.Query, ports []evidence.HWAddr) []string {
+	ways, byEcho := q.WaysBack(ports...)
+	what := "an echo"
+	if !byEcho {
+		what = "the ICMP error for a question"
+	}
+	sentTo := map[evidence.HWAddr][]evidence.HWAddr{}
+	for i, from := range ways {
+		sentTo[from] = append(sentTo[from], ports[i])
+	}
+	return list.Map(distinct(ways), func(from evidence.HWAddr) string {
+		if len(sentTo[from]) == len(ports) {
+			return what + " sent to each came back from the same port, " + f.PortWords(from)
+		}
+		return fmt.Sprintf("%s sent to %s came back from %s", what, f.PortWords(sentTo[from]...), f.PortWords(from))
+	})
+}
+
+// siblingProof words why the ports are on one host, unless the echoes have shown that already.
+func siblingProof(f *facts.Facts, q *facts.Query, ports []evidence.HWAddr) []string {
+	switch {
+	case f.Hosts.ListedOnAny(q.Address, ports):
+		return []string{"the host's configuration lists these ports"}
+	case q.EchoesInStep(ports[0], ports[1]) || q.EchoesInStep(ports[1], ports[0]):
+		return []string{"echoes sent to them came back numbered by one counter, so they are ports of one host"}
+	case slices.ContainsFunc(ports, f.OnCapturingHost):
+		return []string{"the capturing host sent these replies itself, so they are its ports"}
+	case len(echoProof(f, q, ports)) != 1:
+		return []string{"their answers for other addresses show that they are ports of one host"}
+	}
+	return nil
+}
+
+func whatWouldTell(q *facts.Query, ports []evidence.HWAddr) string {
+	switch {
+	case slices.ContainsFunc(ports, facts.Virtual):
+		return "one is a virtual address of VRRP, HSRP or GLBP: " +
+			"look for a second master, or a real port that answers beside it"
+	case q.Address.Is6():
+		return "one may be a proxy, or a second host: `ip address` and `ip neigh show proxy` there would tell"
+	}
+	return "whether they are one host (flux) or several (a duplicate) is unproven: " +
+		"an ICMP echo sent to each would tell, if the target lets it in, and so would `ip address` there"
+}

@@ -1,0 +1,26 @@
+package rules
+
+import (
+	"fmt"
+
+	"github.com/arpflux/arpflux/diagnose/internal/facts"
+	"github.com/arpflux/arpflux/diagnose/internal/phrase"
+	"github.com/arpflux/arpflux/internal/list"
+)
+
+func init() { register("displaced addresses", rankWire+120, displacedAddresses) }
+
+// displacedAddresses notes the addresses that are not where their host's configuration has them.
+func displacedAddresses(f *facts.Facts) (r Result) {
+	var moved []string
+	for _, address := range list.Filter(f.Addresses(), f.Displaced) {
+		holder, _ := f.Hosts.Holder(address)
+		moved = append(moved, fmt.Sprintf("%s (%s of %s)", address, holder.Port.Name, phrase.Host(holder.Host.Name)))
+	}
+	if len(moved) > 0 {
+		r.note("No port of the host that should have it answers for %s, but a stranger does. "+
+			"Either the snapshot is out of date, or another host has the address and the right one is silent.",
+			phrase.And(moved))
+	}
+	return r
+}

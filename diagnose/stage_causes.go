@@ -1,0 +1,87 @@
+package diagnose
+
+import (
+	"net/netip"
+	"slices"
+
+	"github.com/arpflux/arpflux/diagnose/internal/facts"
+	"github.com/arpflux/arpflux/evidence"
+	"github.com/arpflux/arpflux/internal/finding"
+	"github.com/arpflux/arpflux/internal/kernel"
+	"github.com/arpflux/arpflux/internal/list"
+)
+
+// attachCauses is the second stage. It puts each finding's evidence together, and adds what only the other
+// findings, or the settings of its host, can say about why it happened.
+func attachCauses(found findings, f *facts.Facts) {
+	causes := causeFinder{found, map[finding.ID][]*merged{}}
+	for _, m := range found.all {
+		lines := make([]string, 0, len(m.Evidence))
+		for _, part := range m.sources() {
+			if len(lines) >= maxEvidence {
+				break
+			}
+			lines = list.AppendNew(lines, part.Evidence...)
+			lines = list.AppendNew(lines, causes.firstThatHolds(part)...)
+		}
+		lines = lines[:min(len(lines), maxEvidence)]
+		m.Evidence = list.AppendNew(lines, settingsBehind(m.Finding, f)...)
+	}
+}
+
+// causeFinder tests suspicions against the findings of a report.
+type causeFinder struct {
+	found findings
+	byID  map[finding.ID][]*merged // It is filled in as suspicions need it.
+}
+
+// firstThatHolds gives the line of a finding's first suspicion that holds, or no line.
+func (c causeFinder) firstThatHolds(f *finding.Finding) []string {
+	for _, suspicion := range f.Suspicions {
+		if c.holds(suspicion, f.Address) {
+			return []string{suspicion.Line}
+		}
+	}
+	return nil
+}
+
+func (c causeFinder) holds(s finding.Suspicion, address netip.Addr) bool {
+	switch {
+	case s.Cause == "":
+		return true
+	case s.At == nil:
+		return c.found.has(s.Cause, address)
+	}
+	if _, listed := c.byID[s.Cause]; !listed {
+		c.byID[s.Cause] = c.found.withID(s.Cause)
+	}
+	return slices.ContainsFunc(c.byID[s.Cause], func(cause *merged) bool { return s.At(cause.Address) })
+}
+
+// settingsBehind words the settings that explain the replies that were seen, if their host is known. It
+// speaks only where the model agrees with the wire, because an inventory may be older than the settings.
+func settingsBehind(seen *finding.Finding, f *facts.Facts) []string {
+	if seen.Basis != finding.Observed || !seen.ID.Row().AboutReplies {
+		return nil
+	}
+	holder, known := f.Hosts.Holder(seen.Address)
+	if !known {
+		return nil
+	}
+	h := holder.Host
+	p := h.PredictionFor(seen.Address)
+	if p == nil {
+		return nil
+	}
+	reply := func(port *evidence.Port) kernel.Outcome { return h.Model().Reply(port.Name, p.Peer, p.Address) }
+	var ports []*evidence.Port
+	for _, hw := range seen.HWAddrs {
+		if place, ok := f.Hosts.PortOf(hw); ok && place.Host == h && reply(place.Port) == kernel.Answers {
+			ports = append(ports, place.Port)
+		}
+	}
+	if seen.ID != finding.ARPFlux && reply(p.Port) == kernel.Ignores {
+		ports = append(ports, p.Port)
+	}
+	return h.WhyReplies(p, ports)
+}

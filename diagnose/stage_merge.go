@@ -1,0 +1,156 @@
+package diagnose
+
+import (
+	"cmp"
+	"net/netip"
+	"slices"
+
+	"github.com/arpflux/arpflux/diagnose/internal/rules"
+	"github.com/arpflux/arpflux/evidence"
+	"github.com/arpflux/arpflux/internal/finding"
+	"github.com/arpflux/arpflux/internal/list"
+)
+
+// maxEvidence bounds a finding's lines of proof. More views of the same fault add nothing.
+const maxEvidence = 12
+
+// merged is all that the rules found of one kind about one address, or about one host if it has no address.
+// Its Finding is the gravest of those, with the ports, frames and caching hosts of all.
+type merged struct {
+	*finding.Finding
+	// parts are the rules' findings in order of rank. It is nil if there was only one, which is then the Finding.
+	parts []*finding.Finding
+}
+
+// sources lists the findings that were merged.
+func (m merged) sources() []*finding.Finding {
+	if m.parts == nil {
+		return []*finding.Finding{m.Finding}
+	}
+	return m.parts
+}
+
+// findings is the merged findings of one report.
+type findings struct {
+	// all has the most important first.
+	all   []*merged
+	index map[findingKey]*merged
+}
+
+// findingKey is what findings must have in common to be merged. Its host is empty if it has an address.
+type findingKey struct {
+	id      finding.ID
+	address netip.Addr
+	host    string
+}
+
+func keyOf(f *finding.Finding) findingKey {
+	if f.Address.IsValid() {
+		return findingKey{id: f.ID, address: f.Address}
+	}
+	return findingKey{id: f.ID, host: f.Host}
+}
+
+// has reports whether a finding is reported for an address.
+func (fs findings) has(id finding.ID, address netip.Addr) bool {
+	return address.IsValid() && fs.index[findingKey{id: id, address: address}] != nil
+}
+
+// withID lists the findings of one kind.
+func (fs findings) withID(id finding.ID) []*merged {
+	return list.Filter(fs.all, func(m *merged) bool { return m.ID == id })
+}
+
+// merge is the first stage. It makes one finding of all that are about the same thing, and sorts them.
+// It takes over the results' findings, and leaves their evidence for attachCauses to put together.
+func merge(results []rules.Result) findings {
+	count := 0
+	for _, result := range results {
+		count += len(result.Findings)
+	}
+	fs := findings{all: make([]*merged, 0, count), index: make(map[findingKey]*merged, count)}
+	var supersedable []*finding.Finding
+	for _, result := range results {
+		for _, f := range result.Findings {
+			f.Severity = cmp.Or(f.Severity, f.ID.Row().Severity)
+			f.Basis = cmp.Or(f.Basis, finding.Observed)
+			if f.SupersededBy == "" {
+				fs.add(f)
+			} else {
+				supersedable = append(supersedable, f)
+			}
+		}
+	}
+	for _, f := range supersedable {
+		if fs.has(f.SupersededBy, f.Address) {
+			f.ID = f.SupersededBy
+		}
+		fs.add(f)
+	}
+	for _, m := range fs.all {
+		m.joinParts()
+	}
+	fs.all = byImportance(fs.all)
+	return fs
+}
+
+func (fs *findings) add(f *finding.Finding) {
+	key := keyOf(f)
+	if m := fs.index[key]; m != nil {
+		m.parts = append(m.sources(), f)
+		return
+	}
+	m := &merged{Finding: f}
+	fs.index[key] = m
+	fs.all = append(fs.all, m)
+}
+
+// joinParts words the finding as the first of its faults does, or else as its first part.
+func (m *merged) joinParts() {
+	if m.parts != nil {
+		isFault := func(f *finding.Finding) bool { return f.Severity == finding.Fault }
+		lead := *m.parts[max(0, slices.IndexFunc(m.parts, isFault))]
+		m.Finding = &lead
+		m.HWAddrs = nil
+		m.CachedBy = nil
+		m.Refs = nil
+		for _, part := range m.parts {
+			m.HWAddrs = append(m.HWAddrs, part.HWAddrs...)
+			m.CachedBy = append(m.CachedBy, part.CachedBy...)
+			if len(m.Refs) < 2*maxCited {
+				m.Refs = append(m.Refs, part.Refs...)
+			}
+		}
+	}
+	m.HWAddrs = sortedPorts(m.HWAddrs)
+}
+
+// sortedPorts gives each port once, in order. It leaves its argument alone, which may belong to the facts.
+func sortedPorts(ports []evidence.HWAddr) []evidence.HWAddr {
+	if len(ports) == 0 {
+		return nil
+	}
+	ports = slices.Clone(ports)
+	slices.SortFunc(ports, evidence.HWAddr.Compare)
+	return slices.Compact(ports)
+}
+
+// byImportance orders findings by severity, then as the table does, then by address, and last by rank.
+func byImportance(all []*merged) []*merged {
+	type entry struct {
+		severity, row, rank int
+		address             netip.Addr
+	}
+	severities := []finding.Severity{finding.Fault, finding.Warning, finding.Info}
+	entries := make([]entry, len(all))
+	for i, m := range all {
+		entries[i] = entry{slices.Index(severities, m.Severity), m.ID.Position(), i, m.Address}
+	}
+	slices.SortFunc(entries, func(a, b entry) int {
+		if class := cmp.Or(a.severity-b.severity, a.row-b.row); class != 0 {
+			return class
+		}
+		return cmp.Or(a.address.Compare(b.address), a.rank-b.rank)
+	})
+	return list.Map(entries, func(e entry) *merged { return all[e.rank] })
+}
