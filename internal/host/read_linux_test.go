@@ -77,6 +77,20 @@ func TestReadAgreesWithIP(t *testing.T) {
 	wantAgreement(h, readHost(h))
 }
 
+func TestGlobalAddresses(t *testing.T) {
+	h := newHost(t)
+	h.IP(oddities, "addr add 192.0.2.10/32 dev cut")
+	var got string
+	h.Do(func() error {
+		got = fmt.Sprint(GlobalAddresses())
+		return nil
+	})
+	const want = "[10.0.0.1 192.0.2.9 192.0.2.10 192.0.2.11 198.51.100.1 203.0.113.1 2001:db8::1 2001:db8:1::1]"
+	if got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
 func TestOtherSelectorsAreWordedAsIPTakesThem(t *testing.T) {
 	h := newHost(t)
 	want := []string{
