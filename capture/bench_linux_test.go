@@ -140,11 +140,7 @@ func median(v []float64) float64 { return slices.Sorted(slices.Values(v))[len(v)
 // BenchmarkAnalyze runs the built binary and its peers in turn on a warm file, and gives medians.
 func BenchmarkAnalyze(b *testing.B) {
 	tcpdump := testlab.Tool(b, "tcpdump")
-	binary := filepath.Join(b.TempDir(), "arpflux")
-	build := exec.Command("go", "build", "-o", binary, "../cmd/arpflux")
-	build.Env = append(os.Environ(), "CGO_ENABLED=0")
-	build.Stderr = os.Stderr
-	must(b, build.Run())
+	binary := testlab.Binary(b)
 	for _, f := range benchFiles {
 		b.Run(f.name, func(b *testing.B) {
 			path := f.write(b)

@@ -7,7 +7,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/arpflux/arpflux/internal/host/ns"
 	"github.com/arpflux/arpflux/internal/testlab"
 	sandbox "github.com/arpflux/arpflux/internal/testlab/lab"
 )
@@ -47,21 +46,15 @@ done`
 
 func timeIPScript(b *testing.B, hosts, ports int) (took time.Duration) {
 	ip := testlab.Tool(b, "ip")
-	n, err := ns.New()
-	if err != nil {
-		b.Fatal(err)
-	}
-	defer n.Close()
-	var out []byte
-	err = n.DoWithSysfs(func() error {
+	sandbox.New(b, sandbox.Options{}).Host().DoWithSysfs(func() error {
 		began := time.Now()
-		out, err = exec.Command("sh", "-ec", ipScript, ip, fmt.Sprint(hosts), fmt.Sprint(ports)).CombinedOutput()
+		out, err := exec.Command("sh", "-ec", ipScript, ip, fmt.Sprint(hosts), fmt.Sprint(ports)).CombinedOutput()
 		took = time.Since(began)
-		return err
+		if err != nil {
+			return fmt.Errorf("%w\n%s", err, out)
+		}
+		return nil
 	})
-	if err != nil {
-		b.Fatalf("%v\n%s", err, out)
-	}
 	return took
 }
 

@@ -12,7 +12,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/arpflux/arpflux/capture/roce"
-	"github.com/arpflux/arpflux/internal/host/ns"
 	"github.com/arpflux/arpflux/internal/scenario"
 	"github.com/arpflux/arpflux/internal/testlab"
 	sandbox "github.com/arpflux/arpflux/internal/testlab/lab"
@@ -154,15 +153,10 @@ func TestResponder(t *testing.T) {
 }
 
 func TestOuterSysctlsDoNotLeakIn(t *testing.T) {
-	sandbox.Need(t)
-	n, err := ns.New()
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer n.Close()
+	h := sandbox.New(t, sandbox.Options{}).Host()
 	// The real outer machine is not ours to change, so plant what it would have passed down.
 	var out []byte
-	err = n.Do(func() (err error) {
+	h.Do(func() (err error) {
 		var w sysctlWriter
 		inherited := map[string]int{"arp_ignore": 2, "rp_filter": 1, "forwarding": 1}
 		w.write("ipv4/conf/all", scenario.ConfSysctls, inherited)
@@ -177,7 +171,7 @@ func TestOuterSysctlsDoNotLeakIn(t *testing.T) {
 		out, err = exec.Command("sh", "-c", script).Output()
 		return err
 	})
-	if err != nil || string(out) != "0\n" {
-		t.Errorf("got %q, %v; want only zeros", out, err)
+	if string(out) != "0\n" {
+		t.Errorf("got %q, want only zeros", out)
 	}
 }

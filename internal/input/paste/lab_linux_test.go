@@ -9,18 +9,12 @@ import (
 
 	"github.com/arpflux/arpflux/evidence"
 	"github.com/arpflux/arpflux/internal/host"
-	"github.com/arpflux/arpflux/internal/host/ns"
 	"github.com/arpflux/arpflux/internal/testlab"
+	"github.com/arpflux/arpflux/internal/testlab/lab"
 	"github.com/arpflux/arpflux/sim"
 )
 
-// denied is why this process may not make network namespaces, or nil.
-var denied error
-
-func TestMain(m *testing.M) {
-	denied = ns.Elevate()
-	m.Run()
-}
+func TestMain(m *testing.M) { lab.Main(m) }
 
 // styles are the ways in which people list a host. route -n shows only the main table, so ip follows it.
 var styles = map[string][]string{
@@ -33,7 +27,7 @@ var styles = map[string][]string{
 }
 
 func TestLabOutputGivesTheSnapshotsFindings(t *testing.T) {
-	testlab.Need(t, denied == nil, "no network namespace: %v", denied)
+	lab.Need(t)
 	for _, name := range sim.Builtins() {
 		t.Run(name, func(t *testing.T) {
 			snapshots, texts := collect(t, name)
@@ -63,15 +57,15 @@ func collect(t *testing.T, name string) (snapshots evidence.Evidence, texts map[
 	if err != nil {
 		t.Fatal(err)
 	}
-	lab, err := sim.Build(t.Context(), scenario, sim.Options{})
+	built, err := sim.Build(t.Context(), scenario, sim.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer lab.Close()
+	defer built.Close()
 
 	texts = map[string]string{}
 	for _, h := range scenario.Hosts() {
-		err := lab.Do(h, func() error {
+		err := built.Do(h, func() error {
 			snapshot, err := host.Read(host.Options{Name: h})
 			snapshots.Hosts = append(snapshots.Hosts, snapshot)
 			return err
@@ -79,10 +73,10 @@ func collect(t *testing.T, name string) (snapshots evidence.Evidence, texts map[
 		if err != nil {
 			t.Fatal(err)
 		}
-		settings := typeAt(t, lab, h, "sysctl net.ipv4.conf")
+		settings := typeAt(t, built, h, "sysctl net.ipv4.conf")
 		for style, commands := range styles {
 			for _, command := range commands {
-				texts[style] += typeAt(t, lab, h, command)
+				texts[style] += typeAt(t, built, h, command)
 			}
 			texts[style] += settings
 		}
@@ -91,12 +85,12 @@ func collect(t *testing.T, name string) (snapshots evidence.Evidence, texts map[
 }
 
 // typeAt runs a command on a host of the lab, and gives it with its prompt and its output.
-func typeAt(t *testing.T, lab *sim.Lab, hostName, command string) string {
+func typeAt(t *testing.T, built *sim.Lab, hostName, command string) string {
 	var out strings.Builder
 	w := strings.Fields(command)
 	cmd := exec.Command(testlab.Tool(t, w[0]), w[1:]...)
 	cmd.Stdout = &out
-	if err := lab.Do(hostName, cmd.Run); err != nil {
+	if err := built.Do(hostName, cmd.Run); err != nil {
 		t.Fatalf("%s: %v", command, err)
 	}
 	return fmt.Sprintf("[root@%s ~]# %s\n%s", hostName, command, &out)
