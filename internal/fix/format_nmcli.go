@@ -29,7 +29,7 @@ func prepareNMCLI(d *document, ports []string) {
 	}
 }
 
-// modifyProfile gives a function that adds the tables to a port's profile if sign is "+", and removes them if it is "-".
+// modifyProfile gives a function that adds tables to a port's profile if sign is "+", or removes them if it is "-".
 func modifyProfile(sign string) func(d *document, port string, tables []Table) {
 	return func(d *document, port string, tables []Table) {
 		words := []string{`nmcli connection modify "$uuid"`}

@@ -1,224 +1,58 @@
 package fix_test
 
 import (
-	"encoding/binary"
-	"errors"
 	"fmt"
 	"net/netip"
 	"os"
-	"os/exec"
 	"slices"
 	"strings"
 	"testing"
 
-	"github.com/vishvananda/netlink"
-	"golang.org/x/sys/unix"
+	"github.com/google/go-cmp/cmp"
 
 	"github.com/arpflux/arpflux/evidence"
-	"github.com/arpflux/arpflux/internal/host"
-	"github.com/arpflux/arpflux/internal/host/ns"
+	"github.com/arpflux/arpflux/internal/kernel/kerneltest"
 	"github.com/arpflux/arpflux/internal/testlab"
-	"github.com/arpflux/arpflux/internal/wire"
-	"github.com/arpflux/arpflux/sim"
+	"github.com/arpflux/arpflux/internal/testlab/lab"
 )
 
-var denied error
+func TestMain(m *testing.M) { lab.Main(m) }
 
-func TestMain(m *testing.M) {
-	denied = ns.Elevate()
-	m.Run()
+// bystander is the name of a port on another segment, which the fix has no business with.
+const bystander = "m"
+
+var (
+	faraway = netip.MustParseAddr("198.51.100.9")
+	nearby  = netip.MustParseAddr("10.9.0.100") // on the bystander's segment
+)
+
+func bystanderPort() kerneltest.Port {
+	return kerneltest.Port{Name: bystander, Segment: "other", Addresses: []string{"10.9.0.1/24"}}
 }
 
-// lab has a host "subject", and a host "peer" without addresses whose eth0 is on the segment "lan".
-type lab struct {
-	*sim.Lab
-	t *testing.T
+// twoPorts is a host with two ports in one subnet, and the bystander.
+func twoPorts(first, second string) kerneltest.Config {
+	return kerneltest.Config{Ports: []kerneltest.Port{
+		{Name: first, Addresses: []string{"10.0.0.10/24"}},
+		{Name: second, Addresses: []string{"10.0.0.11/24"}},
+		bystanderPort(),
+	}}
 }
 
-const labHead = `schema: arpflux.scenario/1
-segments: [lan, other]
-hosts:
-  - {name: peer, rdma: false, ports: [{name: eth0, segment: lan}]}
-  - name: subject
-    rdma: false
-`
-
-func newLab(t *testing.T, subject string) lab {
-	t.Helper()
-	testlab.Need(t, denied == nil, "%v", denied)
-	for _, tool := range []string{"ip", "sysctl", "dash"} {
-		testlab.Tool(t, tool)
+// bareAddresses is twoPorts with /32 addresses, whose subnet only routes tell. That of b has further arguments.
+func bareAddresses(arguments string) kerneltest.Config {
+	config := twoPorts("a", "b")
+	config.Ports[0].Addresses = []string{"10.0.0.10/32"}
+	config.Ports[1].Addresses = []string{"10.0.0.11/32"}
+	config.Routing = []string{
+		"route add 10.0.0.0/24 dev a",
+		"route add 10.0.0.0/24 dev b " + arguments,
+		"route add default via 10.0.0.254 dev a",
 	}
-	s, err := sim.Parse("lab", []byte(labHead+subject))
-	if err != nil {
-		t.Fatalf("%v\n%s", err, subject)
-	}
-	built, err := sim.Build(t.Context(), s, sim.Options{})
-	if err != nil {
-		t.Fatalf("%v\n%s", err, subject)
-	}
-	t.Cleanup(func() { _ = built.Close() })
-	return lab{built, t}
+	return config
 }
 
-func (l lab) do(host string, f func() error) {
-	l.t.Helper()
-	if err := l.Do(host, f); err != nil {
-		l.t.Fatal(err)
-	}
-}
-
-func (l lab) read() *evidence.Host {
-	l.t.Helper()
-	var h evidence.Host
-	l.do("subject", func() (err error) {
-		h, err = host.Read(host.Options{Name: "subject"})
-		return err
-	})
-	return &h
-}
-
-// try runs a script in the subject.
-func (l lab) try(script string, env ...string) (output string, ok bool) {
-	l.t.Helper()
-	cmd := exec.CommandContext(l.t.Context(), "dash", "-ec", script)
-	cmd.Dir, cmd.Env = l.t.TempDir(), slices.Concat(os.Environ(), []string{"PATH=" + os.Getenv("PATH") + ":/usr/sbin:/sbin"}, env)
-	l.do("subject", func() error {
-		out, err := cmd.CombinedOutput()
-		output, ok = string(out), err == nil
-		return nil
-	})
-	return output, ok
-}
-
-func (l lab) run(script string, env ...string) string {
-	l.t.Helper()
-	out, ok := l.try(script, env...)
-	if !ok {
-		l.t.Fatalf("this failed:\n%s\nwith:\n%s", script, out)
-	}
-	return out
-}
-
-// question is an ARP request from the peer, or a datagram from the subject.
-type question struct {
-	arp      bool
-	from, to netip.Addr
-}
-
-// frame is an ARP frame that a port sent.
-type frame struct {
-	port           string
-	sender, target netip.Addr
-}
-
-// watch gives for each question the frames that the subject sends.
-func (l lab) watch(questions []question) map[question][]frame {
-	l.t.Helper()
-	const markerType = 0x88b5
-	var peer int
-	var toLAN unix.SockaddrLinklayer
-	l.do("peer", func() error {
-		link, err := netlink.LinkByName("eth0")
-		if err == nil {
-			toLAN.Ifindex = link.Attrs().Index
-			peer, err = unix.Socket(unix.AF_PACKET, unix.SOCK_RAW|unix.SOCK_CLOEXEC, 0)
-		}
-		return err
-	})
-	defer unix.Close(peer)
-	mac := evidence.HWAddrFrom([]byte{2, 0, 0, 0, 0, 0})
-	broadcast := func(typ wire.EtherType, payload []byte) error {
-		return unix.Sendto(peer, wire.Ethernet(wire.Broadcast, mac, typ, payload), 0, &toLAN)
-	}
-	seen := map[question][]frame{}
-	l.do("subject", func() error {
-		tap, err := unix.Socket(unix.AF_PACKET, unix.SOCK_RAW|unix.SOCK_CLOEXEC, int(binary.NativeEndian.Uint16([]byte{0, unix.ETH_P_ALL})))
-		if err != nil {
-			return err
-		}
-		defer unix.Close(tap)
-		links, err := netlink.LinkList()
-		if err = errors.Join(err, pin(), unix.SetsockoptTimeval(tap, unix.SOL_SOCKET, unix.SO_RCVTIMEO, &unix.Timeval{Sec: 30})); err != nil {
-			return err
-		}
-		names, buf := map[int]string{}, make([]byte, 256)
-		for _, link := range links {
-			names[link.Attrs().Index] = link.Attrs().Name
-		}
-		for i, q := range questions {
-			if q.arp {
-				request := wire.ARP{SenderHW: mac, TargetHW: evidence.HWAddrFrom(make([]byte, 6)), Sender: q.from, Target: q.to}
-				err = broadcast(wire.TypeARP, request.Marshal())
-			} else {
-				err = errors.Join(forget(), sendDatagram(q.from, q.to))
-			}
-			// Once the marker arrives, the subject has dealt with everything before it.
-			if err = errors.Join(err, broadcast(markerType, slices.Repeat([]byte{byte(i)}, 46))); err != nil {
-				return err
-			}
-			for {
-				n, from, err := unix.Recvfrom(tap, buf, 0)
-				if errors.Is(err, unix.EINTR) {
-					continue
-				} else if err != nil {
-					return err
-				}
-				typ, payload := binary.BigEndian.Uint16(buf[12:]), buf[wire.EthernetLen:n]
-				if typ == markerType && payload[0] == byte(i) {
-					break
-				}
-				link, _ := from.(*unix.SockaddrLinklayer)
-				if a, ok := wire.ParseARP(payload); ok && wire.EtherType(typ) == wire.TypeARP && link.Pkttype == unix.PACKET_OUTGOING && a.Reply == q.arp {
-					seen[q] = append(seen[q], frame{names[link.Ifindex], a.Sender, a.Target})
-				}
-			}
-			slices.SortFunc(seen[q], func(a, b frame) int { return strings.Compare(a.port, b.port) })
-		}
-		return forget()
-	})
-	return seen
-}
-
-// pin keeps the lab's disposable thread on one processor, whose queue keeps frames in order.
-func pin() error {
-	var allowed, one unix.CPUSet
-	err := unix.SchedGetaffinity(0, &allowed)
-	for cpu := 0; err == nil && one.Count() == 0; cpu++ {
-		if allowed.IsSet(cpu) {
-			one.Set(cpu)
-		}
-	}
-	return errors.Join(err, unix.SchedSetaffinity(0, &one))
-}
-
-func forget() error {
-	all, err := netlink.NeighList(0, unix.AF_INET)
-	if errors.Is(err, netlink.ErrDumpInterrupted) {
-		return forget()
-	}
-	for _, n := range all {
-		_ = netlink.NeighDel(&n) // a list can repeat one while other labs grow the table
-	}
-	return err
-}
-
-func sendDatagram(from, to netip.Addr) error {
-	s, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
-	if err != nil {
-		return err
-	}
-	defer unix.Close(s)
-	if err := unix.Bind(s, &unix.SockaddrInet4{Addr: from.As4()}); err != nil {
-		return err
-	}
-	if err := unix.Sendto(s, nil, 0, &unix.SockaddrInet4{Addr: to.As4(), Port: 9}); !errors.Is(err, unix.ENETUNREACH) {
-		return err
-	}
-	return nil
-}
-
-// rail is an address on the segment "lan".
+// rail is an address on the peer's segment, with its port.
 type rail struct {
 	port    string
 	address netip.Addr
@@ -231,38 +65,164 @@ func (r rail) at(last byte) netip.Addr {
 	return netip.AddrFrom4(b)
 }
 
-var (
-	faraway = netip.MustParseAddr("198.51.100.9")
-	nearby  = netip.MustParseAddr("10.9.0.100") // on the segment "other"
-)
+func (r rail) peer() netip.Addr    { return r.at(100) }
+func (r rail) gateway() netip.Addr { return r.at(254) }
 
-func questionsFor(rails []rail) []question {
-	var all []question
-	for _, r := range rails {
-		all = append(all, question{true, r.at(100), r.address}, question{false, r.address, faraway}, question{false, r.address, nearby})
-		for _, other := range rails {
-			if q := (question{false, r.address, other.at(100)}); !slices.Contains(all, q) {
-				all = append(all, q)
+func (r rail) request() kerneltest.Question {
+	return kerneltest.Question{From: r.peer(), To: r.address}
+}
+
+// subject is a host in the lab on which fixes are run.
+type subject struct {
+	*kerneltest.Subject
+	rails []rail
+}
+
+func newSubject(t *testing.T, config kerneltest.Config) subject {
+	t.Helper()
+	testlab.Tool(t, "sysctl")
+	s := subject{Subject: kerneltest.Build(t, config)}
+	for _, p := range config.Ports {
+		for _, address := range p.Addresses {
+			if p.Name != bystander {
+				s.rails = append(s.rails, rail{p.Name, netip.MustParsePrefix(address).Addr()})
 			}
+		}
+	}
+	return s
+}
+
+// try runs a script in the host, in a folder of its own. The environment's entries are NAME=VALUE.
+func (s subject) try(script string, environment ...string) (output string, ok bool) {
+	s.T.Helper()
+	result := s.Start(slices.Concat(
+		[]string{"env", "--chdir", s.T.TempDir(), "PATH=" + os.Getenv("PATH") + ":/usr/sbin:/sbin"},
+		environment,
+		[]string{testlab.Tool(s.T, "dash"), "-ec", script},
+	)...).Wait()
+	return result.Stdout + result.Stderr, result.Code == 0
+}
+
+// run is try for a script that must succeed.
+func (s subject) run(script string, environment ...string) string {
+	s.T.Helper()
+	output, ok := s.try(script, environment...)
+	if !ok {
+		s.T.Fatalf("this failed:\n%s\nwith:\n%s", script, output)
+	}
+	return output
+}
+
+func joinLines(lines []string) string { return strings.Join(lines, "\n") }
+
+// observe has the peer ask for each rail's address, and sends from each to every kind of destination.
+func (s subject) observe() kerneltest.Observation {
+	s.T.Helper()
+	var requests, datagrams []kerneltest.Question
+	for _, r := range s.rails {
+		requests = append(requests, r.request())
+		for _, to := range s.destinations() {
+			datagrams = append(datagrams, kerneltest.Question{From: r.address, To: to})
+		}
+	}
+	return s.Observe(requests, datagrams)
+}
+
+func (s subject) destinations() []netip.Addr {
+	all := []netip.Addr{faraway, nearby}
+	for _, r := range s.rails {
+		if !slices.Contains(all, r.peer()) {
+			all = append(all, r.peer())
 		}
 	}
 	return all
 }
 
-// wrongs words the replies and announcements by which a peer on "lan" would learn a wrong port, or none.
-func wrongs(rails []rail, seen map[question][]frame) []string {
-	var out []string
-	for _, r := range rails {
-		if got := seen[question{true, r.at(100), r.address}]; !slices.Equal(got, []frame{{r.port, r.address, r.at(100)}}) {
-			out = append(out, fmt.Sprintf("%s is answered by %v", r.address, got))
+// wrongPorts words the replies and announcements by which the peer would learn a wrong port, or none.
+func (s subject) wrongPorts(seen kerneltest.Observation) []string {
+	var wrong []string
+	for _, r := range s.rails {
+		if ports := seen.Replies[r.request()]; !slices.Equal(ports, []string{r.port}) {
+			wrong = append(wrong, fmt.Sprintf("%s is answered by %q", r.address, ports))
 		}
-		for q, frames := range seen {
-			for _, f := range frames {
-				if !q.arp && f.sender == r.address && f.port != r.port && f.port != "m" {
-					out = append(out, fmt.Sprintf("%s is announced by %s on the way to %s", r.address, f.port, q.to))
-				}
+		for q, d := range seen.Departures {
+			if d.Announced == r.address && d.Port != r.port && d.Port != bystander {
+				wrong = append(wrong, fmt.Sprintf("%s is announced by %s on the way to %s", r.address, d.Port, q.To))
 			}
 		}
 	}
-	return out
+	return wrong
+}
+
+// wrongWays words the datagrams whose way has changed. With egress, those whose own port leads to
+// the next hop must leave by that port instead.
+func (s subject) wrongWays(before, after kerneltest.Observation, h *evidence.Host, egress bool) []string {
+	var wrong []string
+	for _, r := range s.rails {
+		hasGateway := slices.ContainsFunc(h.Routes, func(route evidence.Route) bool {
+			return len(route.Hops) > 0 && route.Hops[0].Via == r.gateway()
+		})
+		for _, to := range s.destinations() {
+			q := kerneltest.Question{From: r.address, To: to}
+			want := before.Departures[q]
+			ownPortLeadsThere := to == r.peer() || (to == faraway && hasGateway)
+			if egress && ownPortLeadsThere {
+				want.Port = r.port
+			}
+			if got := after.Departures[q]; got.Port != want.Port || got.NextHop != want.NextHop {
+				wrong = append(wrong, fmt.Sprintf("%s to %s leaves by %s for %s, not by %s for %s",
+					q.From, q.To, got.Port, got.NextHop, want.Port, want.NextHop))
+			}
+		}
+	}
+	return wrong
+}
+
+func (s subject) wantHealed(egress bool) {
+	s.T.Helper()
+	seen := s.observe()
+	if wrong := slices.Concat(s.wrongPorts(seen), s.wrongWays(seen, seen, s.Read(), egress)); len(wrong) > 0 {
+		s.T.Errorf("still wrong: %q", wrong)
+	}
+}
+
+// bystanderValues gives the effective values of the ports that the fix must leave as they are.
+func bystanderValues(h *evidence.Host) map[string]int {
+	values := map[string]int{}
+	for _, p := range append(slices.Clone(h.Ports), evidence.Port{Name: "default", Settings: h.Default}) {
+		if p.Name != bystander && p.Name != "lo" && p.Name != "default" {
+			continue
+		}
+		for name, own := range p.Settings {
+			values[p.Name+" "+string(name)] = max(own, h.All[name])
+		}
+	}
+	return values
+}
+
+func (s subject) wantBystandersAsIn(before *evidence.Host) {
+	s.T.Helper()
+	if diff := cmp.Diff(bystanderValues(before), bystanderValues(s.Read())); diff != "" {
+		s.T.Errorf("other ports changed (-before +after):\n%s", diff)
+	}
+}
+
+// wantSameState compares the sysctls, the rules and the IPv4 routes.
+func (s subject) wantSameState(after string, want, got *evidence.Host) {
+	s.T.Helper()
+	state := func(h *evidence.Host) []string {
+		lines := []string{fmt.Sprint(h.All), fmt.Sprint(h.Default), fmt.Sprint(h.Rules)}
+		for _, p := range h.Ports {
+			lines = append(lines, fmt.Sprint(p.Name, p.Settings))
+		}
+		for _, r := range h.Routes {
+			if r.To.Addr().Is4() {
+				lines = append(lines, fmt.Sprint(r))
+			}
+		}
+		return lines
+	}
+	if diff := cmp.Diff(state(want), state(got)); diff != "" {
+		s.T.Errorf("after %s (-want +got):\n%s", after, diff)
+	}
 }

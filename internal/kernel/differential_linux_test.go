@@ -1,39 +1,31 @@
 package kernel_test
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"net/netip"
 	"os"
 	"slices"
 	"strconv"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/arpflux/arpflux/evidence"
-	"github.com/arpflux/arpflux/internal/host"
-	"github.com/arpflux/arpflux/internal/host/ns"
 	"github.com/arpflux/arpflux/internal/kernel"
-	"github.com/arpflux/arpflux/internal/testlab"
-	"github.com/arpflux/arpflux/sim"
+	"github.com/arpflux/arpflux/internal/kernel/kerneltest"
+	"github.com/arpflux/arpflux/internal/testlab/lab"
 )
 
-var denied error
+func TestMain(m *testing.M) { lab.Main(m) }
 
-func TestMain(m *testing.M) {
-	denied = ns.Elevate()
-	m.Run()
-}
+// ARPFLUX_MODEL_CASES sets the number of hosts, and ARPFLUX_MODEL_SEED the first one.
+func TestModelEqualsKernel(t *testing.T) { compareRandomHosts(t, 300, false) }
 
-func TestModelEqualsKernel(t *testing.T) { differential(t, 300, false) }
+// maxFailures bounds the hosts, and the questions of each, that are reported as wrong.
+const maxFailures = 3
 
-func fromEnv(t *testing.T, name string, otherwise uint64) uint64 {
+func numberFromEnv(t *testing.T, name string, otherwise uint64) uint64 {
 	t.Helper()
 	if os.Getenv(name) == "" {
 		return otherwise
@@ -45,177 +37,198 @@ func fromEnv(t *testing.T, name string, otherwise uint64) uint64 {
 	return n
 }
 
-func differential(t *testing.T, cases uint64, vrfs bool) {
+func compareRandomHosts(t *testing.T, usualCount uint64, withVRFs bool) {
 	t.Helper()
-	testlab.Need(t, denied == nil, "%v", denied)
-	first, cases := fromEnv(t, "ARPFLUX_MODEL_SEED", 0), fromEnv(t, "ARPFLUX_MODEL_CASES", cases)
-	var mu sync.Mutex
-	total := map[string]int{}
-	var g errgroup.Group
-	var failures atomic.Int32
-	g.SetLimit(6) // much of the time goes to waiting; more could fill a stock neighbour table
-	for seed := first; seed < first+cases && failures.Load() < 3; seed++ {
-		g.Go(func() error {
-			c := &trial{randomHost: newRandomHost(seed, vrfs), counts: map[string]int{"hosts": 1}}
-			err := c.run(t.Context())
-			if errors.Is(err, errLost) { // that says nothing of the model
-				c = &trial{randomHost: newRandomHost(seed, vrfs), counts: map[string]int{"hosts": 1, "rebuilt after a lost frame": 1}}
-				err = c.run(t.Context())
+	lab.Need(t)
+	first := numberFromEnv(t, "ARPFLUX_MODEL_SEED", 0)
+	count := numberFromEnv(t, "ARPFLUX_MODEL_CASES", usualCount)
+
+	var (
+		seen     = tally{counts: map[string]int{}}
+		failures atomic.Int32
+		workers  sync.WaitGroup
+	)
+	const parallel = 6 // much of the time goes to waiting, but more labs could fill a stock neighbour table
+	for worker := range uint64(parallel) {
+		workers.Go(func() {
+			for seed := first + worker; seed < first+count && failures.Load() < maxFailures; seed += parallel {
+				compare := func(t *testing.T) { compareHost(t, newRandomHost(seed, withVRFs), &seen) }
+				if !t.Run(fmt.Sprint("ARPFLUX_MODEL_SEED=", seed), compare) {
+					failures.Add(1)
+				}
 			}
-			if err != nil {
-				t.Errorf("ARPFLUX_MODEL_SEED=%d ARPFLUX_MODEL_CASES=1\n%v\nFor 'arpflux sim exec FILE --host subject -- sh':\n%s", seed, err, &c.yaml)
-				failures.Add(1)
-			}
-			mu.Lock()
-			defer mu.Unlock()
-			for what, n := range c.counts {
-				total[what] += n
-			}
-			return nil
 		})
 	}
-	_ = g.Wait() // failures are reported above
-	for _, what := range slices.Sorted(maps.Keys(total)) {
-		t.Logf("%9d %s", total[what], what)
+	workers.Wait()
+	seen.check(t)
+}
+
+// tally counts the kinds of case that all hosts together have met.
+type tally struct {
+	mu     sync.Mutex
+	counts map[string]int
+}
+
+func (n *tally) add(kind string) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.counts[kind]++
+}
+
+// check fails the test if agreement was too easy to come by.
+func (n *tally) check(t *testing.T) {
+	t.Helper()
+	for _, kind := range slices.Sorted(maps.Keys(n.counts)) {
+		t.Logf("%9d %s", n.counts[kind], kind)
 	}
-	if cases < 20 {
+	if n.counts["hosts"] < 20 {
 		return
 	}
-	for _, what := range []string{"answers", "proxies", "ignores", "sent", "refused", "local", "announced", "known in part"} {
-		if total[what] == 0 {
-			t.Errorf("no case of %q: the hosts are too tame", what)
+	kinds := []string{"answers", "proxies", "ignores", "sent", "refused", "local", "announced", "known in part"}
+	for _, kind := range kinds {
+		if n.counts[kind] == 0 {
+			t.Errorf("no case of %q: the hosts are too tame", kind)
 		}
 	}
-	if total["unknown"]*20 > total["answers"] {
+	if n.counts["unknown"]*20 > n.counts["answers"] {
 		t.Error("the model leaves too much open")
 	}
 }
 
-// trial compares the model and the kernel on one host.
-type trial struct {
+// comparison holds the model against the kernel on one host.
+type comparison struct {
 	*randomHost
-	host   evidence.Host
-	model  *kernel.Model
-	counts map[string]int
-	wrong  []string
+	t        *testing.T
+	host     *evidence.Host
+	model    *kernel.Model
+	seen     *tally
+	failures int
 }
 
-func (c *trial) failf(format string, args ...any) {
-	if len(c.wrong) < 3 {
-		c.wrong = append(c.wrong, fmt.Sprintf(format, args...))
+func (c *comparison) failf(format string, args ...any) {
+	c.t.Helper()
+	c.t.Errorf(format, args...)
+	c.failures++
+	if c.failures == maxFailures {
+		c.t.FailNow()
 	}
 }
 
-func (c *trial) run(ctx context.Context) error {
-	s, err := sim.Parse("random", []byte(c.yaml.String()))
-	if err != nil {
-		return err
-	}
-	lab, err := sim.Build(ctx, s, sim.Options{})
-	if err != nil {
-		return err
-	}
-	requests, packets := c.questions()
-	err = consult(lab, func(o *oracle) {
-		c.host = must(host.Read(host.Options{}))
-		c.model = kernel.New(&c.host)
-		for _, q := range requests {
-			c.compareReplies(q, o.ask(q.from, q.to))
+func compareHost(t *testing.T, random *randomHost, seen *tally) {
+	t.Helper()
+	defer func() {
+		if t.Failed() {
+			t.Logf("the host:\n%s", random.config)
 		}
-		o.forget()
-		for _, q := range packets {
-			c.compareEgress(q, o.send(c.vrfOf(q.from), q.from, q.to))
-		}
-	})
-	if err = errors.Join(err, lab.Close()); err != nil {
-		return err
+	}()
+	subject := kerneltest.Build(t, random.config)
+	h := subject.Read()
+	c := &comparison{randomHost: random, t: t, host: h, model: kernel.New(h), seen: seen}
+	seen.add("hosts")
+
+	requests := c.requests()
+	datagrams := c.datagrams()
+	observed := subject.Observe(requests, datagrams)
+	for _, q := range requests {
+		c.compareReplies(q, observed.Replies[q])
 	}
-	if len(c.wrong) == 0 {
-		c.checkHiding(requests, packets)
+	for _, q := range datagrams {
+		c.compareEgress(q, observed.Departures[q])
+		c.compareAnnouncement(q, observed.Departures[q])
 	}
-	if len(c.wrong) > 0 {
-		return errors.New(strings.Join(c.wrong, "\n"))
+	if !t.Failed() {
+		c.checkHiding(requests, datagrams)
 	}
-	return nil
 }
 
-type question struct{ from, to netip.Addr }
-
-func (c *trial) questions() (requests, packets []question) {
-	anyOwn := func() netip.Addr { return pick(c.Rand, slices.Concat(c.own, peers[:1])...) }
-	for _, sender := range slices.Concat(peers, addrs("0.0.0.0", "10.0.0.255"), []netip.Addr{anyOwn()}) {
+func (c *comparison) requests() []kerneltest.Question {
+	var all []kerneltest.Question
+	for _, sender := range slices.Concat(peers, addrs("0.0.0.0", "10.0.0.255"), []netip.Addr{c.ownOrPeer()}) {
 		for _, target := range slices.Concat(c.own, peers[1:]) {
-			requests = append(requests, question{sender, target})
+			all = append(all, kerneltest.Question{From: sender, To: target})
 		}
 	}
+	return all
+}
+
+func (c *comparison) datagrams() []kerneltest.Question {
+	var all []kerneltest.Question
+	add := func(from, to netip.Addr) {
+		q := kerneltest.Question{From: from, To: to}
+		if i := slices.IndexFunc(c.host.Ports, func(p evidence.Port) bool { return holds(p, from) }); i >= 0 {
+			q.VRF = c.host.Ports[i].Master
+		}
+		all = append(all, q)
+	}
+	var anySource netip.Addr
 	for _, destination := range peers {
-		packets = append(packets, question{to: destination})
+		add(anySource, destination)
 	}
 	for _, source := range c.own {
-		packets = append(packets, question{source, pick(c.Rand, peers[:2]...)}, question{source, pick(c.Rand, peers[2:]...)})
+		add(source, pick(c.Rand, peers[:2]...))
+		add(source, pick(c.Rand, peers[2:]...))
 	}
-	return requests, append(packets, question{anyOwn(), anyOwn()}, question{to: anyOwn()}, question{peers[3], peers[0]})
+	add(c.ownOrPeer(), c.ownOrPeer())
+	add(anySource, c.ownOrPeer())
+	add(peers[3], peers[0])
+	return all
 }
 
-func (c *trial) vrfOf(source netip.Addr) string {
-	for _, p := range c.host.Ports {
-		if holds(p, source) {
-			return p.Master
-		}
-	}
-	return ""
+func holds(p evidence.Port, address netip.Addr) bool {
+	return slices.ContainsFunc(p.Addresses, func(a evidence.Address) bool { return a.Prefix.Addr() == address })
 }
 
-func holds(p evidence.Port, addr netip.Addr) bool {
-	return slices.ContainsFunc(p.Addresses, func(a evidence.Address) bool { return a.Prefix.Addr() == addr })
-}
-
-func (c *trial) compareReplies(q question, replied map[string]bool) {
+func (c *comparison) compareReplies(q kerneltest.Question, answeredBy []string) {
 	for _, p := range c.ports {
-		outcome := c.model.Reply(p.name, q.from, q.to)
-		c.counts[outcome.String()]++
-		agrees := replied[p.name] == (outcome != kernel.Ignores)
+		replied := slices.Contains(answeredBy, p.name)
+		outcome := c.model.Reply(p.name, q.From, q.To)
+		c.seen.add(outcome.String())
+		agrees := replied == (outcome != kernel.Ignores)
 		if outcome == kernel.Unknown {
-			agrees = c.chance
+			agrees = c.leavesChoice
 		}
-		if why := c.model.WhyReply(p.name, q.from, q.to); !agrees || why == "" {
-			c.failf("who-has %s tell %s on %s: the kernel replied: %t; the model: %s, as %s", q.to, q.from, p.name, replied[p.name], outcome, why)
+		if why := c.model.WhyReply(p.name, q.From, q.To); !agrees || why == "" {
+			c.failf("who-has %s tell %s on %s: the kernel replied: %t; the model: %s, as %s",
+				q.To, q.From, p.name, replied, outcome, why)
 		}
 	}
 }
 
-func (c *trial) compareEgress(q question, d departure) {
-	path := c.model.Egress(q.from, q.to)
+func (c *comparison) compareEgress(q kerneltest.Question, d kerneltest.Departure) {
+	path := c.model.Egress(q.From, q.To)
 	local := path.Route != nil && path.Route.Type == evidence.RouteLocal
-	agrees := path.Known && d.refused == (path.Port == "" && !local)
+	severalHops := path.Route != nil && (len(path.Others) > 0 || len(path.Route.Hops) > 1 || path.Route.To.Bits() == 0)
+
+	agrees := path.Known && d.Refused == (path.Port == "" && !local)
 	switch {
-	case d.refused:
-		c.counts["refused"]++
+	case d.Refused:
+		c.seen.add("refused")
 	case local:
-		c.counts["local"]++
-		agrees = agrees && d.port == ""
-	case d.port == "":
+		c.seen.add("local")
+		agrees = agrees && d.Port == ""
+	case d.Port == "":
 		agrees = false
-	case c.chance && (len(path.Others) > 0 || path.Route != nil && (len(path.Route.Hops) > 1 || path.Route.To.Bits() == 0)):
-		c.counts["sent by one of several hops"]++
-		agrees = agrees && (d.port == path.Port || slices.Contains(path.Others, d.port))
+	case c.leavesChoice && severalHops:
+		c.seen.add("sent by one of several hops")
+		agrees = agrees && (d.Port == path.Port || slices.Contains(path.Others, d.Port))
 	default:
-		c.counts["sent"]++
-		agrees = agrees && d.port == path.Port &&
-			(!d.nextHop.IsValid() || d.nextHop == path.NextHop) && (!d.source.IsValid() || d.source == path.Source)
+		c.seen.add("sent")
+		sameNextHop := !d.NextHop.IsValid() || d.NextHop == path.NextHop
+		sameSource := !d.Source.IsValid() || d.Source == path.Source
+		agrees = agrees && d.Port == path.Port && sameNextHop && sameSource
 	}
 	if !agrees {
 		c.failf("from %s to %s: the kernel: %s; the model: known %t, port %q %q, next hop %s, source %s, by %s",
-			q.from, q.to, d, path.Known, path.Port, path.Others, path.NextHop, path.Source, path.Words())
-	}
-	if d.announced.IsValid() {
-		c.counts["announced"]++
-		if sender, known := c.model.Announce(d.port, d.source, d.nextHop); !known || sender != d.announced {
-			c.failf("from %s to %s: the kernel: %s; the model announces %s, known %t", q.from, q.to, d, sender, known)
-		}
+			q.From, q.To, d, path.Known, path.Port, path.Others, path.NextHop, path.Source, path.Words())
 	}
 }
 
-func (d departure) String() string {
-	return fmt.Sprintf("refused %t, port %q, next hop %s, source %s, announced %s", d.refused, d.port, d.nextHop, d.source, d.announced)
+func (c *comparison) compareAnnouncement(q kerneltest.Question, d kerneltest.Departure) {
+	if !d.Announced.IsValid() {
+		return
+	}
+	c.seen.add("announced")
+	if sender, known := c.model.Announce(d.Port, d.Source, d.NextHop); !known || sender != d.Announced {
+		c.failf("from %s to %s: the kernel: %s; the model announces %s, known %t", q.From, q.To, d, sender, known)
+	}
 }

@@ -6,6 +6,6 @@ import "testing"
 
 // These need no rxe. Their names have the suite run them on both kernels.
 
-func TestInitialModelEqualsKernel(t *testing.T) { differential(t, 20, false) }
+func TestInitialModelEqualsKernel(t *testing.T) { compareRandomHosts(t, 20, false) }
 
-func TestInitialModelEqualsKernelWithVRFs(t *testing.T) { differential(t, 30, true) }
+func TestInitialModelEqualsKernelWithVRFs(t *testing.T) { compareRandomHosts(t, 30, true) }
