@@ -37,7 +37,11 @@ Exit status: 0 no fault predicted, 1 a fault, 2 could not run, 3 inconclusive.`,
 			}
 			r := diagnose.Judge(evidence.Evidence{Hosts: []evidence.Host{h}})
 			r.Node = h.Name
-			if err := netns.do(func() error { r.NodeAddresses = host.GlobalAddresses(); return nil }); err != nil {
+			err = netns.do(func() error {
+				r.NodeAddresses = host.GlobalAddresses()
+				return nil
+			})
+			if err != nil {
 				return err
 			}
 			return out.conclude(cmd, r)

@@ -43,12 +43,21 @@ func pastedHost(name, second string, settings bool) string {
 	return text
 }
 
+// printed reports whether the output has the wanted text. If none is wanted, it must be empty.
+func printed(output, want string) bool {
+	if want == "" {
+		return output == ""
+	}
+	return strings.Contains(output, want)
+}
+
 func TestFixStatuses(t *testing.T) {
 	frozen, err := os.ReadFile(fluxSnapshot)
 	if err != nil {
 		t.Fatal(err)
 	}
-	flux, apart := string(frozen), pastedHost("n1", "10.0.1.1", true)
+	flux := string(frozen)
+	apart := pastedHost("n1", "10.0.1.1", true)
 	two := pastedHost("n1", "10.0.0.11", true) + pastedHost("n2", "10.0.0.12", true)
 	for _, c := range []struct {
 		args, stdin, stdout, stderr string
@@ -76,9 +85,9 @@ func TestFixStatuses(t *testing.T) {
 		{"- --netns x", flux, "", "either", 2},
 	} {
 		stdout, stderr, status := fixWith(t, c.stdin, strings.Fields(c.args)...)
-		if status != c.status || !strings.Contains(stdout, c.stdout) || !strings.Contains(stderr, c.stderr) ||
-			c.stdout == "" && stdout != "" || c.stderr == "" && stderr != "" {
-			t.Errorf("%q: want status %d, %q and %q; got %d and\n%s\n%s", c.args, c.status, c.stdout, c.stderr, status, stdout, stderr)
+		if status != c.status || !printed(stdout, c.stdout) || !printed(stderr, c.stderr) {
+			t.Errorf("%q: want status %d, %q and %q; got %d and\n%s\n%s",
+				c.args, c.status, c.stdout, c.stderr, status, stdout, stderr)
 		}
 	}
 }
