@@ -47,7 +47,13 @@ func hashGram(s string) uint32 {
 // find gives the words that the text has, and where the first begins. That is len(text) if it has none.
 func (x *keywordIndex) find(text string) (found keywordSet, first int) {
 	var possible keywordSet
-	for rest := text; len(rest) >= gramLength; rest = rest[gramLength:] {
+	rest := text
+	// Most of the time of a plain loop would go into the loop itself.
+	for ; len(rest) >= 16; rest = rest[16:] {
+		possible |= x.byGram[hashGram(rest[0:4])] | x.byGram[hashGram(rest[4:8])] |
+			x.byGram[hashGram(rest[8:12])] | x.byGram[hashGram(rest[12:16])]
+	}
+	for ; len(rest) >= gramLength; rest = rest[gramLength:] {
 		possible |= x.byGram[hashGram(rest)]
 	}
 	first = len(text)

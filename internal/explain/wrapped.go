@@ -12,20 +12,24 @@ const (
 	columns   = 80   // where a terminal breaks a line, even inside a word
 )
 
-// recentLines is the ends of the two lines before the current one, in case a message was wrapped.
+// recentLines is the two lines before the current one, in case a message was wrapped.
 type recentLines struct {
-	older, newer lineEnd
+	older, newer pastLine
 	// Both lines are of this host, and are output of the command at this line.
 	host          string
 	commandNumber int
 }
 
-// lineEnd is what is kept of one line. The zero value stands for none.
-type lineEnd struct {
-	tail     []byte
+// pastLine is one of those lines. The zero value stands for none.
+type pastLine struct {
+	text     string
 	keywords keywordSet // in the whole line
 	number   int
-	length   int
+}
+
+// tail is the part in which a wrapped message may begin.
+func (p pastLine) tail() string {
+	return p.text[max(0, len(p.text)-maxTail):]
 }
 
 // follow forgets the lines, unless l is more of the same output.
@@ -37,17 +41,16 @@ func (r *recentLines) follow(l *line.Line) {
 
 // push makes l the newer line.
 func (r *recentLines) push(l *line.Line, keywords keywordSet) {
-	tail := append(r.older.tail[:0], l.Text[max(0, len(l.Text)-maxTail):]...)
 	r.older = r.newer
-	r.newer = lineEnd{tail: tail, keywords: keywords, number: l.Number, length: len(l.Text)}
+	r.newer = pastLine{text: l.Text, keywords: keywords, number: l.Number}
 }
 
 // keywords gives those in the two lines, and any that a terminal cut in two before the text.
 func (r *recentLines) keywords(index *keywordIndex, text string) keywordSet {
 	found := r.older.keywords | r.newer.keywords
-	if r.newer.length == columns {
+	if len(r.newer.text) == columns {
 		const reach = 20 // on each side of the break
-		broken, _ := index.find(string(r.newer.tail[columns-reach:]) + text[:min(len(text), reach)])
+		broken, _ := index.find(r.newer.text[columns-reach:] + text[:min(len(text), reach)])
 		found |= broken
 	}
 	return found
@@ -68,14 +71,14 @@ func (w window) text() string {
 // windows gives each way of joining the text to the lines before. Of a long line it keeps the part
 // around its first keyword.
 func (r *recentLines) windows(text string, firstKeyword int) []window {
-	before := squeeze(string(r.older.tail) + " " + string(r.newer.tail))
+	before := squeeze(r.older.tail() + " " + r.newer.tail())
 	if len(text) > maxWindow && firstKeyword > maxTail && firstKeyword < len(text) {
 		text = text[firstKeyword-maxTail:]
 		before = ""
 	}
 	current := squeeze(text[:min(len(text), maxWindow)])
 	spaced := window{before: before, joint: " ", current: current}
-	if r.newer.length != columns || before == "" || current == "" {
+	if len(r.newer.text) != columns || before == "" || current == "" {
 		return []window{spaced}
 	}
 	// Digits on both sides are more often a status and the next line's timestamp.
@@ -90,7 +93,7 @@ func (r *recentLines) numberAt(w window, offset, currentNumber int) int {
 	switch {
 	case offset >= len(w.before):
 		return currentNumber
-	case offset >= len(w.before)-len(squeeze(string(r.newer.tail))):
+	case offset >= len(w.before)-len(squeeze(r.newer.tail())):
 		return r.newer.number
 	}
 	return r.older.number

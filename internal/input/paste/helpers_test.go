@@ -62,6 +62,7 @@ type textCase struct {
 func checkCases(t *testing.T, cases []textCase) {
 	for _, c := range cases {
 		t.Run(c.name, func(t *testing.T) {
+			checkFirstLook(t, c.text)
 			ev := mustRead(t, c.text)
 			testlab.CheckFindings(t, findings(ev), cmp.Or(c.must, "-"), cmp.Or(c.never, "-"))
 			report := reportWords(ev)

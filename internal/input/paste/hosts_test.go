@@ -141,6 +141,7 @@ func TestHosts(t *testing.T) {
 			want: "a: {a-1 mlx4_0 1 2}",
 		},
 	} {
+		checkFirstLook(t, c.text)
 		if got := describe(mustRead(t, c.text).Hosts); got != c.want {
 			t.Errorf("%s:\n got %s\nwant %s", c.name, got, c.want)
 		}

@@ -1,7 +1,6 @@
 package clean
 
 import (
-	"bufio"
 	"encoding/json"
 	"io"
 	"strings"
@@ -9,20 +8,14 @@ import (
 	"github.com/arpflux/arpflux/internal/input/paste/line"
 )
 
-const maxIssue = 64 << 20
+const (
+	maxIssue = 64 << 20
+	// issueHeadSize is large because GitHub's API gives users and labels before the body.
+	issueHeadSize = 64 << 10
+)
 
+// issueStart finds the start of the JSON of GitHub's API or of gh issue view.
 var issueStart = line.Pattern(`(?s)^[\s\[]*\{.*"body": ?"`)
-
-// holdsIssue reports whether the text is the JSON of GitHub's API or of gh issue view. It looks far,
-// because the API gives users and labels before the body.
-func holdsIssue(in *bufio.Reader) bool {
-	first, _ := in.Peek(1)
-	if string(first) != "{" && string(first) != "[" {
-		return false
-	}
-	head, _ := in.Peek(in.Size())
-	return issueStart().Match(head)
-}
 
 // issueReader gives the posts in such JSON as if they were mail, under From: and Subject: lines.
 type issueReader struct {

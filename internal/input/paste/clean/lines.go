@@ -24,7 +24,7 @@ const blockSize = 64 << 10
 // Open refuses binary data, and gives the text to be read. That is the posts, and isJSON is true,
 // if r holds an issue as GitHub's API gives it.
 func Open(r io.Reader) (content io.Reader, isJSON bool, err error) {
-	in := bufio.NewReaderSize(r, blockSize)
+	in := bufio.NewReaderSize(r, text.HeadSize)
 	head, err := in.Peek(text.HeadSize)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, false, err
@@ -32,7 +32,12 @@ func Open(r io.Reader) (content io.Reader, isJSON bool, err error) {
 	if err := text.Check(head); err != nil {
 		return nil, false, err
 	}
-	if holdsIssue(in) {
+	if !bytes.HasPrefix(head, []byte("{")) && !bytes.HasPrefix(head, []byte("[")) {
+		return in, false, nil
+	}
+	in = bufio.NewReaderSize(in, issueHeadSize)
+	head, _ = in.Peek(issueHeadSize)
+	if issueStart().Match(head) {
 		return newIssueReader(in), true, nil
 	}
 	return in, false, nil

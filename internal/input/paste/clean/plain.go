@@ -57,7 +57,9 @@ func undoQuotedPrintable(text string) string {
 			return text
 		}
 		rest = rest[at+1:]
-		if rest == "20" || word.HasAnyPrefix(rest, "3D", "C2", "A0", "E2=") || strings.HasPrefix(text, "=09") {
+		isCode := strings.HasPrefix(rest, "3D") || strings.HasPrefix(rest, "C2") || strings.HasPrefix(rest, "A0") ||
+			strings.HasPrefix(rest, "E2=")
+		if isCode || rest == "20" || strings.HasPrefix(text, "=09") {
 			return quotedPrintable.Replace(text)
 		}
 	}

@@ -20,6 +20,7 @@ var arp = &Format{
 	Kind:     listing.Neighbors,
 	Tool:     "arp",
 	Programs: []string{"arp"},
+	Clues:    "HW ether infiniband (incomplete)",
 	Lines: []Line{
 		{Starts: startsARPHeading, Continues: upTo(6), Read: readHeading},
 		{Starts: startsProcARP, Continues: upTo(6), Read: readProcARP},

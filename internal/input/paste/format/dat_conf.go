@@ -14,6 +14,7 @@ import (
 // which names stand for which ports.
 var datConf = &Format{
 	Kind:  listing.Providers,
+	Clues: "threadsafe nonthreadsafe",
 	Lines: []Line{{Starts: startsProvider, Continues: continuesProvider, Read: readProvider}},
 }
 

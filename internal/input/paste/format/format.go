@@ -7,12 +7,21 @@ package format
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/arpflux/arpflux/internal/input/paste/listing"
+	"github.com/arpflux/arpflux/internal/input/paste/word"
+	"github.com/arpflux/arpflux/internal/list"
 )
 
 // formats is every format that we read. Where a line fits two, the first wins.
 var formats []*Format
+
+// These gather the Clues and LateClue of all formats.
+var (
+	clues     *word.Prefixes
+	lateClues []string
+)
 
 // The list is filled here since its members call StartsLine, and Go allows no cycle of initialisers.
 func init() {
@@ -34,6 +43,8 @@ func init() {
 		sysctl,
 		ipInet,
 	}
+	clues = word.NewPrefixes(strings.Join(list.Map(formats, func(f *Format) string { return f.Clues }), " "))
+	lateClues = list.Distinct(formats, func(f *Format) string { return f.LateClue })
 }
 
 // Format is the output of one tool. Only Kind and Lines are needed; w is a line's words throughout.
@@ -43,6 +54,12 @@ type Format struct {
 	// Programs names the commands that print nothing else, and that print only a part when they are
 	// given an operand. Package shell knows those with a richer syntax, such as ip.
 	Programs []string
+	// Clues lets MayStartLine turn the lines of a log away without trying Lines. It lists, with spaces
+	// between them, how one of a line's first four words may begin. A line needs no clue if it has no
+	// more words than that, an address among them, or a colon at the end of the first.
+	Clues string
+	// LateClue is for a line whose first words may be anything. It is text that comes anywhere in it.
+	LateClue string
 	// Lines has the sorts of line that can be told by themselves, with nothing before them.
 	Lines []Line
 	// Detail reads a line that makes sense only under one of those. It reports whether it is one.
@@ -54,7 +71,7 @@ type Format struct {
 // Line is one sort of line that a tool prints.
 type Line struct {
 	// Starts reports whether the words, of which there is at least one, begin such a line. It sees
-	// every line of a log, so its cheapest and rarest test comes first.
+	// many lines of a log, so its cheapest and rarest test comes first.
 	Starts func(w []string) bool
 	// Continues reports whether next is the rest of a wrapped line. It is nil if the line never wraps.
 	Continues func(w, next []string) bool
@@ -81,6 +98,13 @@ func match(w []string) (*Format, *Line) {
 func StartsLine(w []string) bool {
 	f, _ := match(w)
 	return f != nil
+}
+
+// MayStartLine is false only if a Parser that is between listings would not take the text, of which
+// word.Head gave the head.
+func MayStartLine(text string, head []string) bool {
+	return strings.HasSuffix(head[0], ":") || clues.BeginAny(head) || word.HasAnyPart(text, lateClues...) ||
+		startsJSON(text)
 }
 
 // PrintedBy gives the kind of listing that one of the formats' Programs prints, or listing.None.

@@ -16,6 +16,7 @@ var ibdev2netdev = &Format{
 	Kind:     listing.RDMA,
 	Tool:     "ibdev2netdev",
 	Programs: []string{"ibdev2netdev"},
+	LateClue: "==>",
 	Lines:    []Line{{Starts: startsNetdev, Continues: upTo(6), Read: readNetdev}},
 }
 

@@ -17,6 +17,7 @@ var ibstat = &Format{
 	Kind:     listing.RDMA,
 	Tool:     listing.IBStat,
 	Programs: []string{"ibstat", "ibstatus", "ibv_devinfo"},
+	Clues:    "Infiniband",
 	Lines: []Line{
 		{Starts: startsAdapter, Read: readAdapter},
 		{Starts: startsAdapterPort, Read: readAdapterPort},

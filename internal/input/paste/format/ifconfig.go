@@ -21,6 +21,7 @@ import (
 var ifconfig = &Format{
 	Kind:      listing.Ports,
 	Tool:      listing.Ifconfig,
+	Clues:     "encap:",
 	Lines:     []Line{{Starts: startsIfconfigPort, Read: readIfconfigPort}},
 	Detail:    readPortDetail,
 	ParsePort: parseIfconfigPort,

@@ -15,6 +15,7 @@ import (
 var ipBrief = &Format{
 	Kind:      listing.Ports,
 	Tool:      "ip -br",
+	Clues:     "UP UNKNOWN DOWN LOWERLAYERDOWN DORMANT",
 	Lines:     []Line{{Starts: startsBriefPort, Continues: continuesBriefPort, Read: readBriefPort}},
 	ParsePort: parseBriefPort,
 }

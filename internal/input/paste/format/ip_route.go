@@ -16,6 +16,7 @@ import (
 var ipRoute = &Format{
 	Kind:  listing.Routes,
 	Tool:  listing.IP,
+	Clues: "default",
 	Lines: []Line{{Starts: startsRoute, Continues: continuesRoute, Read: readRoute}},
 }
 

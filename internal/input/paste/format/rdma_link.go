@@ -16,6 +16,7 @@ import (
 var rdmaLink = &Format{
 	Kind:  listing.RDMA,
 	Tool:  "rdma link",
+	Clues: "state subnet_prefix",
 	Lines: []Line{{Starts: startsRDMALink, Continues: continuesRDMALink, Read: readRDMALink}},
 }
 

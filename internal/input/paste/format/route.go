@@ -15,8 +15,9 @@ import (
 //	Destination  Gateway  Genmask        Flags Metric Ref Use Iface
 //	192.0.2.0    0.0.0.0  255.255.255.0  U     0      0   0   eth0
 var routeTable = &Format{
-	Kind: listing.Routes,
-	Tool: listing.Route,
+	Kind:  listing.Routes,
+	Tool:  listing.Route,
+	Clues: "Kernel Genmask",
 	Lines: []Line{
 		{Starts: startsRouteHeading, Continues: upTo(routeColumns), Read: readHeading},
 		{Starts: startsRouteTitle, Read: readHeading},

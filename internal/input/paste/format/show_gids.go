@@ -20,6 +20,7 @@ var showGIDs = &Format{
 	Kind:     listing.RDMA,
 	Tool:     listing.ShowGIDs,
 	Programs: []string{"show_gids", "show_gids.sh"},
+	Clues:    "INDEX n_gids_found=",
 	Lines: []Line{
 		{Starts: startsGIDHeading, Continues: upTo(gidColumns), Read: readHeading},
 		{Starts: startsGID, Continues: continuesGID, Read: readGID},

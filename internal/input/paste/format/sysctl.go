@@ -19,6 +19,7 @@ import (
 //	/etc/sysctl.d/90-arp.conf:net.ipv4.conf.all.arp_ignore=1
 var sysctl = &Format{
 	Kind:  listing.Settings,
+	Clues: "net/ipv4 -net/ipv4 /",
 	Lines: []Line{{Starts: startsSetting, Continues: continuesSetting, Read: readSetting}},
 }
 

@@ -1,4 +1,4 @@
-// Package line is what the readers of pasted text have in common.
+// Package line is what the stages and the readers of pasted text have in common.
 package line
 
 import (
@@ -11,8 +11,9 @@ import (
 // Line is one line of a paste without its quoting, colours, host prefix or outer spaces. Blank
 // lines, prompts and repeated posts are left out. It may be only a piece of a wrapped line.
 type Line struct {
-	Number  int
-	Text    string // valid only during the call
+	Number int
+	// Text is a slice of a large block, so a reader that keeps more than a few lines must clone them.
+	Text    string
 	Host    string // empty if unknown
 	Command string // after the latest prompt of that host; empty if none
 	// CommandNumber is that prompt's line, which tells two runs of one command apart.
@@ -23,6 +24,7 @@ type Line struct {
 type Reader interface {
 	// Take reports whether it used the line. It must be very cheap for one that it does not.
 	Take(Line) bool
+	// Evidence is called once, after the last line.
 	Evidence() evidence.Evidence
 }
 

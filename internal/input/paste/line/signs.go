@@ -4,7 +4,7 @@ package line
 // line and finding a prompt take a dozen searches, and most lines of a log need none of them.
 //
 // A step may be skipped for want of a sign only if it would have done nothing, so AllSigns must give
-// the same evidence as SignsOf. FuzzFirstLook checks that. No line is kept from a format or a Reader.
+// the same evidence as SignsOf. FuzzFirstLook checks that.
 type Signs uint8
 
 // The signs.

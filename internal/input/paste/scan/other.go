@@ -18,7 +18,7 @@ func (t *terminal) readOther(r line.Row, w []string) {
 	if t.unconfirmed != nil {
 		t.readRefusal(r.Text)
 	}
-	if t.offer(r, w) {
+	if !t.scanner.describesPatch(r, w) && t.offer(r) {
 		t.parser.EndListing()
 		return
 	}
@@ -51,18 +51,15 @@ func (t *terminal) readFirstOutput(r line.Row, w []string) bool {
 }
 
 // offer reports whether one of the other readers took the row.
-func (t *terminal) offer(r line.Row, w []string) bool {
+func (t *terminal) offer(r line.Row) bool {
 	s := t.scanner
-	if s.describesPatch(r, w) {
-		return false
-	}
 	l := line.Line{Number: r.Number, Text: r.Text, Host: t.host, Command: t.command, CommandNumber: t.commandNumber}
 	if !s.readers.offer(l) {
 		return false
 	}
 	// A quote or a title is older than its place in the text.
 	mayBeQuote := s.thread.unmarkedQuote && t.command == ""
-	if r.Depth == 0 && !mayBeQuote && !isTitle(w) {
+	if r.Depth == 0 && !mayBeQuote && !isTitle(r.Text) {
 		s.result.Events.add(s.thread.writer(), r.Number)
 	}
 	return true
@@ -100,8 +97,9 @@ func isListingFiller(l *listing.Listing, r line.Row, w []string) bool {
 	}
 }
 
-var toolWords = word.NewSet(`inet inet6 link/ether link/infiniband lladdr HWaddr netmask qdisc Genmask nexthop
-	hca_id:`)
+const toolWordList = `inet inet6 link/ether link/infiniband lladdr HWaddr netmask qdisc Genmask nexthop hca_id:`
+
+var toolWords = word.NewSet(toolWordList)
 
 // looksLikeOutput reports whether the line has a tool's keyword and a value, first or soon after an address.
 func looksLikeOutput(w []string) bool {

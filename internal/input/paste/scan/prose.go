@@ -47,6 +47,9 @@ func (p *recentProse) advises() bool {
 	return slices.ContainsFunc(p.ends(), advice().MatchString)
 }
 
+// maxHeading is the length from which a line is no heading, unless it ends in a colon.
+const maxHeading = 60
+
 // readProse parts the output that follows from its prompt, and looks for hints of whose it is.
 func (t *terminal) readProse(r line.Row, w []string) {
 	leadsOn := strings.HasSuffix(r.Text, ":")
@@ -67,9 +70,10 @@ func (t *terminal) readProse(r line.Row, w []string) {
 	t.typed.Commands = nil
 	t.parser.ExpectOutputOf(nil)
 	t.prose.add(r.Text)
+	t.scanner.inProse = t
 
 	introduces := leadsOn && len(w) < 16 && len(r.Text) < 120
-	isShort := len(w) < 7 && len(r.Text) < 60
+	isShort := len(w) < 7 && len(r.Text) < maxHeading
 	if introduces || isShort {
 		t.readHeading(r.Text, w, introduces)
 	}
@@ -88,6 +92,11 @@ func (t *terminal) awaitsListing(number int) bool {
 
 var testPrograms = word.NewSet(`rping ucmatose udaddy ib_acme`)
 
+// isTestProgram allows for the quote marks or the path that a sentence may put before the name.
+func isTestProgram(s string) bool {
+	return testPrograms.Has(strings.TrimLeft(s, "\"'`(./"))
+}
+
 // readTestRun finds a test program's command within a sentence, and the line that ends its run.
 func (t *terminal) readTestRun(r line.Row, w []string) {
 	const maxSentence = 40 // words
@@ -96,7 +105,7 @@ func (t *terminal) readTestRun(r line.Row, w []string) {
 	}
 	w = w[:min(len(w), maxSentence)]
 	for i := 1; i < len(w); i++ {
-		if w[i][0] == '-' && testPrograms.Has(strings.TrimLeft(w[i-1], "\"'`(./")) {
+		if w[i][0] == '-' && isTestProgram(w[i-1]) {
 			t.command = strings.ReplaceAll(strings.Join(w[i-1:], " "), "`", " ")
 			t.commandNumber = r.Number
 			return

@@ -32,6 +32,7 @@ type Scanner struct {
 	thread  thread
 	readers readers
 
+	inProse  *terminal       // the one whose prose the row before was; nil after any other row
 	prompted map[string]bool // the hosts that prompts have named
 	above    rowSize         // of the row before
 	words    []string        // of the current row; kept to spare an allocation
@@ -41,6 +42,10 @@ type Scanner struct {
 type rowSize struct {
 	number int
 	width  int // with its quote marks
+}
+
+func sizeOf(r line.Row) rowSize {
+	return rowSize{number: r.Number, width: len("> ")*r.Depth + len(r.Text)}
 }
 
 // New gives a Scanner that offers the readers every line that is no prompt and no part of a listing.
@@ -55,13 +60,20 @@ func New(others []line.Reader) *Scanner {
 
 // Row takes the next row.
 func (s *Scanner) Row(r line.Row) {
+	t := s.inProse
+	if t != nil && s.isPlainProse(r) {
+		t.skim(r)
+		return
+	}
+	s.inProse = nil
+
 	s.words = word.Split(s.words[:0], r.Text)
 	w := s.words
 	if len(w) == 0 {
 		return
 	}
 	above := s.above
-	s.above = rowSize{number: r.Number, width: len("> ")*r.Depth + len(r.Text)}
+	s.above = sizeOf(r)
 	if s.spent > budget {
 		s.pastBudget(r)
 		return
@@ -70,7 +82,7 @@ func (s *Scanner) Row(r line.Row) {
 	if s.panes[r.Pane] == nil {
 		s.panes[r.Pane] = newTerminal(s)
 	}
-	t := s.panes[r.Pane]
+	t = s.panes[r.Pane]
 	if s.readPrompt(t, r, w) || s.readHeader(t, r, w) {
 		return
 	}

@@ -106,6 +106,9 @@ func (s *Scanner) readPostHeader(r line.Row, w []string) bool {
 	return true
 }
 
+// headerClues are to parseHeader what format.Format.Clues are to a format.
+const headerClues = `-----Original Post Previous commented · opened`
+
 // parseHeader knows the headers of mail, list archives and trackers. The author is empty if unknown.
 func (th *thread) parseHeader(text string, w []string) (author string, ok bool) {
 	const jira = " added a comment"
@@ -152,7 +155,8 @@ func startsUnmarkedQuote(w []string) bool {
 }
 
 // isTitle reports whether the line is a subject, or an archive's link to another message.
-func isTitle(w []string) bool {
+func isTitle(text string) bool {
+	w := word.Split(nil, text)
 	start := w[:min(len(w), 4)]
 	return w[0] == "Subject:" || w[0] == "Re:" || slices.Contains(start, "message:") || slices.Contains(start, "thread:")
 }

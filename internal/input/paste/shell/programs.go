@@ -30,7 +30,7 @@ func IsBareCommand(w []string) bool {
 	if w[0] == "sudo" && len(w) > 1 {
 		w = w[1:]
 	}
-	name := strings.TrimSuffix(w[0][strings.LastIndexByte(w[0], '/')+1:], ":")
+	name := programName(w[0])
 	if len(w) > 12 || !programs.Has(name) {
 		return false
 	}
@@ -52,6 +52,16 @@ func IsBareCommand(w []string) bool {
 		return hasFewArguments(args)
 	}
 	return format.PrintedBy(name) != listing.None && hasFewArguments(args)
+}
+
+// MayBeBareCommand is false only if IsBareCommand is, for a line with that first word.
+func MayBeBareCommand(first string) bool {
+	return first == "sudo" || programs.Has(programName(first))
+}
+
+// programName drops a path before the name, and the colon with which a writer introduces its output.
+func programName(s string) string {
+	return strings.TrimSuffix(s[strings.LastIndexByte(s, '/')+1:], ":")
 }
 
 func isOption(arg string) bool {

@@ -41,7 +41,7 @@ var (
 // MayBePrompt is false only if ParsePrompt fails on a row with those signs and that first word. The
 // word is for "n1:/home:", which has no sign.
 func MayBePrompt(signs line.Signs, firstWord string) bool {
-	return signs.Any(line.Prompt|line.Unusual) || strings.Contains(firstWord, ":")
+	return signs.Any(line.Prompt|line.Unusual) || strings.IndexByte(firstWord, ':') >= 0
 }
 
 // ParsePrompt reads a prompt and its command. The result does not keep the text alive.

@@ -41,7 +41,7 @@ func NewTcpdump(source string) line.Reader {
 }
 
 func (t *tcpdump) Take(l line.Line) bool {
-	mentionsARP := strings.Contains(l.Text, "who-has") || strings.Contains(l.Text, "is-at")
+	mentionsARP := hasARPVerb(l.Text)
 	stamped := looksStamped(l.Text)
 	switch {
 	case stamped && !mentionsARP && !mayStartPacket(l.Text): // It is a line of some log.
@@ -60,6 +60,24 @@ func (t *tcpdump) Take(l line.Line) bool {
 	}
 	t.pending = !t.addRecord()
 	return !t.pending || strings.Contains(t.record, "ethertype")
+}
+
+// hasARPVerb reports whether s holds "who-has" or "is-at". It sees every line of a log, so it looks
+// for their hyphen, which is rarer than their first letters.
+func hasARPVerb(s string) bool {
+	for {
+		at := strings.IndexByte(s, '-')
+		if at < 0 {
+			return false
+		}
+		before := s[:at]
+		s = s[at+1:]
+		isRequest := strings.HasSuffix(before, "who") && strings.HasPrefix(s, "has")
+		isReply := strings.HasSuffix(before, "is") && strings.HasPrefix(s, "at")
+		if isRequest || isReply {
+			return true
+		}
+	}
 }
 
 // looksStamped reports whether a line may start with a timestamp. It spares most lines a regexp.
