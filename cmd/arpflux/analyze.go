@@ -11,9 +11,13 @@ import (
 	"github.com/arpflux/arpflux/internal/words/nodeset"
 )
 
-// analyzeGCPercent is below Go's default, which would double the memory of a fleet: its evidence
-// stays live to the end.
-const analyzeGCPercent = 60
+// A fleet's evidence stays live to the end, so Go's default for the collector would double its
+// memory. Judging a very large fleet gives up still more time for memory.
+const (
+	analyzeGCPercent    = 60
+	largeFleetGCPercent = 15
+	largeFleet          = 10000 // hosts
+)
 
 // analyzeFlags are the flags of analyze.
 type analyzeFlags struct {
@@ -64,6 +68,9 @@ func (f *analyzeFlags) run(cmd *cobra.Command, paths []string) error {
 	meter.Clear()
 	if err != nil {
 		return err
+	}
+	if len(gathered.Evidence.Hosts) >= largeFleet {
+		setGCPercent(largeFleetGCPercent)
 	}
 	return f.out.conclude(cmd, gathered.Fleet.Judge(gathered.Evidence))
 }

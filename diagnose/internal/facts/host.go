@@ -4,6 +4,7 @@ import (
 	"net/netip"
 	"slices"
 	"sync"
+	"weak"
 
 	"github.com/arpflux/arpflux/diagnose/internal/phrase"
 	"github.com/arpflux/arpflux/evidence"
@@ -25,8 +26,11 @@ type Host struct {
 
 	selfRequests map[netip.Addr][]evidence.SelfRequest
 
+	// The model is quick to build again, and those of a large fleet would take a sixth of its memory.
+	modelLock sync.Mutex
+	model     weak.Pointer[kernel.Model]
+
 	predictOnce sync.Once
-	model       *kernel.Model
 	predictions []kernel.Prediction
 
 	indexOnce sync.Once
@@ -48,15 +52,20 @@ func newHost(config *evidence.Host, test *evidence.SelfTest) *Host {
 
 func (h *Host) predict() {
 	h.predictOnce.Do(func() {
-		h.model = kernel.New(h.Host)
-		h.predictions = h.model.Survey(h.Wiring).Predict()
+		h.predictions = h.Model().Survey(h.Wiring).Predict()
 	})
 }
 
 // Model answers questions about the host's kernel. Its settings must not be changed.
 func (h *Host) Model() *kernel.Model {
-	h.predict()
-	return h.model
+	h.modelLock.Lock()
+	defer h.modelLock.Unlock()
+	model := h.model.Value()
+	if model == nil {
+		model = kernel.New(h.Host)
+		h.model = weak.Make(model)
+	}
+	return model
 }
 
 // Predictions says what peers would see of each address, by the host's settings alone.
