@@ -5,7 +5,9 @@ import (
 	"time"
 )
 
-// Connection is one CM connection request, with its retries and what followed.
+// Connection is one CM connection request, with its retries and what followed. A step that is false was
+// not seen, which does not prove that it never happened. A zero Port, To or Ref is unknown, and Reason
+// is 0 unless either end sent a reject.
 type Connection struct {
 	View           View
 	Client, Server netip.Addr // zero where the request names no IP address

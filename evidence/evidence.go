@@ -5,7 +5,8 @@ package evidence
 
 import "net/netip"
 
-// Evidence is everything that one verdict rests on.
+// Evidence is everything that one verdict rests on. An empty list means that nothing of its kind was
+// gathered, and not that none exists. The zero value is no evidence at all.
 type Evidence struct {
 	Queries       []Query
 	Announcements []Announcement
@@ -21,22 +22,25 @@ type Evidence struct {
 	Coverage      Coverage
 }
 
-// View is a place from which one segment was seen. Two views may or may not be one segment.
+// View is a place from which one segment was seen. Two views may or may not be one segment. Port is
+// empty if the source does not name its interface, and Path if the frames were bare.
 type View struct {
 	Source string `json:"source,omitempty"` // the file it was read from; empty for a live probe
 	Port   string `json:"port"`
 	Path   string `json:"path,omitempty"` // VLANs and tunnels, as in "vxlan 7/vlan 12"
 }
 
-// Ref points at the frame or line that an observation came from, counting from 1.
+// Ref points at the frame or line that an observation came from, counting from 1. It has a Frame or a
+// Line, and never both. Source is empty unless it is in a file, and the zero Ref points at nothing.
 type Ref struct {
 	Source string `json:"source,omitempty"`
 	Frame  int    `json:"frame,omitempty"`
 	Line   int    `json:"line,omitempty"`
 }
 
-// Label names the host, and perhaps the port, behind an address or a hardware address.
-// Labels only word a report: they are never proof.
+// Label names the host, and perhaps the port, behind an address or a hardware address. Labels only word
+// a report: they are never proof. Either Address or HWAddr may be zero, and Port is empty if it is
+// unknown.
 type Label struct {
 	Address netip.Addr `json:"address,omitzero"`
 	HWAddr  HWAddr     `json:"hwaddr,omitzero"`
@@ -44,7 +48,8 @@ type Label struct {
 	Port    string     `json:"port,omitempty"`
 }
 
-// Coverage says how far the evidence reaches.
+// Coverage says how far the evidence reaches. Its counts are 0 for evidence that has no frames, such as
+// a snapshot.
 type Coverage struct {
 	Frames int // every packet sent or read
 	ARP    int // ARP requests and replies

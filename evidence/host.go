@@ -2,8 +2,9 @@ package evidence
 
 import "net/netip"
 
-// Host is one network namespace's configuration, from a snapshot or from pasted text. Whatever
-// was not read is absent or nil, and Read says which lists are whole.
+// Host is one network namespace's configuration, from a snapshot or from pasted text. Whatever was not
+// read is absent or nil, and Read says which lists are whole. Name and Kernel are empty if they are
+// unknown.
 type Host struct {
 	Name   string `json:"name"`
 	Kernel string `json:"kernel,omitempty"`
@@ -28,7 +29,8 @@ type Host struct {
 	Source string `json:"-"`
 }
 
-// Extent says which of a Host's lists are whole, so that what they lack does not exist.
+// Extent says which of a Host's lists are whole, so that what they lack does not exist. A list that is
+// not whole may still have entries, and proves nothing by lacking one.
 type Extent struct {
 	Ports     bool     `json:"ports"` // and their addresses
 	Routes    bool     `json:"routes"`
@@ -38,10 +40,10 @@ type Extent struct {
 	RDMA      bool     `json:"rdma"`
 }
 
-// Link is the kind of a port's link layer.
+// Link is the kind of a port's link layer. It is empty if unknown.
 type Link string
 
-// The links. It is empty if unknown.
+// The links.
 const (
 	LinkEthernet   Link = "ethernet"
 	LinkInfiniBand Link = "infiniband"
@@ -49,17 +51,19 @@ const (
 	LinkOther      Link = "other"
 )
 
-// State is whether a port passes traffic.
+// State is whether a port passes traffic. It is empty if unknown.
 type State string
 
-// The states. It is empty if unknown.
+// The states.
 const (
 	StateUp        State = "up"
 	StateNoCarrier State = "no-carrier" // its routes stay
 	StateDown      State = "down"
 )
 
-// Port is a network interface.
+// Port is a network interface. An empty Link or State, a zero HWAddr and an MTU of 0 are unknown.
+// Master, Parent, VLAN and Table are empty if it has none, or if pasted text does not show them. An
+// empty RDMA means that it has no device only if Host.Read.RDMA is set.
 type Port struct {
 	Name   string `json:"name"`
 	Link   Link   `json:"link,omitempty"`
@@ -76,10 +80,11 @@ type Port struct {
 	RDMA      string    `json:"rdma,omitempty"`
 	Addresses []Address `json:"addresses"` // in the kernel's order
 	Settings  Settings  `json:"settings"`
-	Line      int       `json:"-"` // in pasted text, as elsewhere
+	Line      int       `json:"-"` // Every Line is in pasted text, and 0 for any other source.
 }
 
-// Address is an address of a port.
+// Address is an address of a port. Peer is zero unless the link is point-to-point. A flag that is false
+// was not shown.
 type Address struct {
 	Prefix    netip.Prefix `json:"prefix"` // the address itself, and its subnet's length
 	Peer      netip.Prefix `json:"peer,omitzero"`
@@ -90,7 +95,8 @@ type Address struct {
 	Dynamic bool `json:"dynamic,omitempty"`
 }
 
-// Scope is how far an address or route is valid, numbered as the kernel does.
+// Scope is how far an address or route is valid, numbered as the kernel does. The zero value is
+// ScopeGlobal.
 type Scope uint8
 
 // The usual scopes.
@@ -119,13 +125,16 @@ const (
 
 // Sysctls lists the settings that a Host records.
 func Sysctls() []Sysctl {
-	return []Sysctl{ARPIgnore, ARPFilter, ARPAnnounce, RPFilter, AcceptLocal, ProxyARP, ProxyARPPVLAN, MediumID, Forwarding, IgnoreLinkDown}
+	return []Sysctl{
+		ARPIgnore, ARPFilter, ARPAnnounce, RPFilter, AcceptLocal,
+		ProxyARP, ProxyARPPVLAN, MediumID, Forwarding, IgnoreLinkDown,
+	}
 }
 
 // Settings holds the values that were read; a missing one is unknown, not zero.
 type Settings map[Sysctl]int
 
-// BootSetting is a value that a sysctl.d file will set at the next boot.
+// BootSetting is a value that a sysctl.d file will set at the next boot. Every field is always set.
 type BootSetting struct {
 	Port  string `json:"port"` // or "all" or "default"
 	Name  Sysctl `json:"name"`
@@ -134,7 +143,7 @@ type BootSetting struct {
 	Line  int    `json:"line"`
 }
 
-// Neighbor is an entry of the neighbour table.
+// Neighbor is an entry of the neighbour table. Port and State are empty if they were not shown.
 type Neighbor struct {
 	Address netip.Addr `json:"address"`
 	Port    string     `json:"port,omitempty"`
@@ -144,7 +153,8 @@ type Neighbor struct {
 	Line    int        `json:"-"`
 }
 
-// RDMAPort is one port of an RDMA device.
+// RDMAPort is one port of an RDMA device. An empty Link, State or Netdev is unknown. An empty list of
+// GIDs proves nothing unless GIDsRead is set.
 type RDMAPort struct {
 	Device string `json:"device"`
 	Number int    `json:"number"`
@@ -158,7 +168,8 @@ type RDMAPort struct {
 	Line     int   `json:"-"`
 }
 
-// GID is an entry of an RDMA port's address table.
+// GID is an entry of an RDMA port's address table. Netdev is empty if the entry belongs to no interface,
+// or if that was not read.
 type GID struct {
 	Index   int        `json:"index"`
 	Address netip.Addr `json:"address"` // IPv4 is not mapped
@@ -166,7 +177,8 @@ type GID struct {
 	Netdev  string     `json:"netdev,omitempty"`
 }
 
-// Endpoint is a line of ibacm_addr.cfg: a name or address that ibacm takes for its own.
+// Endpoint is a line of ibacm_addr.cfg: a name or address that ibacm takes for its own. Every field is
+// always set.
 type Endpoint struct {
 	Name   string // an address or a host name
 	Device string

@@ -17,21 +17,29 @@ func Merge(parts ...Evidence) Evidence {
 		all.Inventory = append(all.Inventory, p.Inventory...)
 		all.SelfTests = append(all.SelfTests, p.SelfTests...)
 		all.Labels = append(all.Labels, p.Labels...)
-
-		c := &all.Coverage
-		c.Frames, c.Drops = c.Frames+p.Coverage.Frames, c.Drops+p.Coverage.Drops
-		c.ARP, c.ND, c.CM = c.ARP+p.Coverage.ARP, c.ND+p.Coverage.ND, c.CM+p.Coverage.CM
-		if p.Coverage.Partial && !c.Partial { // the reason comes first
-			c.Partial, c.Untested = true, slices.Concat(p.Coverage.Untested, c.Untested)
-		} else {
-			c.Untested = append(c.Untested, p.Coverage.Untested...)
-		}
-		c.Notes = append(c.Notes, p.Coverage.Notes...)
+		all.Coverage.add(p.Coverage)
 	}
-	all.Coverage.Untested, all.Coverage.Notes = unique(all.Coverage.Untested), unique(all.Coverage.Notes)
+	all.Coverage.Untested = unique(all.Coverage.Untested)
+	all.Coverage.Notes = unique(all.Coverage.Notes)
 	return all
 }
 
+func (c *Coverage) add(more Coverage) {
+	c.Frames += more.Frames
+	c.ARP += more.ARP
+	c.ND += more.ND
+	c.CM += more.CM
+	c.Drops += more.Drops
+	c.Notes = append(c.Notes, more.Notes...)
+	if more.Partial && !c.Partial { // The reason why it is partial comes first.
+		c.Partial = true
+		c.Untested = slices.Concat(more.Untested, c.Untested)
+	} else {
+		c.Untested = append(c.Untested, more.Untested...)
+	}
+}
+
+// unique drops repeated lines in place, and keeps the order of the rest.
 func unique(lines []string) []string {
 	seen := map[string]bool{}
 	return slices.DeleteFunc(lines, func(line string) bool {

@@ -6,8 +6,9 @@ import (
 	"time"
 )
 
-// Query is every ARP request or neighbour solicitation for one address in one view, with the
-// replies.
+// Query is every ARP request or neighbour solicitation for one address in one view, with the replies.
+// With no Responders, it shows silence only if it is Complete. Requests is 0 if only replies were seen,
+// or if only the kernel asked. Entry is zero if there was no entry, or no probe.
 type Query struct {
 	View     View
 	Address  netip.Addr
@@ -27,7 +28,8 @@ type Query struct {
 	Contest []Ref
 }
 
-// Responder is one hardware address that answered a Query.
+// Responder is one hardware address that answered a Query. Replies is empty if their times are unknown,
+// and Rivals if it always answered alone.
 type Responder struct {
 	HWAddr  HWAddr
 	Count   int      // all its replies
@@ -42,7 +44,8 @@ func (r Responder) Late() bool {
 	return slices.ContainsFunc(r.Replies, func(reply Reply) bool { return reply.Delay > 50*time.Millisecond })
 }
 
-// Reply is one answer to a request.
+// Reply is one answer to a request. Order and Delay are 0 if the request was not seen, and Asker and
+// Asked are zero unless it was a captured broadcast.
 type Reply struct {
 	Ref   Ref
 	Order int           // 1 for the first reply to that request
@@ -52,8 +55,9 @@ type Reply struct {
 	Asked time.Time
 }
 
-// Announcement is a host pairing an address with a hardware address unasked: as the sender of
-// its own request, or in a gratuitous reply.
+// Announcement is a host pairing an address with a hardware address unasked: as the sender of its own
+// request, or in a gratuitous reply. A flag that is false was not shown. Refs is empty unless it is in a
+// file.
 type Announcement struct {
 	View      View
 	Address   netip.Addr
@@ -68,7 +72,8 @@ type Announcement struct {
 	Refs     []Ref
 }
 
-// Conflict is a port testing an address before using it, and another answering that it has it.
+// Conflict is a port testing an address before using it, and another answering that it has it. Refs
+// always has at least two entries: the test and the answer, or two of the announcements.
 type Conflict struct {
 	View           View
 	Address        netip.Addr
@@ -79,7 +84,7 @@ type Conflict struct {
 	Refs        []Ref
 }
 
-// Siblings are two ports from which the capturing host itself sent.
+// Siblings are two ports from which the capturing host itself sent. Neither is zero.
 type Siblings struct{ A, B HWAddr }
 
 // Question is what a Test asks.
@@ -112,7 +117,9 @@ const (
 	MethodKernel  Method = "kernel"  // by the RDMA stack, to the port in the neighbour table
 )
 
-// Test is a question about one address, sent to one hardware address, with retries folded.
+// Test is a question about one address, sent to one hardware address, with retries folded. Method is
+// empty for an echo, and for a question that was only overheard. ReactionNone shows silence only if the
+// test is Complete. Serial and At are zero unless an echo was answered.
 type Test struct {
 	View     View       `json:"view"`
 	Address  netip.Addr `json:"address"`

@@ -23,7 +23,8 @@ const (
 	RouteThrow       RouteType = "throw"
 )
 
-// Route is an entry of a routing table.
+// Route is an entry of a routing table. Hops is empty for a type that leads nowhere. A zero From matches
+// every source, and a zero Source leaves the choice to the kernel.
 type Route struct {
 	Table  uint32       `json:"table"`
 	Type   RouteType    `json:"type"`
@@ -37,7 +38,7 @@ type Route struct {
 	Line   int          `json:"-"`
 }
 
-// Hop is where a route leads.
+// Hop is where a route leads. Via is zero if the destination is on-link.
 type Hop struct {
 	Port     string     `json:"port"`
 	Via      netip.Addr `json:"via,omitzero"`
@@ -59,7 +60,8 @@ const (
 	ActionProhibit    Action = "prohibit"
 )
 
-// Rule is a policy routing rule.
+// Rule is a policy routing rule. An empty selector matches every packet. Table and Goto are 0 unless the
+// Action uses them, and Suppress is nil if it is not set.
 type Rule struct {
 	Priority uint32       `json:"priority"`
 	IPv6     bool         `json:"ipv6,omitempty"`

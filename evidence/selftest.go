@@ -2,8 +2,9 @@ package evidence
 
 import "net/netip"
 
-// SelfTest is a host's ports asking each other, with requests that have no sender address. Those
-// skip arp_filter and rp_filter, so their replies are not yet what a peer would get.
+// SelfTest is a host's ports asking each other, with requests that have no sender address. Those skip
+// arp_filter and rp_filter, so their replies are not yet what a peer would get. Segments is empty if no
+// port heard another. Spare is zero if no such queries were sent.
 type SelfTest struct {
 	Host     string        `json:"host"`
 	Source   string        `json:"-"`        // as in its Host
@@ -15,6 +16,7 @@ type SelfTest struct {
 }
 
 // SelfRequest is a request for one of the host's own addresses. The port that sends it cannot answer.
+// Answered is empty if no other port did.
 type SelfRequest struct {
 	Port     string     `json:"port"`
 	Address  netip.Addr `json:"address"`

@@ -17,7 +17,8 @@ const (
 	SymptomOther         SymptomKind = "other"          // one with many causes, such as "retry exceeded"
 )
 
-// Symptom is an error that an RDMA stack gave.
+// Symptom is an error that an RDMA stack gave. Address, Host and Port are empty where the error does not
+// tell them, and Ref is zero unless it was read from a file.
 type Symptom struct {
 	Kind    SymptomKind `json:"kind"`
 	Address netip.Addr  `json:"address,omitzero"` // that it is about, if known
