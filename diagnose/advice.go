@@ -109,7 +109,11 @@ func fillIn(template finding.Step, subjects, alike []*merged, f *facts.Facts) Ad
 // replaceIn takes pairs of a placeholder and its words.
 func replaceIn(template finding.Step, pairs ...string) Advice {
 	replace := strings.NewReplacer(pairs...).Replace
-	return Advice{Where: replace(template.Where), Why: replace(template.Why), Commands: list.Map(template.Commands, replace)}
+	return Advice{
+		Where:    replace(template.Where),
+		Why:      replace(template.Why),
+		Commands: list.Map(template.Commands, replace),
+	}
 }
 
 func foldCachingHosts(found []*merged) string {

@@ -98,41 +98,109 @@ func TestJudge(t *testing.T) {
 		{"one port each", "arp A a; arp B b; cm A a answer; cm B b answer", "ok"},
 		{"flux by echo", "arp A ab; echo A a answer a; echo A b answer a", "fault arp-flux@A"},
 		{"flux by CM, echo blocked", crossed, "fault arp-flux@A arp-flux@B"},
-		{"flux by CM, echoes reflected", crossed + "; echo A a answer a; echo A b answer b", "fault arp-flux@A arp-flux@B wrong-egress@A/warning"},
-		{"flux and egress", "arp B ab; cm B a none; cm B b answer; echo B a answer a; echo B b answer a", "fault arp-flux@B wrong-egress@B/warning"},
+		{
+			"flux by CM, echoes reflected",
+			crossed + "; echo A a answer a; echo A b answer b",
+			"fault arp-flux@A arp-flux@B wrong-egress@A/warning",
+		},
+		{
+			"flux and egress",
+			"arp B ab; cm B a none; cm B b answer; echo B a answer a; echo B b answer a",
+			"fault arp-flux@B wrong-egress@B/warning",
+		},
 		{"duplicate", "arp A ab; echo A a answer a; echo A b answer b", "fault duplicate-ip@A"},
-		{"duplicate, one without RDMA", "arp A ab; cm A a answer; cm A b unreachable b; echo A a answer a; echo A b answer b", "fault duplicate-ip@A"},
-		{"duplicate of a fluxing host", "arp A abc; echo A a answer a; echo A b answer a; echo A c answer c", "fault arp-flux@A duplicate-ip@A"},
-		{"flux beside a host that ignores echoes", "arp A abc; echo A a answer a; echo A b answer a; echo A c none", "fault arp-flux@A multiple-responders@A"},
+		{
+			"duplicate, one without RDMA",
+			"arp A ab; cm A a answer; cm A b unreachable b; echo A a answer a; echo A b answer b",
+			"fault duplicate-ip@A",
+		},
+		{
+			"duplicate of a fluxing host",
+			"arp A abc; echo A a answer a; echo A b answer a; echo A c answer c",
+			"fault arp-flux@A duplicate-ip@A",
+		},
+		{
+			"flux beside a host that ignores echoes",
+			"arp A abc; echo A a answer a; echo A b answer a; echo A c none",
+			"fault arp-flux@A multiple-responders@A",
+		},
 		{"hidden port, no RDMA", "arp B a; hidden B b; cm B a unreachable a", "inconclusive shared-subnet@B/warning"},
-		{"echoes returning through a router", "arp A ab; echo A a answer; echo A b answer", "fault multiple-responders@A"},
+		{
+			"echoes returning through a router",
+			"arp A ab; echo A a answer; echo A b answer",
+			"fault multiple-responders@A",
+		},
 		{"CM alone, one address", "arp A ab; cm A a answer; cm A b none", "fault multiple-responders@A"},
-		{"two floating addresses on two hosts", "arp A ab; arp B ab", "fault multiple-responders@A multiple-responders@B"},
-		{"virtual MAC beside its master", "arp A av; echo A a answer a; echo A v answer a", "fault multiple-responders@A"},
+		{
+			"two floating addresses on two hosts",
+			"arp A ab; arp B ab",
+			"fault multiple-responders@A multiple-responders@B",
+		},
+		{
+			"virtual MAC beside its master",
+			"arp A av; echo A a answer a; echo A v answer a",
+			"fault multiple-responders@A",
+		},
 		{"a VRRP master asking from its own MAC", "arp A v; announce A a", "ok"},
 		{"two places of a cut capture", "arp A a; echo A a none; on eth1; arp A b; echo A b none; cut", "inconclusive"},
 		{"failover", "arp A a b; echo A a none; echo A b answer b", "ok"},
 		{"balance-alb", "arp A a; cm A a answer b; announce A b; on eth1; arp A b; cm A b answer b", "ok"},
 		{"wrong port", "arp A a; arp B a; cm A a answer; cm B a none", "fault wrong-port@B"},
-		{"wrong port, hidden owner", "arp B a; hidden B b; cm B a none; cm B b answer; announce B b", "fault wrong-port@B"},
+		{
+			"wrong port, hidden owner",
+			"arp B a; hidden B b; cm B a none; cm B b answer; announce B b",
+			"fault wrong-port@B",
+		},
 		{"hidden port, no CM", "arp B a; hidden B b; cm B a none; cm B b none", "inconclusive shared-subnet@B/warning"},
 		{"silence without a control", "arp A a; arp B a; cm A a none; cm B a none", "ok"},
 		{"a control on another local port", "arp A a; cm A a answer; on eth1; arp B a; cm B a none", "ok"},
 		{"ipvlan container without RDMA", "arp A a; arp B a; cm A a answer; cm B a unreachable a", "ok"},
 		{"silence in a cut window", "arp A a; arp B a; arp C; cm A a answer; cm B a none; cut", "inconclusive"},
 		{"proxy", "arp A a; arp B a~; cm A a answer; cm B a expired a", "ok proxy-arp@B/warning"},
-		{"proxy out of ICMP errors", "arp A a; arp B a; cm A a expired a; cm B a none; echo B a none", "ok proxy-arp@A/warning proxy-arp@B/warning"},
-		{"proxy with RDMA and no ICMP", "arp A a; arp B a~; cm A a answer; cm B a none; echo B a none", "ok proxy-arp@B/warning"},
+		{
+			"proxy out of ICMP errors",
+			"arp A a; arp B a; cm A a expired a; cm B a none; echo B a none",
+			"ok proxy-arp@A/warning proxy-arp@B/warning",
+		},
+		{
+			"proxy with RDMA and no ICMP",
+			"arp A a; arp B a~; cm A a answer; cm B a none; echo B a none",
+			"ok proxy-arp@B/warning",
+		},
 		{"slow host", "arp A a~; cm A a none; echo A a none", "ok"},
 		{"proxy beside the owner", "arp A ab; echo A a answer a; echo A b expired b", "fault proxy-arp@A"},
 		{"nothing answers", "arp A", "fault no-answer@A"},
 		{"isolated rails", "arp A a; on eth1; arp A", "ok no-answer@A/info"},
-		{"provoked", "arp A a; arp B b; cm B b unreachable a; announce B a", "fault wrong-announce@B wrong-egress@B/warning"},
-		{"provoked, and either port may hold it", "arp B b; cm B b unreachable a; announce B a", "fault wrong-announce@B"},
-		{"duplicate, echoes ignored", "arp A ab; echo A a none; echo A b none; cm A a unreachable a; cm A b unreachable b", "fault duplicate-ip@A"},
-		{"an echo and an error are not compared", "arp A ab; echo A a answer a; echo A b none; cm A b unreachable b", "fault multiple-responders@A"},
-		{"a port on each rail, no RDMA", "arp A a; cm A a unreachable a; on eth1; arp A b; cm A b unreachable a", "inconclusive shared-subnet@A/warning"},
-		{"a port on each rail, no ICMP", "arp A a; echo A a none; on eth1; arp A b; echo A b none", "inconclusive shared-subnet@A/warning"},
+		{
+			"provoked",
+			"arp A a; arp B b; cm B b unreachable a; announce B a",
+			"fault wrong-announce@B wrong-egress@B/warning",
+		},
+		{
+			"provoked, and either port may hold it",
+			"arp B b; cm B b unreachable a; announce B a",
+			"fault wrong-announce@B",
+		},
+		{
+			"duplicate, echoes ignored",
+			"arp A ab; echo A a none; echo A b none; cm A a unreachable a; cm A b unreachable b",
+			"fault duplicate-ip@A",
+		},
+		{
+			"an echo and an error are not compared",
+			"arp A ab; echo A a answer a; echo A b none; cm A b unreachable b",
+			"fault multiple-responders@A",
+		},
+		{
+			"a port on each rail, no RDMA",
+			"arp A a; cm A a unreachable a; on eth1; arp A b; cm A b unreachable a",
+			"inconclusive shared-subnet@A/warning",
+		},
+		{
+			"a port on each rail, no ICMP",
+			"arp A a; echo A a none; on eth1; arp A b; echo A b none",
+			"inconclusive shared-subnet@A/warning",
+		},
 		{"a host on each rail", "arp A a; echo A a answer a; on eth1; arp A b; echo A b answer b", "ok"},
 		{"a hidden port that answers in its own subnet", "arp A a; hidden A b; on eth1; arp B b; hidden B a", "ok"},
 		{"no evidence", "on eth0", "inconclusive"},
@@ -180,23 +248,29 @@ func TestMatrixNamesOwnerAndWrongPort(t *testing.T) {
 
 func TestLocalPortsThatHeardTheSameShareALine(t *testing.T) {
 	r := diagnose.Judge(build("arp A ab; on eth1; arp A ab; on eth2; arp A ab; echo A a answer a; echo A b answer a"))
-	if lines := strings.Join(r.Findings[0].Evidence, "\n"); strings.Count(lines, "replied") != 1 || !strings.Contains(lines, "on eth0, eth1 and eth2, ") {
+	lines := strings.Join(r.Findings[0].Evidence, "\n")
+	if strings.Count(lines, "replied") != 1 || !strings.Contains(lines, "on eth0, eth1 and eth2, ") {
 		t.Error(lines)
 	}
 }
 
 func TestEachDuplicateNamesItsOwnHosts(t *testing.T) {
-	r := diagnose.Judge(build("arp A ab; echo A a answer a; echo A b answer b; arp C cd; echo C c answer c; echo C d answer d"))
+	r := diagnose.Judge(build("arp A ab; echo A a answer a; echo A b answer b; " +
+		"arp C cd; echo C c answer c; echo C d answer d"))
 	for i, pair := range []string{"Aab", "Ccd"} {
 		a := r.Advice[i]
-		if a.Where != fmt.Sprintf("the hosts with %s and %s", hw(pair[1]), hw(pair[2])) || !strings.Contains(a.Why, "take "+addr(pair[0]).String()+" off") {
+		where := fmt.Sprintf("the hosts with %s and %s", hw(pair[1]), hw(pair[2]))
+		if a.Where != where || !strings.Contains(a.Why, "take "+addr(pair[0]).String()+" off") {
 			t.Errorf("step %d: %+v", i+1, a)
 		}
 	}
 }
 
 func TestALateAndMuteResponderMayBeAProxy(t *testing.T) {
-	for script, want := range map[string]bool{"arp A a~; cm A a none; echo A a none": true, "arp A a~; echo A a answer a": false} {
+	for script, want := range map[string]bool{
+		"arp A a~; cm A a none; echo A a none": true,
+		"arp A a~; echo A a answer a":          false,
+	} {
 		if notes := strings.Join(diagnose.Judge(build(script)).Notes, " "); strings.Contains(notes, "proxy") != want {
 			t.Errorf("%s: notes are %q", script, notes)
 		}
