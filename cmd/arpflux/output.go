@@ -85,5 +85,3 @@ func verdictStatus(v diagnose.Verdict) error {
 		return exitInconclusive
 	}
 }
-
-func openForWriting(path string, _ int) (*os.File, error) { return report.OpenFile(path) }

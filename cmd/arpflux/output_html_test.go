@@ -39,7 +39,8 @@ func TestHTMLGoesBesideEveryFormat(t *testing.T) {
 
 func TestHTMLIsRefusedBeforeTheCommandRuns(t *testing.T) {
 	dir := t.TempDir()
-	capture, fresh := filepath.Join(dir, "a.pcap"), filepath.Join(dir, "new.html")
+	capture := filepath.Join(dir, "a.pcap")
+	fresh := filepath.Join(dir, "new.html")
 	if err := os.WriteFile(capture, []byte("precious"), 0o600); err != nil {
 		t.Fatal(err)
 	}

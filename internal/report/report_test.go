@@ -38,13 +38,16 @@ func (f fleet) report() diagnose.Report {
 			a := diagnose.Answer{Address: addr, Host: host, Requests: 3}
 			for port := range f.ports {
 				hw := make([]byte, f.hwLen)
-				hw[0], hw[f.hwLen-2], hw[f.hwLen-1] = 2, byte(h), byte(port)
+				hw[0] = 2
+				hw[f.hwLen-2] = byte(h)
+				hw[f.hwLen-1] = byte(port)
 				resp := diagnose.Responder{
 					HWAddr: evidence.HWAddrFrom(hw), Host: host, Port: fmt.Sprint("eth", port),
 					Replies: 3, CM: diagnose.CMSilent, Role: diagnose.RoleWrongPort,
 				}
 				if port == owner {
-					resp.CM, resp.Role = diagnose.CMAnswered, diagnose.RoleOwner
+					resp.CM = diagnose.CMAnswered
+					resp.Role = diagnose.RoleOwner
 				}
 				if len(a.Responders) == 0 {
 					resp.First = 3
@@ -90,7 +93,8 @@ func TestGolden(t *testing.T) {
 	unproven := fleet{1, 0, 1, 1, 6, "192.0.2.10"}.report()
 	unproven.Answers[0].Responders[0].CM = diagnose.CMUntested
 	silent := fleet{1, 0, 9, 2, 6, "192.0.2.10"}.report()
-	silent.Verdict, silent.Coverage.Untested = diagnose.VerdictInconclusive, []string{"late replies", "congestion"}
+	silent.Verdict = diagnose.VerdictInconclusive
+	silent.Coverage.Untested = []string{"late replies", "congestion"}
 	for i := range silent.Answers {
 		silent.Answers[i].Responders = nil
 	}
@@ -175,12 +179,15 @@ func TestAnyReportFitsAndIsHarmless(t *testing.T) {
 			1 + rng.IntN(3), rng.IntN(3), pick(rng, 1, 2, 3, 8, 16, 20), 1 + rng.IntN(2), pick(rng, 6, 20),
 			pick(rng, "192.0.2.250", "2001:db8:1111:2222:3333:4444:5555:6666", "fe80::1%\x1b"+junk()),
 		}.report()
-		via, port, host := junk(), junk(), junk()
+		via := junk()
+		port := junk()
+		host := junk()
 		for i := range r.Answers {
 			a := &r.Answers[i]
 			a.Via += via
 			for j := range a.Responders {
-				a.Responders[j].Port, a.Responders[j].Host = port, host
+				a.Responders[j].Port = port
+				a.Responders[j].Host = host
 			}
 		}
 		for _, id := range diagnose.IDs()[:rng.IntN(20)] {
@@ -191,7 +198,8 @@ func TestAnyReportFitsAndIsHarmless(t *testing.T) {
 		}
 		r.Advice = append(r.Advice, diagnose.Advice{Where: junk(), Why: junk(), Commands: []string{"a\x1b\nb"}})
 		r.Connections = []diagnose.Connection{{Outcome: diagnose.Outcome(junk())}}
-		r.Notes, r.Coverage.Untested = []string{junk()}, []string{junk()}
+		r.Notes = []string{junk()}
+		r.Coverage.Untested = []string{junk()}
 		r.Verdict = pick(rng, diagnose.VerdictOK, diagnose.VerdictFault, diagnose.VerdictInconclusive)
 
 		got := text(t, r, Options{})

@@ -127,7 +127,9 @@ func (c *chromium) open(html string, width int) {
 	c.call("Emulation.setDeviceMetricsOverride", object{
 		"width": width, "height": 900, "deviceScaleFactor": 1, "mobile": false,
 	})
-	c.loaded, c.requests, c.complaints = false, nil, nil
+	c.loaded = false
+	c.requests = nil
+	c.complaints = nil
 	c.call("Page.navigate", object{"url": (&url.URL{Scheme: "file", Path: path}).String()})
 	for !c.loaded {
 		c.read()

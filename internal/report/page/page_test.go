@@ -37,7 +37,8 @@ func TestOnlyEvidenceIsGreen(t *testing.T) {
 		rs       = []diagnose.Responder
 		findings = []diagnose.Finding
 	)
-	addr, mac := netip.MustParseAddr("192.0.2.1"), evidence.HWAddrFrom([]byte{2, 0, 0, 0, 0, 1})
+	addr := netip.MustParseAddr("192.0.2.1")
+	mac := evidence.HWAddrFrom([]byte{2, 0, 0, 0, 0, 1})
 	owner := diagnose.Responder{
 		HWAddr: mac, Host: "a", Port: "eth0", Replies: 3, CM: diagnose.CMAnswered, Role: diagnose.RoleOwner,
 	}
@@ -45,12 +46,16 @@ func TestOnlyEvidenceIsGreen(t *testing.T) {
 		HWAddr: evidence.HWAddrFrom([]byte{2, 0, 0, 0, 0, 2}), Replies: 3,
 		CM: diagnose.CMUntested, Role: diagnose.RoleUnknown,
 	}
-	cached, ib, proxy, twin := owner, owner, plain, owner
+	cached := owner
+	ib := owner
+	proxy := plain
+	twin := owner
 	cached.Replies = 0
 	ib.HWAddr = evidence.HWAddrFrom(slices.Repeat([]byte{1}, 20))
 	proxy.Role = diagnose.RoleProxy
 	proxy.Host = "router"
-	twin.HWAddr, twin.Host = plain.HWAddr, "b"
+	twin.HWAddr = plain.HWAddr
+	twin.Host = "b"
 	fault := func(id diagnose.ID, host string) findings {
 		return findings{{ID: id, Severity: diagnose.SeverityFault, Address: addr, Host: host}}
 	}
@@ -103,7 +108,8 @@ func TestDiagramsFollowTheFinding(t *testing.T) {
 		"pastes/pod-neighbour-wrong-port.txt": "[worker-0: 02:9a:00:00:00:01 ✕ CM is sent to this port; net2 – ]",
 		"captures/rxe/rping-fixed.pcap":       "",
 	} {
-		r, got := analyze(t, path), ""
+		r := analyze(t, path)
+		got := ""
 		for _, d := range upTo(newFleet(r).diagrams(r), 1).Items {
 			for _, b := range d.Boxes {
 				var lanes []string
@@ -138,7 +144,8 @@ func TestEveryFixtureAndItsHostileTwin(t *testing.T) {
 		"captures/*/*.pcap", "pastes/*.txt", "frozen/report-*.json", "frozen/snapshot-*.json",
 	} {
 		found, _ := filepath.Glob(filepath.Join(testlab.Root(t), "testdata", pattern))
-		if paths = append(paths, found...); len(found) == 0 {
+		paths = append(paths, found...)
+		if len(found) == 0 {
 			t.Fatalf("nothing matches %s", pattern)
 		}
 	}
@@ -148,7 +155,8 @@ func TestEveryFixtureAndItsHostileTwin(t *testing.T) {
 			var before, after strings.Builder
 			must(t, report.JSON(&before, r))
 			html := draw(t, r)
-			if must(t, report.JSON(&after, r)); before.String() != after.String() || html != draw(t, r) {
+			must(t, report.JSON(&after, r))
+			if before.String() != after.String() || html != draw(t, r) {
 				t.Error("drawing changed the report, or gave two pages")
 			}
 			hosts := newFleet(r).hosts

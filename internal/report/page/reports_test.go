@@ -56,8 +56,10 @@ func cluster(hosts int, flawOf func(n int) flaw) diagnose.Report {
 		fleet diagnose.Fleet
 	)
 	for n := 1; n <= hosts; n++ {
-		name, flaw := fmt.Sprintf("gpu%03d", n), flawOf(n)
-		if fleet.Expect(name, ""); flaw == noReport {
+		name := fmt.Sprintf("gpu%03d", n)
+		flaw := flawOf(n)
+		fleet.Expect(name, "")
+		if flaw == noReport {
 			continue
 		}
 		settings := func(ignore bool) evidence.Settings {
@@ -85,7 +87,7 @@ func cluster(hosts int, flawOf func(n int) flaw) diagnose.Report {
 			h.Ports = append(h.Ports, evidence.Port{
 				Name: port, Link: evidence.LinkEthernet, State: evidence.StateUp, MTU: 9000,
 				HWAddr:    evidence.HWAddrFrom([]byte{2, 0, 0, byte(n >> 8), byte(n), byte(rail)}),
-				Settings:  settings(flaw == none || flaw == oneRail && rail != 3),
+				Settings:  settings(flaw == none || (flaw == oneRail && rail != 3)),
 				Addresses: []evidence.Address{{Prefix: netip.PrefixFrom(a, 8)}},
 			})
 			for _, in := range []uint32{evidence.TableMain, table} {

@@ -63,7 +63,8 @@ func TestShellSurvivesARealShell(t *testing.T) {
 		want.WriteString("<" + string(word) + "><end>")
 	}
 	sh := exec.CommandContext(t.Context(), "/bin/sh")
-	sh.Dir, sh.Stdin = t.TempDir(), strings.NewReader(script.String())
+	sh.Dir = t.TempDir()
+	sh.Stdin = strings.NewReader(script.String())
 	if got, err := sh.CombinedOutput(); err != nil || string(got) != want.String() {
 		t.Errorf("the shell changed the words (%v): %.300q", err, got)
 	}
@@ -73,7 +74,8 @@ func FuzzShell(f *testing.F) {
 	f.Add("it's $(a) b")
 	f.Fuzz(func(t *testing.T, s string) {
 		var word []byte
-		quoted, q := false, Shell(s)
+		quoted := false
+		q := Shell(s)
 		for i := 0; i < len(q); i++ {
 			switch c := q[i]; {
 			case c == '\'':
