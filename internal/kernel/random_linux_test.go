@@ -250,11 +250,12 @@ func (h *randomHost) addRoutes() {
 // route draws the arguments of a route. Two routes in one place are sure to differ if their kinds do.
 func (h *randomHost) route(place string, table int, p randomPort) (kind, arguments string) {
 	sourceIsLocal := p.address.IsValid() && (p.table == table || (p.table == 0 && table < 100))
+	choice := h.IntN(7)
 	switch {
-	case h.oneIn(6):
+	case choice == 0:
 		kind = pick(h.Rand, "blackhole", "unreachable", "prohibit", "throw")
 		return kind, kind + " " + place
-	case h.oneIn(6):
+	case choice == 1:
 		hops := fmt.Sprintf("nexthop %s nexthop %s", h.hop(p), h.hop(pick(h.Rand, h.ports...)))
 		if !strings.Contains(hops, "via") {
 			place += " scope link"
