@@ -70,15 +70,15 @@ func (r *predictor) blameAllWhoAnswer(b *Blame, own portAddress, peer netip.Addr
 	for {
 		p := r.predict(own, peer)
 		r.Model.blame(b, &p)
-		if max(len(p.Rivals), len(p.Strays)) < maxListed {
-			return
-		}
-		// A full list may hide more. Blamed ports need not be asked again, which keeps this linear.
+		// A port that is blamed for answering need not be asked again, which keeps this linear.
 		for _, port := range p.Rivals {
 			r.skipped[port] = true
 		}
 		for _, port := range p.Strays {
 			r.skipped[port] = true
+		}
+		if max(len(p.Rivals), len(p.Strays)) < maxListed { // a full list may hide more
+			return
 		}
 	}
 }

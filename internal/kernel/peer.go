@@ -7,7 +7,8 @@ import (
 	"github.com/arpflux/arpflux/evidence"
 )
 
-// maxPeerTries bounds the addresses that are tried as the peer of one subnet.
+// maxPeerTries bounds the addresses that are tried as the peer of one subnet. Those that are singled out one
+// by one, as the host's own are, do not count: there are no more of them than the host has entries.
 const maxPeerTries = 4096
 
 // peerPicker picks for a subnet the address of an imagined peer, which stands for all ordinary ones.
@@ -57,20 +58,19 @@ func (p *peerPicker) pick(subnet netip.Prefix) netip.Addr {
 	}
 
 	var fallback netip.Addr
-	a := first
-	for range maxPeerTries {
+	tries := 0
+	for a := first; a.IsValid() && !last.Less(a) && tries < maxPeerTries; a = a.Next() {
 		length := p.narrowestMatch(a)
-		switch {
-		case length == 32:
-		case length <= subnet.Bits():
+		if length == 32 {
+			continue
+		}
+		if length <= subnet.Bits() {
 			return a
-		case !fallback.IsValid():
+		}
+		if !fallback.IsValid() {
 			fallback = a
 		}
-		if a == last {
-			break
-		}
-		a = a.Next()
+		tries++
 	}
 	return fallback
 }

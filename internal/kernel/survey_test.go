@@ -1,6 +1,7 @@
 package kernel_test
 
 import (
+	"net/netip"
 	"testing"
 
 	"github.com/arpflux/arpflux/evidence"
@@ -66,6 +67,19 @@ func TestBlameNamesEveryPort(t *testing.T) {
 	const ports = 100
 	if blame := kernel.New(rails(ports)).Survey(nil).Blame(); len(blame.Ports) != ports {
 		t.Errorf("blamed %d ports of %d", len(blame.Ports), ports)
+	}
+}
+
+func TestAPeerIsFoundBeyondThousandsOfOwnAddresses(t *testing.T) {
+	const count = 5000
+	h := rails(2)
+	for i := len(h.Ports); i < count; i++ {
+		port := &h.Ports[i%2]
+		port.Addresses = append(port.Addresses, evidence.Address{Prefix: netip.PrefixFrom(railAddress(i), 16)})
+	}
+	got := kernel.New(h).Survey(nil).Predict()
+	if len(got) != count || got[0].Peer != railAddress(count) || len(got[0].Rivals) != 1 {
+		t.Errorf("%d predictions, which start with %+v", len(got), got[:min(len(got), 1)])
 	}
 }
 
