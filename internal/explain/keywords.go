@@ -9,7 +9,7 @@ import (
 
 const (
 	gramLength = 4
-	hashBits   = 13
+	hashBits   = 14
 	// minKeyword is the shortest keyword that has a whole gram at each of four offsets.
 	minKeyword  = 2*gramLength - 1
 	maxKeywords = 64

@@ -70,7 +70,7 @@ func (c *Cleaner) shownLine(number int, text string, signs line.Signs) {
 		return
 	}
 	r := line.Row{Number: number, Text: text, Depth: depth, Signs: signs}
-	if !c.panes.take(r, c.send) {
+	if !c.panes.mayTake(signs) || !c.panes.take(r, c.send) {
 		c.send(r)
 	}
 }

@@ -27,10 +27,15 @@ type panes struct {
 	column int // of a plain "|" between two panes; 0 if there is none
 }
 
+// mayTake is false only if take would do nothing with a line that has those signs.
+func (p *panes) mayTake(signs line.Signs) bool {
+	return p.rows != nil || p.column != 0 || signs.Any(line.Unusual|line.Bar)
+}
+
 // take reports whether the line is one of a split terminal. It first sends the rows that it holds,
 // if the line is not split as they are.
 func (p *panes) take(r line.Row, send func(line.Row)) bool {
-	cells := p.split(r)
+	cells := p.split(r.Text)
 	if cells == nil && p.rows == nil {
 		return false
 	}
@@ -57,14 +62,9 @@ func (p *panes) take(r line.Row, send func(line.Row)) bool {
 }
 
 // split gives each pane's part of the line, or nil if it is not split.
-func (p *panes) split(r line.Row) []string {
-	text := r.Text
-	if r.Signs.Any(line.Unusual) && strings.Contains(text, paneEdge) {
+func (p *panes) split(text string) []string {
+	if strings.Contains(text, paneEdge) {
 		return strings.SplitN(text, paneEdge, line.MaxPanes)
-	}
-	if !r.Signs.Any(line.Bar) {
-		p.column = 0
-		return nil
 	}
 	if p.column == 0 || p.column >= len(text) || text[p.column] != '|' {
 		p.column = barBeforePrompt(text)

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/arpflux/arpflux/internal/input/paste/line"
 	"github.com/arpflux/arpflux/internal/input/paste/listing"
 	"github.com/arpflux/arpflux/internal/input/paste/word"
 	"github.com/arpflux/arpflux/internal/list"
@@ -20,8 +21,14 @@ var formats []*Format
 // These gather the Clues and LateClue of all formats.
 var (
 	clues     *word.Prefixes
-	lateClues []string
+	lateClues []lateClue
 )
+
+// lateClue is a Format.LateClue with its signs, without which a row need not be searched for it.
+type lateClue struct {
+	text  string
+	signs line.Signs
+}
 
 // The list is filled here since its members call StartsLine, and Go allows no cycle of initialisers.
 func init() {
@@ -44,7 +51,9 @@ func init() {
 		ipInet,
 	}
 	clues = word.NewPrefixes(strings.Join(list.Map(formats, func(f *Format) string { return f.Clues }), " "))
-	lateClues = list.Distinct(formats, func(f *Format) string { return f.LateClue })
+	lateClues = list.Distinct(formats, func(f *Format) lateClue {
+		return lateClue{f.LateClue, line.SignsOf(f.LateClue)}
+	})
 }
 
 // Format is the output of one tool. Only Kind and Lines are needed; w is a line's words throughout.
@@ -100,11 +109,15 @@ func StartsLine(w []string) bool {
 	return f != nil
 }
 
-// MayStartLine is false only if a Parser that is between listings would not take the text, of which
+// MayStartLine is false only if a Parser that is between listings would not take the row, of which
 // word.Head gave the head.
-func MayStartLine(text string, head []string) bool {
-	return strings.HasSuffix(head[0], ":") || clues.BeginAny(head) || word.HasAnyPart(text, lateClues...) ||
-		startsJSON(text)
+func MayStartLine(r *line.Row, head []string) bool {
+	for _, clue := range lateClues {
+		if r.Signs.All(clue.signs) && strings.Contains(r.Text, clue.text) {
+			return true
+		}
+	}
+	return strings.HasSuffix(head[0], ":") || clues.BeginAny(head) || startsJSON(r.Text)
 }
 
 // PrintedBy gives the kind of listing that one of the formats' Programs prints, or listing.None.

@@ -55,3 +55,8 @@ func SignsOf(text string) Signs {
 func (s Signs) Any(signs Signs) bool {
 	return s&signs != 0
 }
+
+// All reports whether the line may have each of those signs.
+func (s Signs) All(signs Signs) bool {
+	return s&signs == signs
+}

@@ -18,7 +18,7 @@ func (t *terminal) readOther(r line.Row, w []string) {
 	if t.unconfirmed != nil {
 		t.readRefusal(r.Text)
 	}
-	if !t.scanner.describesPatch(r, w) && t.offer(r) {
+	if !t.scanner.describesPatch(r, w) && t.offer(&r) {
 		t.parser.EndListing()
 		return
 	}
@@ -51,10 +51,10 @@ func (t *terminal) readFirstOutput(r line.Row, w []string) bool {
 }
 
 // offer reports whether one of the other readers took the row.
-func (t *terminal) offer(r line.Row) bool {
+func (t *terminal) offer(r *line.Row) bool {
 	s := t.scanner
 	l := line.Line{Number: r.Number, Text: r.Text, Host: t.host, Command: t.command, CommandNumber: t.commandNumber}
-	if !s.readers.offer(l) {
+	if !s.readers.offer(&l) {
 		return false
 	}
 	// A quote or a title is older than its place in the text.

@@ -33,7 +33,7 @@ type runStart struct {
 }
 
 // offer reports whether the line was taken, either here or in the run that it repeats.
-func (r *readers) offer(l line.Line) bool {
+func (r *readers) offer(l *line.Line) bool {
 	switch {
 	case len(r.expected) == 0:
 		if r.current == nil && len(r.runs) > 0 {
@@ -47,7 +47,7 @@ func (r *readers) offer(l line.Line) bool {
 		return r.give(l)
 	}
 	l.Text = r.expected[0] // the same, and ours to keep
-	r.held = append(r.held, l)
+	r.held = append(r.held, *l)
 	r.expected = r.expected[1:]
 	return true
 }
@@ -58,15 +58,15 @@ func (r *readers) release() {
 	r.expected = nil
 	r.held = nil
 	for _, l := range held {
-		r.give(l)
+		r.give(&l)
 	}
 }
 
 // give shows the line to every reader, and reports whether any took it.
-func (r *readers) give(l line.Line) bool {
+func (r *readers) give(l *line.Line) bool {
 	taken := false
 	for _, reader := range r.all {
-		if reader.Take(l) {
+		if reader.Take(*l) {
 			taken = true
 		}
 	}

@@ -44,7 +44,7 @@ type rowSize struct {
 	width  int // with its quote marks
 }
 
-func sizeOf(r line.Row) rowSize {
+func sizeOf(r *line.Row) rowSize {
 	return rowSize{number: r.Number, width: len("> ")*r.Depth + len(r.Text)}
 }
 
@@ -60,20 +60,23 @@ func New(others []line.Reader) *Scanner {
 
 // Row takes the next row.
 func (s *Scanner) Row(r line.Row) {
-	t := s.inProse
-	if t != nil && s.isPlainProse(r) {
-		t.skim(r)
+	if s.inProse != nil && s.isPlainProse(&r) {
+		s.inProse.skim(&r)
 		return
 	}
 	s.inProse = nil
+	s.read(r)
+}
 
+// read is the long way, which can take any row.
+func (s *Scanner) read(r line.Row) {
 	s.words = word.Split(s.words[:0], r.Text)
 	w := s.words
 	if len(w) == 0 {
 		return
 	}
 	above := s.above
-	s.above = sizeOf(r)
+	s.above = sizeOf(&r)
 	if s.spent > budget {
 		s.pastBudget(r)
 		return
@@ -82,7 +85,7 @@ func (s *Scanner) Row(r line.Row) {
 	if s.panes[r.Pane] == nil {
 		s.panes[r.Pane] = newTerminal(s)
 	}
-	t = s.panes[r.Pane]
+	t := s.panes[r.Pane]
 	if s.readPrompt(t, r, w) || s.readHeader(t, r, w) {
 		return
 	}
@@ -104,7 +107,7 @@ func (s *Scanner) pastBudget(r line.Row) {
 		s.result.FullAt = r.Number
 		s.finish()
 	}
-	s.readers.offer(line.Line{Number: r.Number, Text: r.Text})
+	s.readers.offer(&line.Line{Number: r.Number, Text: r.Text})
 }
 
 // readPrompt reports whether the row is a prompt.

@@ -21,15 +21,15 @@ var proseClues = word.NewPrefixes(toolWordList + " " + headerClues + " return | 
 
 // isPlainProse is true only if the long way would end in readProse, and find nothing there, unless a
 // reader took the row. The row before must have been prose.
-func (s *Scanner) isPlainProse(r line.Row) bool {
+func (s *Scanner) isPlainProse(r *line.Row) bool {
 	text := r.Text
 	goesOn := s.panes[r.Pane] == s.inProse && r.Depth == s.thread.post.Depth && s.thread.patch.first == 0
 	mayBeHeading := len(text) < maxHeading || text[len(text)-1] == ':' || text[0] == '-'
 	if !goesOn || mayBeHeading || r.Signs.Any(line.Unusual) || s.spent > budget {
 		return false
 	}
-	var head [word.HeadLength]string
-	if !word.Head(text, &head) || format.MayStartLine(text, head[:]) || proseClues.BeginAny(head[:]) {
+	head, ok := word.Head(text)
+	if !ok || format.MayStartLine(r, head[:]) || proseClues.BeginAny(head[:]) {
 		return false
 	}
 	if shell.MayBeBareCommand(head[0]) || hasTellingDash(text) {
@@ -63,7 +63,7 @@ func hasTellingDash(text string) bool {
 }
 
 // skim does all that the long way would do with plain prose.
-func (t *terminal) skim(r line.Row) {
+func (t *terminal) skim(r *line.Row) {
 	s := t.scanner
 	s.above = sizeOf(r)
 	if !t.offer(r) {

@@ -2,12 +2,12 @@ package word
 
 import "strings"
 
-// HeadLength is how many words a first look at a line reads.
-const HeadLength = 4
+// headLength is how many words a first look at a line reads.
+const headLength = 4
 
-// Head fills in the first words of the text as Split would. It fails unless more words follow, and
+// Head gives the first words of the text as Split would. It fails unless more words follow, and
 // fails if one of them may be an address, however that is masked or bracketed.
-func Head(text string, head *[HeadLength]string) bool {
+func Head(text string) (head [headLength]string, ok bool) {
 	at := 0
 	for i := range head {
 		start := at
@@ -19,7 +19,7 @@ func Head(text string, head *[HeadLength]string) bool {
 			case c == '.':
 				dots++
 			case c == ':' && at > 0 && text[at-1] == ':':
-				return false
+				return head, false
 			case c == ':':
 				colons++
 			}
@@ -29,10 +29,10 @@ func Head(text string, head *[HeadLength]string) bool {
 			at++
 		}
 		if at == len(text) || head[i] == "" || dots >= 3 || colons >= 7 {
-			return false
+			return head, false
 		}
 	}
-	return true
+	return head, true
 }
 
 // Prefixes is a fixed set of the ways in which a word may begin.
