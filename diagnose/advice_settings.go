@@ -66,7 +66,9 @@ func newFaultyHost(own []*merged, f *facts.Facts) *faultyHost {
 	h := &faultyHost{name: own[0].Host}
 	for _, m := range own {
 		h.addresses = append(h.addresses, m.Address)
-		h.ports = append(h.ports, m.HWAddrs...)
+		if !slices.Equal(h.ports, m.HWAddrs) { // Most often, the same ports are wrong for every address.
+			h.ports = append(h.ports, m.HWAddrs...)
+		}
 		h.observed = h.observed || m.Basis == finding.Observed
 		if m.ID == finding.SilentPort || (m.ID == finding.WrongPort && m.Basis == finding.Predicted) {
 			h.ownerMuted = true

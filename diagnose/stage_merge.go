@@ -130,9 +130,13 @@ func sortedPorts(ports []evidence.HWAddr) []evidence.HWAddr {
 	if len(ports) == 0 {
 		return nil
 	}
-	ports = slices.Clone(ports)
-	slices.SortFunc(ports, evidence.HWAddr.Compare)
-	return slices.Compact(ports)
+	for i := 1; i < len(ports); i++ {
+		if ports[i-1].Compare(ports[i]) >= 0 {
+			sorted := slices.SortedFunc(slices.Values(ports), evidence.HWAddr.Compare)
+			return slices.Clone(slices.Compact(sorted)) // The copy frees the memory that the repeats took.
+		}
+	}
+	return slices.Clip(ports)
 }
 
 // byImportance orders findings by severity, then as the table does, then by address, and last by rank.

@@ -29,10 +29,14 @@ type Place struct {
 }
 
 func indexHosts(ev evidence.Evidence) Hosts {
+	ports := 0
+	for i := range ev.Hosts {
+		ports += len(ev.Hosts[i].Ports)
+	}
 	hosts := Hosts{
-		byName:    map[string]*Host{},
-		byHWAddr:  map[evidence.HWAddr][]Place{},
-		byAddress: map[netip.Addr][]Place{},
+		byName:    make(map[string]*Host, len(ev.Hosts)),
+		byHWAddr:  make(map[evidence.HWAddr][]Place, ports),
+		byAddress: make(map[netip.Addr][]Place, ports),
 	}
 	type origin struct{ name, source string }
 	selfTests := map[origin]*evidence.SelfTest{}

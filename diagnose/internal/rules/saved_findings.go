@@ -29,6 +29,7 @@ func savedFindings(f *facts.Facts) (r Result) {
 	// The first finding on an address sets its wording, so what was seen goes before what was predicted.
 	observed := list.Filter(f.Saved.Findings, func(s *facts.SavedFinding) bool { return s.Basis == finding.Observed })
 	predicted := list.Filter(f.Saved.Findings, func(s *facts.SavedFinding) bool { return s.Basis != finding.Observed })
+	var witnesses lastFold
 	for _, original := range slices.Concat(observed, predicted) {
 		saved := *original
 		saved.Host = savedHost(f, &saved.Finding, duplicated[saved.Address])
@@ -42,7 +43,7 @@ func savedFindings(f *facts.Facts) (r Result) {
 			saved.CachedBy = saved.Nodes[:1]
 		}
 		if len(saved.Nodes) > 1 || saved.Nodes[0] != saved.Host {
-			saved.Evidence = append([]string{"reported by " + nodeset.Fold(saved.Nodes)}, saved.Evidence...)
+			saved.Evidence = append([]string{"reported by " + witnesses.fold(saved.Nodes)}, saved.Evidence...)
 		}
 		r.report(saved.Finding)
 	}
@@ -56,6 +57,20 @@ func savedFindings(f *facts.Facts) (r Result) {
 		})
 	}
 	return r
+}
+
+// lastFold remembers the last set of nodes that was folded. The findings on one host's addresses follow
+// each other, and the same nodes report them all.
+type lastFold struct {
+	nodes []string
+	set   string
+}
+
+func (l *lastFold) fold(nodes []string) string {
+	if !slices.Equal(nodes, l.nodes) {
+		*l = lastFold{nodes, nodeset.Fold(nodes)}
+	}
+	return l.set
 }
 
 // savedHost names the host of a saved finding, as its row's Blame directs. Its ports tell best, since
