@@ -18,6 +18,7 @@ import (
 	"github.com/arpflux/arpflux/diagnose/internal/rules"
 	"github.com/arpflux/arpflux/evidence"
 	"github.com/arpflux/arpflux/internal/input"
+	"github.com/arpflux/arpflux/internal/kernel"
 	"github.com/arpflux/arpflux/internal/testlab"
 )
 
@@ -87,6 +88,7 @@ func TestARuleThatChangesTheFactsIsCaught(t *testing.T) {
 	for name, change := range map[string]func(f *facts.Facts){
 		"a responder":  func(f *facts.Facts) { f.Queries[0].Responders[0].Count++ },
 		"a setting":    func(f *facts.Facts) { f.Hosts.All[0].All[evidence.RPFilter]++ },
+		"a model":      func(f *facts.Facts) { f.Hosts.All[0].Model().SetAll(evidence.ARPFilter, 1) },
 		"a prediction": func(f *facts.Facts) { f.Hosts.All[0].Predictions()[1].Misannounced = true },
 	} {
 		impure := rules.Rule{Name: name, Apply: func(f *facts.Facts) rules.Result {
@@ -102,14 +104,15 @@ func TestARuleThatChangesTheFactsIsCaught(t *testing.T) {
 // rulesThatChangeFacts names the rules after which the facts differ, and the stages if they do after those.
 func (s sample) rulesThatChangeFacts(t *testing.T, all []rules.Rule) []string {
 	var (
-		culprits []string
+		changers []string
 		derived  *facts.Facts
+		models   []*kernel.Model // They are held here, because a host lets the collector take its model.
 		last     uint64
 	)
 	check := func(name string) {
-		now := fingerprint(derived)
+		now := fingerprint(derived, models)
 		if now != last {
-			culprits = append(culprits, name)
+			changers = append(changers, name)
 		}
 		last = now
 	}
@@ -118,10 +121,10 @@ func (s sample) rulesThatChangeFacts(t *testing.T, all []rules.Rule) []string {
 			if derived == nil {
 				derived = f
 				for _, h := range f.Hosts.All { // This brings on the work that hosts put off until it is needed.
-					h.Model()
+					models = append(models, h.Model())
 					h.PredictionFor(netip.Addr{})
 				}
-				last = fingerprint(f)
+				last = fingerprint(f, models)
 			}
 			defer check(rule.Name)
 			return rule.Apply(f)
@@ -129,13 +132,13 @@ func (s sample) rulesThatChangeFacts(t *testing.T, all []rules.Rule) []string {
 	}
 	s.judgeBy(t, all)
 	check("the stages")
-	return culprits
+	return changers
 }
 
 var fingerprintSeed = maphash.MakeSeed()
 
-// fingerprint hashes all that can be reached from the facts, unexported fields included.
-func fingerprint(f *facts.Facts) uint64 {
+// fingerprint hashes all that can be reached from the facts and the models, unexported fields included.
+func fingerprint(f *facts.Facts, models []*kernel.Model) uint64 {
 	type pointer struct {
 		to reflect.Type
 		at uintptr
@@ -182,5 +185,6 @@ func fingerprint(f *facts.Facts) uint64 {
 		return sum
 	}
 	hash(reflect.ValueOf(f))
+	hash(reflect.ValueOf(models))
 	return pointedAt
 }

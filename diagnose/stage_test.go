@@ -167,3 +167,15 @@ func TestRulesHaveDistinctNames(t *testing.T) {
 		t.Errorf("%d rules share these names: %q", len(all), names)
 	}
 }
+
+func TestTheTableHasARowForEachConstant(t *testing.T) {
+	for _, id := range []ID{
+		ARPFlux, WrongPort, DuplicateIP, MultipleResponders, ProxyARP, SilentPort, WrongAnnounce, NonRDMARoute,
+		WrongNeighbor, GIDMissing, CMMisdirected, CMPortMismatch, CMRejected, CMUnanswered, LocalProtectionError,
+		IBACMUnknownSource, NoAnswer, SharedSubnet, WrongEgress, MTUMismatch, BootChange,
+	} {
+		if !slices.Contains(IDs(), id) {
+			t.Errorf("%s has no row", id)
+		}
+	}
+}
