@@ -20,12 +20,17 @@ import (
 func errorAdvice(found findings, f *facts.Facts) []Advice {
 	const most = 12
 	sourceNamed := len(f.SymptomAddresses(evidence.SymptomUnknownSource)) > 0
+	// The zero address is among these if an error that names none was put down to a route.
+	misrouted := map[netip.Addr]bool{}
+	for _, m := range found.withID(finding.NonRDMARoute) {
+		misrouted[m.Address] = true
+	}
 	var all []Advice
 	for _, s := range f.Evidence.Symptoms {
 		if s.Kind == evidence.SymptomUnknownSource && !s.Address.IsValid() && sourceNamed {
 			continue // This is the same failure, told twice.
 		}
-		for _, advice := range stepsForError(s, found, f) {
+		for _, advice := range stepsForError(s, misrouted[s.Address], f) {
 			given := slices.ContainsFunc(all, func(a Advice) bool { return a.Why == advice.Why })
 			if !given && len(all) < most {
 				all = append(all, advice)
@@ -35,16 +40,11 @@ func errorAdvice(found findings, f *facts.Facts) []Advice {
 	return all
 }
 
-func stepsForError(s evidence.Symptom, found findings, f *facts.Facts) []Advice {
+// stepsForError gives the steps of the error's row, or else the command that tells its causes apart.
+func stepsForError(s evidence.Symptom, misrouted bool, f *facts.Facts) []Advice {
 	row := finding.ShownBy(s.Kind)
 	if row == nil {
-		explained := found.has(finding.NonRDMARoute, s.Address) || f.UnknownToItsIBACM(s)
-		if !s.Address.IsValid() {
-			explained = slices.ContainsFunc(found.withID(finding.NonRDMARoute), func(m *merged) bool {
-				return !m.Address.IsValid()
-			})
-		}
-		if explained || s.Next == "" {
+		if misrouted || f.UnknownToItsIBACM(s) || s.Next == "" {
 			return nil
 		}
 		return []Advice{{

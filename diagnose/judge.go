@@ -31,17 +31,18 @@ func judge(ev evidence.Evidence, fleet *Fleet, all []rules.Rule) Report {
 	verdict := decide(found, results)
 
 	return Report{
-		Schema:      Schema,
-		Verdict:     verdict,
-		Findings:    listFindings(found, f),
-		Groups:      listGroups(found),
-		Nodes:       listNodes(f.RollCall),
+		Schema:   Schema,
+		Verdict:  verdict,
+		Findings: listFindings(found, f),
+		Groups:   listGroups(found),
+		Nodes:    listNodes(f.RollCall),
+		Advice:   advise(found, f, fleet.advice),
+		Notes:    listNotes(f, results, found, fleet.notes.lines()),
+		Coverage: sumCoverage(f, results, fleet),
+		// These come last, so that a large fleet's merged findings can be freed before they are built.
 		Answers:     listAnswers(f, fleet.answers),
 		Predictions: listPredictions(f, fleet.predictions),
 		Connections: listConnections(f, fleet.connections),
-		Advice:      advise(found, f, fleet.advice),
-		Notes:       listNotes(f, results, found, fleet.notes.lines()),
-		Coverage:    sumCoverage(f, results, fleet),
 	}
 }
 

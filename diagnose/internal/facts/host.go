@@ -14,7 +14,7 @@ import (
 // Host is a host whose configuration was read, with what the model of the kernel makes of it.
 //
 // An inventory may hold thousands of hosts of which a probe meets a few, so the model's work is done
-// when it is first asked for. No caller can tell when that was.
+// when it is first asked for. Its answers are the same whenever that is.
 type Host struct {
 	*evidence.Host
 	// SelfTest is nil unless the host's ports asked each other.
