@@ -52,7 +52,7 @@ func EachLine(ctx context.Context, r io.Reader, limit int64, f func(number int, 
 	// One string is made for each block of lines, since one for each line would take most of the time.
 	blocks := bufio.NewScanner(r)
 	blocks.Buffer(make([]byte, blockSize), 2*line.MaxLength)
-	blocks.Split(splitBlock)
+	blocks.Split(new(blockSplitter).split)
 	ended := true // the latest line has had its end
 	for blocks.Scan() {
 		if ctx.Err() != nil {
@@ -77,18 +77,30 @@ func EachLine(ctx context.Context, r io.Reader, limit int64, f func(number int, 
 	return last, blocks.Err()
 }
 
-// splitBlock is a bufio.SplitFunc that gives as many whole lines as it can.
-func splitBlock(data []byte, atEOF bool) (advance int, block []byte, err error) {
-	end := bytes.LastIndexByte(data, '\n') + 1
-	if end == 0 {
-		// A CR among the last two bytes may yet be followed by its LF.
-		end = bytes.LastIndexByte(data[:max(0, len(data)-2)], '\r') + 1
+// blockSplitter cuts text into blocks of whole lines.
+type blockSplitter struct {
+	// searched is how many bytes of the pending block have no line end. A long line comes in many
+	// small reads, and searching all of it after each would take quadratic time.
+	searched int
+}
+
+// split is a bufio.SplitFunc that gives as many whole lines as it can.
+func (s *blockSplitter) split(data []byte, atEOF bool) (advance int, block []byte, err error) {
+	// A CR among the last two bytes may yet be followed by its LF.
+	settled := max(s.searched, len(data)-2)
+	last := bytes.LastIndexByte(data[s.searched:], '\n')
+	if last < 0 {
+		last = bytes.LastIndexByte(data[s.searched:settled], '\r')
 	}
-	if atEOF || (end == 0 && len(data) >= line.MaxLength) {
-		end = len(data)
-	}
-	if end == 0 {
+	switch {
+	case atEOF && len(data) > 0, last < 0 && len(data) >= line.MaxLength:
+		advance = len(data)
+	case last >= 0:
+		advance = s.searched + last + 1
+	default:
+		s.searched = settled
 		return 0, nil, nil
 	}
-	return end, data[:end], nil
+	s.searched = 0
+	return advance, data[:advance], nil
 }

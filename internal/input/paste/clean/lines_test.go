@@ -26,9 +26,10 @@ func TestLineEnds(t *testing.T) {
 	}
 }
 
+// The line comes a byte at a time, so the test would not end if each read searched all of it again.
 func TestALongLineKeepsOneNumber(t *testing.T) {
-	text := strings.Repeat("x", 3*line.MaxLength) + "\nnext\n"
-	last, err := EachLine(t.Context(), strings.NewReader(text), MaxBytes, func(int, string) {})
+	text := iotest.OneByteReader(strings.NewReader(strings.Repeat("x", line.MaxLength+10) + "\nnext\n"))
+	last, err := EachLine(t.Context(), text, MaxBytes, func(int, string) {})
 	if last != 2 || err != nil {
 		t.Errorf("got %d lines, %v", last, err)
 	}
