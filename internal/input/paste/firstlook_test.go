@@ -73,29 +73,35 @@ var oneSignEach = []string{
 	"a e0: <BROADCAST> e1 Link encap:Ethernet",
 }
 
+const longName = "a-host-whose-name-is-so-long-that-its-header-could-be-skimmed"
+
 // oneClueEach has lines that are more than prose, each for a single reason.
 var oneClueEach = []string{
-	"e0 Link encap:Ethernet HWaddr 02:00:00:00:00:01", "e0 UP 1 2 3", "e0 UNKNOWN 1 2 3", "e0 DOWN 1 2 3",
+	"e0 Link encap:Local Loopback a", "e0 UP 1 2 3", "e0 UNKNOWN 1 2 3", "e0 DOWN 1 2 3",
 	"e0 LOWERLAYERDOWN 1 2 3", "e0 DORMANT 1 2 3", "blackhole default metric 1 proto static",
 	"Kernel IP routing table a", "Destination Gateway Genmask Flags Metric", "Address HWtype HWaddress Flags Mask",
 	"IP address HW type Flags", "n1 ether 02:00:00:00:00:01 C e0", "n1 infiniband 80:00 C ib0",
 	"n1 (incomplete) a C e0", "? (10.0.0.1) at <incomplete> on e0", "fe80::1 dev e0 lladdr 02:00:00:00:00:01 STALE",
 	"Infiniband device 'a' port 1 status", "0000:3b:00.0 mlx5_0 (MT4123) fw 20.31 port 1 (ACTIVE) ==> e0 (Up)",
 	"link a/1 state ACTIVE netdev e0", "link a/1 subnet_prefix 0 lid 1", "DEV PORT INDEX GID VER", "n_gids_found=1",
-	"a 1 3 0000:0000:0000:0000:0000:ffff:0a00:0001 v2 e0", `a u2.0 nonthreadsafe default b.so c "a 1" ""`,
-	`a u2.0 threadsafe default b.so c "a 1" ""`, "net/ipv4/conf/all/rp_filter = 1 # a", "net.ipv4.conf.all.rp_filter = 1",
+	"a 1 3 0000:0000:0000:0000:0000:ffff:0a00:0001 v2 e0", `a u2.0 nonthreadsafe nondefault b.so c "a 1" ""`,
+	`a u2.0 threadsafe nondefault b.so c "a 1" ""`, "net/ipv4/conf/all/rp_filter = 1 # a", "net.ipv4.conf.all.rp_filter = 1",
 	"/proc/sys/net/ipv4/conf/all/rp_filter:1", "0: from all lookup local", `[ { "dst": "default", "dev": "e0" } ]`,
-	"link/ether 02:00:00:00:00:01 brd a b", "-----Original Message----- a b c", "Post by Ann B Lee",
+	"-net/ipv4/conf/all/rp_filter = 1 # a", "link/ether 02:00:00:00:00:01 brd a b", "link/infiniband 1", "inet 1",
+	"lladdr 1", "HWaddr 1", "netmask 1", "qdisc 1", "nexthop 1", "ann · Mar 3", longName + " | CHANGED | rc=0 >>",
+	"[1] 10:00:00 [SUCCESS] " + longName,
+	"-----Original Message----- a b c", "Post by Ann B Lee",
 	"Previous message (by thread) a", "ann commented on Mar 3", "ann opened this issue Mar 3",
 	"Ann B C Lee added a comment - 1/Mar/21", "On Monday at ten Ann wrote:", "and then I ran `rping -c -a 10.0.0.1`",
-	"rping -c -a 10.0.0.1 -v\nreturn status 0 a b", "n1 | CHANGED | rc=0 >>", "[1] 10:00:00 [SUCCESS] n1",
+	"rping -c -a 10.0.0.1 -v\nreturn status 0 a b",
 	"- - - - -\nn1\n- - - - -", "sudo /sbin/ip a | grep a", "/sbin/ip a | grep a", "ip a | grep a", "n1# ip a s e0",
 	"Subject: [PATCH] Find it", "> a b c d e",
 }
 
 func TestFirstLookMissesNoClue(t *testing.T) {
 	for _, text := range oneClueEach {
-		checkFirstLook(t, twoPorts+text+"\ne0 UP 10.0.0.1/24\n"+noDevice)
+		// The readers are told of the prompt until a header ends the post.
+		checkFirstLook(t, "me@n0:~$ uname\n"+text+"\ne0 UP 10.0.0.1/24\n"+noDevice)
 	}
 }
 

@@ -17,7 +17,7 @@ import (
 // both ways, and fail on any difference.
 
 // proseClues begin the words that make a row more than prose, where they are among its first four.
-var proseClues = word.NewPrefixes(toolWordList + " " + headerClues + " return | [SUCCESS]")
+var proseClues = word.NewPrefixes(toolWordList + " " + headerClues + " return |")
 
 // isPlainProse is true only if the long way would end in readProse, and find nothing there, unless a
 // reader took the row. The row before must have been prose.

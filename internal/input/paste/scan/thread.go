@@ -106,8 +106,9 @@ func (s *Scanner) readPostHeader(r line.Row, w []string) bool {
 	return true
 }
 
-// headerClues are to parseHeader what format.Format.Clues are to a format.
-const headerClues = `-----Original Post Previous commented · opened`
+// headerClues are to parseHeader what format.Format.Clues are to a format. A line that begins
+// with a dash needs none.
+const headerClues = `Post Previous commented · opened`
 
 // parseHeader knows the headers of mail, list archives and trackers. The author is empty if unknown.
 func (th *thread) parseHeader(text string, w []string) (author string, ok bool) {
