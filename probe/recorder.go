@@ -32,22 +32,24 @@ func newRecorder(w io.Writer, ports []*port) *recorder {
 	return r
 }
 
-// sent records a frame that is about to leave.
+// sent records a frame that is about to leave. It reads the clock once it has the lock, or on a
+// busy host the wait for that would make the reply look as late as a proxy's.
 func (r *recorder) sent(p *port, data []byte) {
-	r.record(p, observe.Frame{Time: time.Now(), Outgoing: true, Data: data}, len(data))
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.lastSent = time.Now()
+	r.record(p, observe.Frame{Time: r.lastSent, Outgoing: true, Data: data}, len(data))
 }
 
 // received records the start of a frame of the given length, and returns what it claims, if anything.
 func (r *recorder) received(p *port, at time.Time, data []byte, length int) observe.Claim {
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	return r.record(p, observe.Frame{Time: at, Data: data}, length)
 }
 
+// record needs r.mu to be held.
 func (r *recorder) record(p *port, f observe.Frame, length int) observe.Claim {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if f.Outgoing {
-		r.lastSent = later(r.lastSent, f.Time)
-	}
 	if r.capture != nil {
 		r.capture.Packet(p.number, f.Time, f.Outgoing, f.Data, length)
 	}
