@@ -49,16 +49,16 @@ var lineEnds = strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n")
 // EachLine calls f with every line, and gives the number of the last. A line above line.MaxLength
 // comes in pieces that share its number. It fails with ErrTooLong after limit bytes.
 func EachLine(ctx context.Context, r io.Reader, limit int64, f func(number int, text string)) (last int, err error) {
-	// One string is made for each block of lines, since one for each line would take most of the time.
 	blocks := bufio.NewScanner(r)
 	blocks.Buffer(make([]byte, blockSize), 2*line.MaxLength)
 	blocks.Split(new(blockSplitter).split)
+	var store stringStore
 	ended := true // the latest line has had its end
 	for blocks.Scan() {
 		if ctx.Err() != nil {
 			return last, ctx.Err()
 		}
-		block := blocks.Text()
+		block := store.keep(blocks.Bytes())
 		limit -= int64(len(block))
 		if limit < 0 {
 			return last, ErrTooLong
@@ -75,6 +75,24 @@ func EachLine(ctx context.Context, r io.Reader, limit int64, f func(number int, 
 		}
 	}
 	return last, blocks.Err()
+}
+
+// stringStore makes strings in ever larger allocations. With one for each line, or even for each block,
+// the collector would run very often on a long log.
+type stringStore struct {
+	latest strings.Builder
+}
+
+// keep gives a copy of the data.
+func (s *stringStore) keep(data []byte) string {
+	const largest = 2 << 20
+	if size := s.latest.Cap(); size-s.latest.Len() < len(data) {
+		s.latest.Reset()
+		s.latest.Grow(max(len(data), min(2*size, largest)))
+	}
+	start := s.latest.Len()
+	s.latest.Write(data)
+	return s.latest.String()[start:]
 }
 
 // blockSplitter cuts text into blocks of whole lines.
