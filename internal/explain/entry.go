@@ -57,8 +57,12 @@ var failures = sync.OnceValue(func() []failure {
 		f := &rows[i]
 		f.Kind = cmp.Or(f.Kind, evidence.SymptomOther)
 		if like, ok := Finding(f.As); ok {
-			f.Title, f.Meaning = cmp.Or(f.Title, like.Title), cmp.Or(f.Meaning, like.Meaning)
-			f.Causes, f.Next, f.Tells, f.See = like.Causes, like.Next, like.Tells, []string{f.As}
+			f.Title = cmp.Or(f.Title, like.Title)
+			f.Meaning = cmp.Or(f.Meaning, like.Meaning)
+			f.Causes = like.Causes
+			f.Next = like.Next
+			f.Tells = like.Tells
+			f.See = []string{f.As}
 		}
 	}
 	return rows

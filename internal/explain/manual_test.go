@@ -58,14 +58,16 @@ func manual() string {
 	for _, e := range Findings() {
 		section(e)
 	}
-	b.WriteString("\n## Messages\n\nOther events and statuses in the same forms are decoded too.\n\n| from | example | see |\n|---|---|---|\n")
+	b.WriteString("\n## Messages\n\nOther events and statuses in the same forms are decoded too.\n\n")
+	b.WriteString("| from | example | see |\n|---|---|---|\n")
 	for _, m := range messages().messages {
 		if m.Example != "" && m.Role != roleAlone {
 			f := failureOf(cmp.Or(m.Is, m.Error))
 			fmt.Fprintf(&b, "| %s | `%s` | %s |\n", m.From, m.Example, link(cmp.Or(f.As, f.ID)))
 		}
 	}
-	b.WriteString("| mlx5 | `got completion with error:` or `dump error cqe`, and rows of hexadecimal | by its syndrome |\n")
+	b.WriteString("| mlx5 | `got completion with error:` or `dump error cqe`, and rows of hexadecimal |")
+	b.WriteString(" by its syndrome |\n")
 	b.WriteString("\n## Errors that name no finding\n")
 	for _, f := range failures() {
 		if f.As == "" {
