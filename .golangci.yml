@@ -5,43 +5,64 @@ run:
 
 linters:
   default: standard
-  enable: [depguard, errorlint, exhaustive, gocritic, revive, unparam]
+  enable: [depguard, errorlint, exhaustive, gocritic, lll, revive, unparam]
   settings:
     errcheck:
       exclude-functions: [fmt.Fprint, fmt.Fprintf, fmt.Fprintln]
     exhaustive:
       default-signifies-exhaustive: true
-    # Gather, judge and print stay separate, so that every mode ends in the same judge.
+    lll:
+      line-length: 120
+      tab-width: 1
+    # These are the arrows of docs/architecture.md. test/source checks the indirect ones.
     depguard:
       rules:
         evidence:
           files: ["**/evidence/*.go", "!$test"]
-          deny:
-            - {pkg: github.com/arpflux/arpflux, desc: evidence is plain data and imports nothing of ours}
+          list-mode: strict
+          allow: [$gostd]
+        roce:
+          files: ["**/capture/roce/*.go", "!$test"]
+          list-mode: strict
+          allow: [$gostd, github.com/gopacket/gopacket]
         gatherers:
           files:
-            - "**/probe/**"
+            - "**/probe/*.go"
             - "**/capture/**"
-            - "**/sim/**"
-            - "**/internal/wire/observe/**"
+            - "**/sim/*.go"
+            - "**/internal/wire/**"
             - "**/internal/host/**"
-            - "**/internal/input/paste/**"
-            - "!**/sim/simtest/**"
+            - "**/internal/input/*/**"
             - "!$test"
           deny:
             - {pkg: github.com/arpflux/arpflux/diagnose, desc: a gatherer produces evidence and never judges it}
+            - {pkg: github.com/arpflux/arpflux/internal/fix, desc: a gatherer produces evidence and never judges it}
         judge:
-          files: ["**/diagnose/**", "!$test"]
+          files:
+            - "**/diagnose/**"
+            - "**/internal/finding/*.go"
+            - "**/internal/kernel/*.go"
+            - "**/internal/fix/*.go"
+            - "!$test"
           deny:
-            - {pkg: github.com/arpflux/arpflux/probe, desc: diagnose sees only evidence}
-            - {pkg: github.com/arpflux/arpflux/capture, desc: diagnose sees only evidence}
-            - {pkg: github.com/arpflux/arpflux/sim, desc: diagnose sees only evidence}
-            - {pkg: github.com/arpflux/arpflux/internal/wire/observe, desc: diagnose sees only evidence}
-            - {pkg: github.com/arpflux/arpflux/internal/host, desc: diagnose sees only evidence}
-            - {pkg: github.com/arpflux/arpflux/internal/input/paste, desc: diagnose sees only evidence}
-            - {pkg: os, desc: diagnose does no I/O} # a prefix, so os/exec too
-            - {pkg: syscall, desc: diagnose does no I/O}
-            - {pkg: golang.org/x/sys, desc: diagnose does no I/O}
+            - {pkg: github.com/arpflux/arpflux/probe, desc: the judge sees only evidence}
+            - {pkg: github.com/arpflux/arpflux/capture$, desc: the judge sees only evidence}
+            - {pkg: github.com/arpflux/arpflux/sim, desc: the judge sees only evidence}
+            - {pkg: github.com/arpflux/arpflux/internal/wire/observe, desc: the judge sees only evidence}
+            - {pkg: github.com/arpflux/arpflux/internal/host, desc: the judge sees only evidence}
+            - {pkg: github.com/arpflux/arpflux/internal/input, desc: the judge sees only evidence}
+            - {pkg: github.com/arpflux/arpflux/internal/report, desc: the judge prints nothing}
+            - {pkg: os, desc: the judge does no I/O} # a prefix, so os/exec too
+            - {pkg: syscall, desc: the judge does no I/O}
+            - {pkg: golang.org/x/sys, desc: the judge does no I/O}
+        printers:
+          files: ["**/internal/report/*.go", "**/internal/report/page/*.go", "!$test"]
+          deny:
+            - {pkg: github.com/arpflux/arpflux/probe, desc: a printer sees only the report}
+            - {pkg: github.com/arpflux/arpflux/capture, desc: a printer sees only the report}
+            - {pkg: github.com/arpflux/arpflux/internal/host, desc: a printer sees only the report}
+            - {pkg: github.com/arpflux/arpflux/internal/input, desc: a printer sees only the report}
+            - {pkg: github.com/arpflux/arpflux/internal/kernel, desc: a printer sees only the report}
   exclusions:
     rules:
       - linters: [errcheck]
