@@ -40,10 +40,11 @@ const (
 // Gathering, judging and printing stay apart, however long the chain of imports between them.
 func TestWhatEachPartNeverLinks(t *testing.T) {
 	machine := []string{netlink, netns, "internal/host", "internal/wire/socket", "probe", "sim"}
+	readers := []string{"internal/input", "internal/wire/observe"}
 	judge := []string{"diagnose", "internal/report", "internal/fix"}
 	for pattern, never := range map[string][]string{
 		"./internal/input/paste/...": slices.Concat(machine, judge),
-		"./diagnose":                 append([]string{"internal/input", "internal/report", "internal/wire/observe"}, machine...),
+		"./diagnose":                 slices.Concat(machine, readers, []string{"internal/report"}),
 		"./internal/kernel":          slices.Concat(machine, judge),
 		"./internal/fix":             append([]string{"diagnose"}, machine...),
 		"./capture/...":              slices.Concat(machine, judge),
