@@ -12,11 +12,10 @@ import (
 )
 
 // A fleet's evidence stays live to the end, so Go's default for the collector would double its
-// memory. Judging a very large fleet gives up still more time for memory.
+// memory. A very large fleet gives up still more time for memory.
 const (
 	analyzeGCPercent    = 60
-	largeFleetGCPercent = 15
-	largeFleet          = 10000 // hosts
+	largeFleetGCPercent = 8
 )
 
 // analyzeFlags are the flags of analyze.
@@ -63,14 +62,16 @@ func (f *analyzeFlags) run(cmd *cobra.Command, paths []string) error {
 	setGCPercent(analyzeGCPercent)
 
 	meter := progress.New(cmd.ErrOrStderr())
-	reader := input.Reader{Stdin: cmd.InOrStdin(), Progress: meter.Reading, ChooseState: thread.ChooseState}
+	reader := input.Reader{
+		Stdin:       cmd.InOrStdin(),
+		Progress:    meter.Reading,
+		LargeFleet:  func() { setGCPercent(largeFleetGCPercent) },
+		ChooseState: thread.ChooseState,
+	}
 	gathered, err := reader.Gather(cmd.Context(), paths, nodes)
 	meter.Clear()
 	if err != nil {
 		return err
-	}
-	if len(gathered.Evidence.Hosts) >= largeFleet {
-		setGCPercent(largeFleetGCPercent)
 	}
 	return f.out.conclude(cmd, gathered.Fleet.Judge(gathered.Evidence))
 }

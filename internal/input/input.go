@@ -32,6 +32,8 @@ type Reader struct {
 	// Progress, if set, hears now and then how many bytes of a capture are read. The size is 0 if it
 	// is unknown.
 	Progress func(name string, read, size int64)
+	// LargeFleet, if set, is called once the snapshots are so many that their memory matters more than time.
+	LargeFleet func()
 	// ChooseState picks the evidence from a pasted thread, whose hosts may change on the way. If it
 	// is nil, their latest state is taken.
 	ChooseState func(name string, t paste.Thread) evidence.Evidence

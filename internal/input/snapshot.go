@@ -10,6 +10,9 @@ import (
 
 const snapshotFormat = "snapshot"
 
+// largeFleet is a number of snapshots. With eight ports each, they take about 200 MB.
+const largeFleet = 15000
+
 // savedSnapshot is the document that 'arpflux snapshot' prints.
 type savedSnapshot evidence.Host
 
@@ -41,4 +44,7 @@ func (s savedSnapshot) addTo(g *gathering, src *source, nodes []string) {
 	}
 	g.hosts = append(g.hosts, h)
 	g.labels = append(g.labels, label)
+	if len(g.hosts) == largeFleet && g.LargeFleet != nil {
+		g.LargeFleet()
+	}
 }
