@@ -21,6 +21,8 @@ type builder struct {
 	name  string // The scenario's, for errors.
 	model *scenario.Scenario
 	rxe   *rxeSet // It is nil if CM is emulated.
+	// isRelayed tells the ports whose frames pass through the relay.
+	isRelayed func(scenario.Port) bool
 	// atDefault is read once, by the first new namespace, before anything there is changed.
 	atDefault func() sysctlsAtDefault
 }
@@ -28,7 +30,13 @@ type builder struct {
 // build makes the namespaces, cables them, configures each host, and waits until frames pass.
 // Whatever it has made is among l.closers, even if it fails.
 func (l *Lab) build(ctx context.Context, s *Scenario, o Options) error {
-	b := &builder{lab: l, name: s.Name, model: &s.model, atDefault: sync.OnceValue(readSysctlsAtDefault)}
+	b := &builder{
+		lab:       l,
+		name:      s.Name,
+		model:     &s.model,
+		isRelayed: relayedPorts(&s.model),
+		atDefault: sync.OnceValue(readSysctlsAtDefault),
+	}
 	var err error
 	if o.RDMA == RXE {
 		b.rxe, err = newRXESet()
@@ -39,13 +47,16 @@ func (l *Lab) build(ctx context.Context, s *Scenario, o Options) error {
 	if err := b.makeNamespaces(ctx); err != nil {
 		return err
 	}
-	var bridgePorts int
-	err = l.switchNet.Do(func() error {
-		bridgePorts, err = buildSwitch(ctx, b.model, l.hosts)
-		return err
-	})
+	bridgePorts, err := b.buildSwitch(ctx)
 	if err != nil {
 		return err
+	}
+	if l.relayNet != nil {
+		r, err := startRelay(l.relayNet, l.cutCables, s.Seed)
+		if err != nil {
+			return err
+		}
+		l.closers = append(l.closers, r)
 	}
 	if err := b.setUpHosts(ctx); err != nil {
 		return err
@@ -58,10 +69,15 @@ func (l *Lab) build(ctx context.Context, s *Scenario, o Options) error {
 	return b.lowerPorts(ctx)
 }
 
-// makeNamespaces makes one for each host and one for the switch, with their sysctls set.
+// makeNamespaces makes one for each host, one for the switch, and one for the relay if it is needed.
+// It sets their sysctls.
 func (b *builder) makeNamespaces(ctx context.Context) error {
 	hosts := b.model.Hosts
 	namespaces := make([]*ns.Net, len(hosts)+1)
+	needsRelay := len(b.model.ImpairedPorts()) > 0
+	if needsRelay {
+		namespaces = append(namespaces, nil)
+	}
 	err := inParallel(ctx, len(namespaces), func(i int) error {
 		namespace, err := ns.New()
 		if err != nil {
@@ -84,6 +100,9 @@ func (b *builder) makeNamespaces(ctx context.Context) error {
 	}
 	b.lab.hosts = namespaces[:len(hosts)]
 	b.lab.switchNet = namespaces[len(hosts)]
+	if needsRelay {
+		b.lab.relayNet = namespaces[len(hosts)+1]
+	}
 	return nil
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"github.com/arpflux/arpflux/internal/host/rtnl"
 	"github.com/arpflux/arpflux/internal/scenario"
+	"github.com/arpflux/arpflux/internal/wire/socket"
 )
 
 const loopbackIndex = 1
@@ -27,6 +28,7 @@ type hostBuilder struct {
 	model     *scenario.Scenario
 	host      *scenario.Host
 	atDefault sysctlsAtDefault
+	isRelayed func(scenario.Port) bool
 	editor    *rtnl.Editor
 	indexes   map[string]int // The index of each link, by name. The name "" gives 0, which is no link.
 	rdmaPorts []int          // The indexes of the ports that answer CM.
@@ -38,6 +40,7 @@ func newHostBuilder(lab *builder, editor *rtnl.Editor, h *scenario.Host) *hostBu
 		model:     lab.model,
 		host:      h,
 		atDefault: lab.atDefault(),
+		isRelayed: lab.isRelayed,
 		editor:    editor,
 		indexes:   map[string]int{scenario.Loopback: loopbackIndex},
 		line:      h.Line,
@@ -120,6 +123,11 @@ func (b *hostBuilder) raisePort(p scenario.Port) error {
 	}
 	if err := setPortSysctls(p, b.atDefault); err != nil {
 		return err
+	}
+	if b.isRelayed(p) {
+		if err := socket.DisableOffloads(p.Name); err != nil {
+			return fmt.Errorf("cannot turn off the offloads of %s: %w", p.Name, err)
+		}
 	}
 	if p.VRF != "" {
 		if err := b.editor.SetMaster(link.Index, b.indexes[p.VRF]); err != nil {

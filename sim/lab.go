@@ -13,6 +13,7 @@ import (
 	"github.com/arpflux/arpflux/evidence"
 	hostreader "github.com/arpflux/arpflux/internal/host"
 	"github.com/arpflux/arpflux/internal/host/ns"
+	"github.com/arpflux/arpflux/internal/scenario"
 	"github.com/arpflux/arpflux/internal/words/suggest"
 )
 
@@ -20,12 +21,22 @@ import (
 // the process at the latest.
 type Lab struct {
 	names     []string
-	hosts     []*ns.Net   // The namespace of each host, in the order of names; nil once the lab is closed.
-	switchNet *ns.Net     // The namespace that holds the bridges.
+	hosts     []*ns.Net // The namespace of each host, in the order of names; nil once the lab is closed.
+	switchNet *ns.Net   // The namespace that holds the bridges.
+	relayNet  *ns.Net   // The namespace in which impaired cables are cut; nil if there are none.
+	cutCables []cutCable
 	closers   []io.Closer // Whatever Close must release, in the order in which it was made.
 	processes *processList
 	// roster lets a command reach the other hosts. It is made when the first command needs it.
 	roster func() (*ns.Roster, error)
+}
+
+// cutCable is a cable whose frames pass through the relay.
+type cutCable struct {
+	port       scenario.PortRef
+	impairment scenario.Impairment
+	// The indexes of its two ends in the relay's namespace, and of its end in the switch.
+	hostEnd, switchEnd, bridgePort int
 }
 
 // Build makes the lab. When it returns, every port that is up passes traffic and every RDMA host answers CM.

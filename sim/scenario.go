@@ -27,6 +27,8 @@ type Scenario struct {
 	Steps  []Step
 	// Inventory gives each probe a snapshot of every other host, taken just before it.
 	Inventory bool
+	// Seed decides which frames are lost and duplicated, on the ports that have such keys.
+	Seed uint64
 
 	model scenario.Scenario // Build reads the segments and hosts from it.
 }
@@ -75,6 +77,7 @@ func Parse(name string, data []byte) (*Scenario, error) {
 		Targets:     model.ProbeTargets(),
 		Expect:      newExpectation(model.Expect),
 		Inventory:   model.Inventory,
+		Seed:        model.Seed,
 		model:       *model,
 	}
 	for i, step := range model.Steps {

@@ -33,11 +33,33 @@ func (l *Lab) setState(ctx context.Context, host *ns.Net, port string, state evi
 		if err != nil {
 			return err
 		}
+		peerNet, bridgePort := l.traceCable(link)
+		up := state == evidence.StateUp
 		if state == evidence.StateDown {
-			return editor.SetUp(link.Index, false)
+			err = editor.SetUp(link.Index, false)
+		} else {
+			err = setCarrier(ctx, editor, link, peerNet, up)
 		}
-		return l.setCarrier(ctx, editor, link, state == evidence.StateUp)
+		if err != nil {
+			return err
+		}
+		return l.switchNet.Do(func() error {
+			return awaitForwarding(ctx, "the bridge to follow the port", func(ports []int) bool {
+				return slices.Contains(ports, bridgePort) == up
+			})
+		})
 	})
+}
+
+// traceCable gives the namespace that holds the other end of a port's veth, and the index of the
+// bridge port that its cable leads to.
+func (l *Lab) traceCable(port *rtnl.Link) (peerNet *ns.Net, bridgePort int) {
+	for _, c := range l.cutCables {
+		if c.hostEnd == port.Peer {
+			return l.relayNet, c.bridgePort
+		}
+	}
+	return l.switchNet, port.Peer
 }
 
 func editIn(namespace *ns.Net, f func(*rtnl.Editor) error) error {
@@ -45,24 +67,14 @@ func editIn(namespace *ns.Net, f func(*rtnl.Editor) error) error {
 }
 
 // setCarrier runs in a host, and sets a port up with or without a carrier. A veth has a carrier
-// while its other end, in the switch, is up too.
-func (l *Lab) setCarrier(ctx context.Context, editor *rtnl.Editor, port *rtnl.Link, carrier bool) error {
-	err := editIn(l.switchNet, func(inSwitch *rtnl.Editor) error { return inSwitch.SetUp(port.Peer, carrier) })
+// while its other end, in peerNet, is up too.
+func setCarrier(ctx context.Context, editor *rtnl.Editor, port *rtnl.Link, peerNet *ns.Net, carrier bool) error {
+	err := editIn(peerNet, func(atPeer *rtnl.Editor) error { return atPeer.SetUp(port.Peer, carrier) })
 	if err != nil {
 		return err
 	}
 	if err := editor.SetUp(port.Index, true); err != nil {
 		return err
 	}
-	if err := awaitOperState(ctx, editor.Conn, "the carrier to change", port.Index, carrier); err != nil {
-		return err
-	}
-	if !carrier {
-		return nil
-	}
-	return l.switchNet.Do(func() error {
-		return awaitForwarding(ctx, "the bridge to forward", func(ports []int) bool {
-			return slices.Contains(ports, port.Peer)
-		})
-	})
+	return awaitOperState(ctx, editor.Conn, "the carrier to change", port.Index, carrier)
 }

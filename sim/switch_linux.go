@@ -12,6 +12,7 @@ import (
 	"github.com/arpflux/arpflux/internal/host/rtnl"
 	"github.com/arpflux/arpflux/internal/list"
 	"github.com/arpflux/arpflux/internal/scenario"
+	"github.com/arpflux/arpflux/internal/wire/socket"
 )
 
 const (
@@ -26,7 +27,10 @@ const (
 // switchBuilder makes the links of the switch, from a thread inside it. Each segment is a bridge,
 // or a chain of bridges if it is large, and each port of a host is a veth into one of them.
 type switchBuilder struct {
+	lab       *Lab
 	editor    *rtnl.Editor
+	inRelay   *rtnl.Editor // It is nil if no cable is cut.
+	isRelayed func(scenario.Port) bool
 	nextIndex int
 	ports     int // How many ports all the bridges have.
 }
@@ -38,19 +42,28 @@ type bridge struct {
 	hostPorts int
 }
 
-// buildSwitch runs in the switch, and returns the number of bridge ports.
-func buildSwitch(ctx context.Context, s *scenario.Scenario, hosts []*ns.Net) (int, error) {
-	b := &switchBuilder{nextIndex: firstSwitchIndex}
-	err := rtnl.Edit(func(editor *rtnl.Editor) error {
-		b.editor = editor
-		return b.plugHosts(ctx, s, hosts)
-	})
-	return b.ports, err
+// buildSwitch makes the bridges and the cables, and returns the number of bridge ports.
+func (b *builder) buildSwitch(ctx context.Context) (int, error) {
+	s := &switchBuilder{lab: b.lab, isRelayed: b.isRelayed, nextIndex: firstSwitchIndex}
+	build := func(inRelay *rtnl.Editor) error {
+		s.inRelay = inRelay
+		return editIn(b.lab.switchNet, func(editor *rtnl.Editor) error {
+			s.editor = editor
+			return s.plugHosts(ctx, b.model)
+		})
+	}
+	var err error
+	if b.lab.relayNet == nil {
+		err = build(nil)
+	} else {
+		err = editIn(b.lab.relayNet, build)
+	}
+	return s.ports, err
 }
 
 // plugHosts plugs the ports in one by one, because a bridge floods in the reverse of that order, and
 // so decides every ARP race.
-func (b *switchBuilder) plugHosts(ctx context.Context, s *scenario.Scenario, hosts []*ns.Net) error {
+func (b *switchBuilder) plugHosts(ctx context.Context, s *scenario.Scenario) error {
 	bridges, err := b.addBridges(s)
 	if err != nil {
 		return err
@@ -64,14 +77,17 @@ func (b *switchBuilder) plugHosts(ctx context.Context, s *scenario.Scenario, hos
 			return err
 		}
 		for j, p := range h.Ports {
-			veth := b.newCable(p, s.HWAddr(i, j), hosts[i])
+			veth := b.newCable(p, s.HWAddr(i, j), b.lab.hosts[i])
+			master := bridges[i][p.Segment]
 			if p.WinsARP {
-				winners = append(winners, plug{veth: veth.Index, bridge: bridges[i][p.Segment]})
-			} else {
-				veth.MasterIndex = bridges[i][p.Segment]
+				master = 0
 			}
-			if err := b.editor.AddLink(veth); err != nil {
+			bridgePort, err := b.addCable(veth, master, h.Name, p)
+			if err != nil {
 				return linkError("veth", p.Name+" of "+h.Name, err)
+			}
+			if p.WinsARP {
+				winners = append(winners, plug{veth: bridgePort, bridge: bridges[i][p.Segment]})
 			}
 			b.ports++
 		}
@@ -92,6 +108,38 @@ func (b *switchBuilder) newCable(p scenario.Port, hwaddr evidence.HWAddr, host *
 	veth.PeerHardwareAddr = hwaddr.Bytes()
 	veth.PeerNamespace = netlink.NsFd(host.FD())
 	return veth
+}
+
+// addCable makes a port's cable, whole or cut in two, and gives the index of its end in the switch.
+// It plugs that end into the bridge master, unless that is 0.
+func (b *switchBuilder) addCable(cable *netlink.Veth, master int, host string, p scenario.Port) (int, error) {
+	if !b.isRelayed(p) {
+		cable.MasterIndex = master
+		return cable.Index, b.editor.AddLink(cable)
+	}
+	if err := b.inRelay.AddLink(cable); err != nil {
+		return 0, err
+	}
+	uplink := netlink.NewVeth(b.newLink("veth"))
+	uplink.MTU = p.MTU
+	uplink.MasterIndex = master
+	uplink.PeerName = uplink.Name
+	uplink.PeerNamespace = netlink.NsFd(b.lab.relayNet.FD())
+	if err := b.editor.AddLink(uplink); err != nil {
+		return 0, err
+	}
+	switchEnd, err := b.inRelay.LinkByName(uplink.PeerName)
+	if err != nil {
+		return 0, err
+	}
+	b.lab.cutCables = append(b.lab.cutCables, cutCable{
+		port:       scenario.PortRef{Host: host, Port: p.Name},
+		impairment: p.Impairment,
+		hostEnd:    cable.Index,
+		switchEnd:  switchEnd.Index,
+		bridgePort: uplink.Index,
+	})
+	return uplink.Index, socket.DisableOffloads(uplink.Name)
 }
 
 // newLink describes a link that is up and has the next index. One queue makes it cheaper to create.

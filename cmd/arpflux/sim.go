@@ -75,11 +75,22 @@ func newSimSchemaCommand() *cobra.Command {
 // labFlags holds the flags of every command that builds a lab.
 type labFlags struct {
 	rdma string
+	seed uint64
 }
 
 func (f *labFlags) register(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.rdma, "rdma", sim.Emulated.String(),
 		"`WHO` answers CM: emulated, or rxe for the kernel's Soft-RoCE (needs root)")
+	cmd.Flags().Uint64Var(&f.seed, "seed", 0,
+		"let `N` decide which frames are lost and duplicated (default: the scenario's seed)")
+}
+
+// chosenSeed is nil if each scenario keeps its own.
+func (f *labFlags) chosenSeed(cmd *cobra.Command) *uint64 {
+	if !cmd.Flags().Changed("seed") {
+		return nil
+	}
+	return &f.seed
 }
 
 func (f *labFlags) options() (sim.Options, error) {

@@ -65,6 +65,9 @@ func (f *simExecFlags) run(cmd *cobra.Command, args []string) error {
 	if err := cmp.Or(err, unprivileged); err != nil {
 		return err
 	}
+	if seed := f.lab.chosenSeed(cmd); seed != nil {
+		s.Seed = *seed
+	}
 	lab, err := sim.Build(cmd.Context(), s, options)
 	if err != nil {
 		return err

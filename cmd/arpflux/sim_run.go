@@ -62,7 +62,13 @@ func (f *simRunFlags) run(cmd *cobra.Command, names []string) error {
 	if err != nil {
 		return err
 	}
-	runner := suite.Runner{Lab: options, Stdin: cmd.InOrStdin(), CapturePath: f.pcap, Unprivileged: elevate(options)}
+	runner := suite.Runner{
+		Lab:          options,
+		Seed:         f.lab.chosenSeed(cmd),
+		Stdin:        cmd.InOrStdin(),
+		CapturePath:  f.pcap,
+		Unprivileged: elevate(options),
+	}
 	junit, err := f.createJUnit(cmd, names)
 	if err != nil {
 		return err

@@ -62,6 +62,8 @@ type Port struct {
 	NoSubnetRoutes bool
 	// WinsARP makes the port hear a broadcast before its siblings, so that its reply comes first.
 	WinsARP bool
+	// Impairment is what its cable does to frames.
+	Impairment Impairment
 }
 
 // Address is an address of a port. Only an IPv4 address has a Scope or a Peer.

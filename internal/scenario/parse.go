@@ -27,7 +27,7 @@ func Parse(name string, data []byte) (*Scenario, error) {
 	root := d.document(data)
 	d.checkSchema(root)
 	f := d.fields(root, "schema", "description", "prober", "segments", "hosts", "targets", "expect",
-		"inventory", "steps")
+		"inventory", "steps", "seed")
 	if !f["schema"].given() {
 		d.failf(1, "a scenario starts with \"schema: %s\"", Schema)
 	}
@@ -35,6 +35,7 @@ func Parse(name string, data []byte) (*Scenario, error) {
 	s := &Scenario{}
 	s.Segments = d.segments(f["segments"])
 	s.Description = d.oneLine(f["description"])
+	s.Seed = d.seed(f["seed"])
 	neighbors := d.hosts(f["hosts"], s)
 	if d.err != nil {
 		return nil, d.err // What follows relies on there being a host with a port.

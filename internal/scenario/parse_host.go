@@ -105,7 +105,7 @@ func (d *decoder) vrf(v value, h *Host) VRF {
 // port reads a port of h. Whether it answers CM defaults to what its host says.
 func (d *decoder) port(v value, h *Host, hostRDMA bool, segments []string) Port {
 	f := d.fields(v, "name", "segment", "addresses", "mtu", "rdma", "sysctls", "state", "arp", "vrf",
-		"subnet_routes", "proxy_for", "hwaddr", "wins_arp")
+		"subnet_routes", "proxy_for", "hwaddr", "wins_arp", "loss", "delay", "duplicate")
 	p := Port{
 		Line:    v.line,
 		Name:    d.newPortName(f["name"], "port", h),
@@ -115,6 +115,11 @@ func (d *decoder) port(v value, h *Host, hostRDMA bool, segments []string) Port 
 		State:   d.state(f["state"]),
 		NoARP:   !d.flag(f["arp"], true),
 		WinsARP: d.flag(f["wins_arp"], false),
+		Impairment: Impairment{
+			Loss:      d.chance(f["loss"]),
+			Delay:     d.delay(f["delay"]),
+			Duplicate: d.chance(f["duplicate"]),
+		},
 	}
 	if f["hwaddr"].given() {
 		p.HWAddr = d.hwAddr(f["hwaddr"])

@@ -13,6 +13,7 @@ import (
 const (
 	sample      = "../../testdata/scenarios/v1.yaml"
 	stepsSample = "../../testdata/scenarios/v1-steps.yaml"
+	linksSample = "../../testdata/scenarios/v1-links.yaml"
 	builtins    = "../../sim/scenarios/"
 )
 
@@ -69,6 +70,17 @@ var rejected = []struct{ text, want string }{
 	{head + "steps: [{port: a/eth0}]", `"port" belongs to a step with "state"`},
 	{head + "steps: [{port: eth0, state: up}]", "must be HOST/PORT"},
 	{head + "steps: [{port: a/eth9, state: up}]", `unknown port "eth9"`},
+
+	{head + "        loss: 30", "line 6: loss: 30 has no unit: write 30%"},
+	{head + "        loss: 1", "line 6: loss: 1 is ambiguous: write 1% or 100%"},
+	{head + "        loss: 101%", "line 6: loss must be from 0% to 100%"},
+	{head + "        loss: -0.1", "line 6: loss must be from 0% to 100%"},
+	{head + "        loss: NaN%", "line 6: loss must be from 0% to 100%"},
+	{head + "        duplicate: true", "line 6: duplicate must be from 0% to 100%"},
+	{head + "        delay: 5", "line 6: delay must be from 0 to 10s, with a unit"},
+	{head + "        delay: -5ms", "line 6: delay must be from 0 to 10s"},
+	{head + "        delay: 11s", "line 6: delay must be from 0 to 10s"},
+	{head + "seed: -1", "line 6: seed must be a whole number"},
 }
 
 func TestParseErrors(t *testing.T) {
@@ -88,7 +100,7 @@ func TestHardwareAddressesSpellTheirIndexes(t *testing.T) {
 }
 
 func FuzzParse(f *testing.F) {
-	for _, path := range []string{sample, stepsSample, builtins + "flux.yaml", builtins + "proxy-arp.yaml"} {
+	for _, path := range []string{sample, stepsSample, linksSample, builtins + "flux.yaml", builtins + "proxy-arp.yaml"} {
 		data, err := os.ReadFile(path)
 		if err != nil {
 			f.Fatal(err)

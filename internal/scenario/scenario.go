@@ -26,6 +26,7 @@ type Scenario struct {
 	Description string
 	Segments    []string // The names of the broadcast domains; there is at least one.
 	Hosts       []Host   // The first host is the prober.
+	Seed        uint64   // It decides which frames the impaired cables lose and duplicate.
 	// Targets is nil if the scenario leaves them to the default, which ProbeTargets gives.
 	Targets []netip.Addr
 	// Inventory gives each probe a snapshot of every other host, taken just before it.
@@ -105,6 +106,15 @@ func (r PortRef) String() string {
 // HostNames names the hosts, starting with the prober.
 func (s *Scenario) HostNames() []string {
 	return list.Map(s.Hosts, func(h Host) string { return h.Name })
+}
+
+// ImpairedPorts lists the ports whose cables are not perfect.
+func (s *Scenario) ImpairedPorts() []Port {
+	var impaired []Port
+	for _, h := range s.Hosts {
+		impaired = append(impaired, list.Filter(h.Ports, func(p Port) bool { return !p.Impairment.IsZero() })...)
+	}
+	return impaired
 }
 
 // HWAddr gives the hardware address of a port, by its host's index and its own. Unless the

@@ -43,7 +43,7 @@ func validator(t *testing.T) func(text []byte) error {
 
 // savedScenarios gives the paths of the frozen samples, the example and the built-ins.
 func savedScenarios() []string {
-	paths := []string{sample, stepsSample, "../../examples/ci/labs/provision.yaml"}
+	paths := []string{sample, stepsSample, linksSample, "../../examples/ci/labs/provision.yaml"}
 	for _, name := range sim.Builtins() {
 		paths = append(paths, builtins+name+".yaml")
 	}

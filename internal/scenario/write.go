@@ -42,6 +42,9 @@ func (s *Scenario) YAML(style Style) string {
 	} else if s.Description != "" {
 		w.line("description: " + scalar(s.Description))
 	}
+	if s.Seed != 0 {
+		w.line("seed: " + fmt.Sprint(s.Seed))
+	}
 	if w.nameSegments {
 		w.comment("", style.BeforeSegments)
 		w.line("segments: " + sequence(s.Segments, scalar))
@@ -168,6 +171,7 @@ func (w *writer) portYAML(p Port) string {
 	m.addIf(len(p.Sysctls) > 0, "sysctls", sysctlsYAML(p.Sysctls))
 	m.addIf(!p.HWAddr.IsZero(), "hwaddr", stringer(p.HWAddr))
 	m.addIf(p.WinsARP, "wins_arp", "true")
+	m.addImpairment(p.Impairment)
 	return m.String()
 }
 

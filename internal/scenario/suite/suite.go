@@ -58,6 +58,7 @@ func Count(runs []Run) map[Outcome]int {
 // Runner runs scenarios by name.
 type Runner struct {
 	Lab         sim.Options
+	Seed        *uint64   // It is nil if each scenario keeps its own.
 	Stdin       io.Reader // It holds the scenario that is named "-".
 	CapturePath string    // It is empty if no frames are to be saved.
 	// Unprivileged is why this process cannot build labs, or nil if it can. It is reported only for a
@@ -71,6 +72,9 @@ func (r Runner) Run(ctx context.Context, name string) Run {
 	s, err := r.load(name)
 	run := Run{Name: name, Err: err}
 	if err == nil {
+		if r.Seed != nil {
+			s.Seed = *r.Seed
+		}
 		run.Steps = s.Steps
 		run.Result, run.Err = r.runWithCapture(ctx, s)
 	}

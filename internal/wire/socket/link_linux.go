@@ -57,16 +57,20 @@ func Listen(port Port, filter []bpf.Instruction) (*Link, error) {
 	if err != nil {
 		return nil, err
 	}
-	// These two may fail: old kernels lack the first, and drops are counted whatever the buffer's size.
-	_ = setOption(raw, unix.SOL_PACKET, unix.PACKET_IGNORE_OUTGOING, 1)
-	if err := setOption(raw, unix.SOL_SOCKET, unix.SO_RCVBUFFORCE, receiveBuffer); err != nil {
-		_ = setOption(raw, unix.SOL_SOCKET, unix.SO_RCVBUF, receiveBuffer) // up to net.core.rmem_max
-	}
+	_ = setOption(raw, unix.SOL_PACKET, unix.PACKET_IGNORE_OUTGOING, 1) // Old kernels lack it.
+	enlargeReceiveBuffer(raw)
 	if err := setOption(raw, unix.SOL_SOCKET, unix.SO_TIMESTAMPNS, 1); err != nil {
 		conn.Close()
 		return nil, err
 	}
 	return &Link{port: port, conn: conn, raw: raw}, nil
+}
+
+// enlargeReceiveBuffer takes as much as this process may have. A socket works with less.
+func enlargeReceiveBuffer(raw syscall.RawConn) {
+	if err := setOption(raw, unix.SOL_SOCKET, unix.SO_RCVBUFFORCE, receiveBuffer); err != nil {
+		_ = setOption(raw, unix.SOL_SOCKET, unix.SO_RCVBUF, receiveBuffer) // up to net.core.rmem_max
+	}
 }
 
 // listen opens a packet socket for every protocol. Index 0 stands for every port.
@@ -104,11 +108,15 @@ func (l *Link) write(fd int, frame []byte) error {
 	if l.port.HWAddr.IsInfiniBand() {
 		return writeIPoIB(fd, l.port.Index, frame)
 	}
+	return writeEthernet(fd, l.port.Index, frame)
+}
+
+func writeEthernet(fd, index int, frame []byte) error {
 	if len(frame) < wire.EthernetLen {
 		return unix.EINVAL
 	}
-	etherType := binary.NativeEndian.Uint16(frame[wire.EthernetLen-2:]) // left in network order
-	return unix.Sendto(fd, frame, 0, &unix.SockaddrLinklayer{Protocol: etherType, Ifindex: l.port.Index})
+	etherType := binary.NativeEndian.Uint16(frame[etherTypeOffset:]) // left in network order
+	return unix.Sendto(fd, frame, 0, &unix.SockaddrLinklayer{Protocol: etherType, Ifindex: index})
 }
 
 // Receive blocks until a frame is in buf or the Link is closed. It returns the frame's length,
