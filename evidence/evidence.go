@@ -63,4 +63,15 @@ type Coverage struct {
 	Untested []string
 	// Notes says how the evidence was gathered, and what gathering it changed.
 	Notes []string
+	// Unused lists what was read and bears on the question, but is no fact that can be judged.
+	Unused []Unused
+}
+
+// Unused is something that was read and cannot be judged, such as a failed ping. The report lists it.
+type Unused struct {
+	// Question completes "Not tested:". It says what was seen, and which command settles it.
+	Question string
+	// Against means that it speaks against a healthy network, so that the verdict cannot be ok.
+	Against bool
+	Ref     Ref // zero unless it was read from a file
 }

@@ -31,6 +31,7 @@ func (c *Coverage) add(more Coverage) {
 	c.CM += more.CM
 	c.Drops += more.Drops
 	c.Notes = append(c.Notes, more.Notes...)
+	c.Unused = append(c.Unused, more.Unused...)
 	if more.Partial && !c.Partial { // The reason why it is partial comes first.
 		c.Partial = true
 		c.Untested = slices.Concat(more.Untested, c.Untested)

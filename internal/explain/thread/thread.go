@@ -24,6 +24,7 @@ const (
 // ChooseState gives the latest state of a thread's hosts, unless the errors all came before a change
 // and only the earlier state explains them. If the change removed a finding, a note says so.
 func ChooseState(name string, t paste.Thread) evidence.Evidence {
+	t.Latest = weighSilentWrites(t.Latest, t.Attempts)
 	if t.Changed == 0 {
 		return t.Latest
 	}

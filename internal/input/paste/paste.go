@@ -32,6 +32,8 @@ type Thread struct {
 	// Quiet means that no error or traffic follows that line, except in quotes, titles and strangers' posts.
 	Quiet      bool
 	Renumbered bool // an address left a port
+	// Attempts are the writes of settings that Latest leaves out, because no output shows their results.
+	Attempts []hosts.Attempt
 }
 
 // CheckSize refuses text that is known to be too long, before any of it is read.
@@ -80,11 +82,13 @@ func read(
 	}
 	evidenceOf := func(state hosts.State) evidence.Evidence {
 		own := evidence.Evidence{Hosts: state.Hosts, Coverage: coverage(source, scanned, state.Notes)}
+		own.Coverage.Unused = unusedWrites(source, scanned, state.Attempts)
 		return evidence.Merge(own, common)
 	}
 
 	history := hosts.Build(source, scanned.Listings, scanned.StandIns)
 	t := Thread{Latest: evidenceOf(history.Latest), Changed: history.Changed, Renumbered: history.Renumbered}
+	t.Attempts = history.Latest.Attempts
 	if t.Changed > 0 {
 		t.Earlier = evidenceOf(history.Earlier)
 		t.Quiet = scanned.Events.QuietAfter(history.Changed, history.ChangedBy)

@@ -1,6 +1,7 @@
 package format
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -9,6 +10,7 @@ import (
 	"github.com/arpflux/arpflux/internal/input/paste/line"
 	"github.com/arpflux/arpflux/internal/input/paste/listing"
 	"github.com/arpflux/arpflux/internal/input/paste/word"
+	"github.com/arpflux/arpflux/internal/list"
 )
 
 // sysctl is the settings under net/ipv4/conf, as sysctl prints them, as grep finds them in /proc or in
@@ -38,6 +40,31 @@ func keyIndex(s string) int {
 	return max(strings.Index(s, dottedKey), strings.Index(s, slashedKey))
 }
 
+// HasKey reports whether the text names a setting under net/ipv4/conf.
+func HasKey(text string) bool {
+	return keyIndex(text) >= 0
+}
+
+// Key names a setting of one port, or of "all" or "default".
+type Key struct {
+	Port string
+	Name evidence.Sysctl
+}
+
+// KeyIn finds the first key in a text, such as an error message in any language. It also gives what
+// follows the key. The key is zero if there is none.
+func KeyIn(text string) (key Key, rest string) {
+	at := keyIndex(text)
+	if at < 0 {
+		return Key{}, ""
+	}
+	endsKey := func(r rune) bool { return r > '~' || strings.ContainsRune(`=: "'`, r) }
+	text = text[at:]
+	length := strings.IndexFunc(text+" ", endsKey)
+	key.Port, key.Name, _ = splitKey(strings.Clone(text[:length]))
+	return key, text[length:]
+}
+
 // splitKey reads a key from its "net" on. In the dotted form a slash stands for a port's dot.
 func splitKey(key string) (port string, name evidence.Sysctl, ok bool) {
 	separator := key[len("net")]
@@ -62,6 +89,9 @@ func startsSetting(w []string) bool {
 	afterPath := first[0] == '/' && !strings.Contains(first, "#")
 	if at > 0 && !afterPath && first[:at] != "-" {
 		return false
+	}
+	if len(w) > 1 && strings.HasSuffix(first, ":") { // an error message, unless a value follows
+		return word.IsNumber(w[1])
 	}
 	if len(w) == 1 || strings.ContainsAny(first[at:], "=:") {
 		return true
@@ -100,9 +130,9 @@ func readSetting(p *Parser, w []string) bool {
 	}
 
 	s := listing.Setting{BootSetting: evidence.BootSetting{Port: port, Name: name, Value: value, Line: p.number}}
-	inProc := strings.HasSuffix(before, "/proc/sys/")
-	s.AsPrinted = inProc || (strings.HasPrefix(after, " = ") && len(w) == 3)
-	if !inProc && len(before) > 1 {
+	s.InProc = strings.HasSuffix(before, "/proc/sys/")
+	s.AsPrinted = s.InProc || (strings.HasPrefix(after, " = ") && len(w) == 3)
+	if !s.InProc && len(before) > 1 {
 		s.File, _, _ = strings.Cut(before, ":")
 	}
 
@@ -117,12 +147,18 @@ func readSetting(p *Parser, w []string) bool {
 }
 
 // ExpectOutputOf tells the parser what was typed, since cat and sysctl -n print bare values, which
-// only the command can name. With no command, or with several, a bare number means nothing.
+// only the command can name. If several commands print, a bare number means nothing.
 func (p *Parser) ExpectOutputOf(commands []*listing.Command) {
 	p.keys = nil
-	if len(commands) == 1 {
-		p.keys = printedKeys(commands[0])
+	printing := list.Filter(commands, func(c *listing.Command) bool { return !c.Quiet })
+	if len(printing) == 1 && !slices.ContainsFunc(commands, printsValue) {
+		p.keys = printedKeys(printing[0])
 	}
+}
+
+// printsValue reports whether a command writes to /proc with tee, which prints the bare value.
+func printsValue(c *listing.Command) bool {
+	return c.Changes && slices.Contains(c.Words, "tee") && !slices.Contains(c.Words, "/dev/null")
 }
 
 // printedKeys lists the settings that a command prints, in order, if it names every one in full.
@@ -158,30 +194,27 @@ func (p *Parser) readBareValue(r line.Row, w []string) bool {
 	return readSetting(p, []string{key, "=", strconv.Itoa(value)})
 }
 
-// WrittenSettings lists what a command on that line sets, with sysctl -w or with echo.
-func WrittenSettings(c *listing.Command, number int) []listing.Setting {
+// TypedSettings lists the settings among the words of a command on that line, with the values that it
+// gives them: KEY=VALUE, KEY = VALUE, or echo VALUE > KEY.
+func TypedSettings(w []string, number int) []listing.Setting {
+	isDigit := func(r rune) bool { return r >= '0' && r <= '9' }
 	var all []listing.Setting
-	for _, arg := range c.Words {
-		at := keyIndex(arg)
-		if at < 0 {
+	for key, rest := KeyIn(strings.Join(w, " ")); key != (Key{}) || rest != ""; key, rest = KeyIn(rest) {
+		if !slices.Contains(recordedSettings, key.Name) {
 			continue
 		}
-		key, text, assigned := strings.Cut(arg[at:], "=")
+		text, assigned := strings.CutPrefix(strings.TrimLeft(rest, " "), "=")
 		if !assigned {
-			text = word.At(c.Words, 1) // echo VALUE > KEY
+			text = cmp.Or(word.After(w, "<<<"), word.After(w, "-n"), word.At(w, 1))
 		}
-		port, name, ok := splitKey(key)
-		if !ok || !slices.Contains(recordedSettings, name) {
-			continue
-		}
-		value, err := strconv.Atoi(text)
+		text = strings.TrimLeft(text, " ")
+		value, err := strconv.Atoi(strings.TrimSuffix(text, strings.TrimLeftFunc(text, isDigit)))
 		s := listing.Setting{
-			BootSetting: evidence.BootSetting{Port: port, Name: name, Value: value, Line: number},
+			BootSetting: evidence.BootSetting{Port: key.Port, Name: key.Name, Value: value, Line: number},
 			Unknown:     err != nil,
 		}
-		if strings.ContainsAny(port, expansions) {
+		if strings.ContainsAny(key.Port, expansions) {
 			s.Port = listing.AnyPort
-			s.Unknown = true
 		}
 		all = append(all, s)
 	}

@@ -17,8 +17,9 @@ import (
 
 // State is the hosts at one point of a thread, and what a reader should know of how they were read.
 type State struct {
-	Hosts []evidence.Host
-	Notes []string
+	Hosts    []evidence.Host
+	Notes    []string
+	Attempts []Attempt
 }
 
 // History is what a text shows of its hosts, some of which it may show before and after a change.
@@ -61,6 +62,7 @@ func (f *fleet) read(listings []*listing.Listing) State {
 		f.add(l)
 	}
 	var hosts []evidence.Host
+	var attempts []Attempt
 	taken := map[string]bool{}
 	for i, m := range f.machines {
 		name := cmp.Or(m.name, m.label)
@@ -76,13 +78,14 @@ func (f *fleet) read(listings []*listing.Listing) State {
 				name)
 		}
 		hosts = append(hosts, f.host(m, name))
+		attempts = append(attempts, m.openAttempts(name)...)
 	}
 	if f.hasMasks() {
 		f.separateMaskedAddresses(hosts)
 	}
 	f.separateSites(hosts)
 	restoreIPoIBAddresses(hosts)
-	return State{Hosts: hosts, Notes: f.notes}
+	return State{Hosts: hosts, Notes: f.notes, Attempts: attempts}
 }
 
 // apply adds what the listing says to what is known of the machine.

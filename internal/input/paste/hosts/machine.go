@@ -32,6 +32,8 @@ type machine struct {
 	rules         *listing.Listing // nil if none is shown
 
 	settings        map[settingKey]setting
+	attempts        map[settingKey]attempt // writes whose result no output shows
+	load            *listing.Listing       // the latest command that loaded the files and showed nothing; or nil
 	bootSettings    []evidence.BootSetting
 	settingsWritten bool // by a command in the text
 
@@ -54,6 +56,7 @@ func (f *fleet) newMachine(name string, line int) *machine {
 		commands:   map[string]bool{},
 		portByName: map[string]*port{},
 		tables:     map[uint32]*table{},
+		attempts:   map[settingKey]attempt{},
 		settings:   map[settingKey]setting{},
 	}
 	f.machines = append(f.machines, m)

@@ -10,8 +10,7 @@ import (
 	"github.com/arpflux/arpflux/internal/input/paste/listing"
 )
 
-// settingKey names a setting of one port, or of "all" or "default". Under listing.AnyPort is the line
-// of a command that may have changed the setting on any of them.
+// settingKey names a setting of one port, or of "all" or "default".
 type settingKey struct {
 	port string
 	name evidence.Sysctl
@@ -26,16 +25,18 @@ type setting struct {
 
 func (f *fleet) applySettings(m *machine, l *listing.Listing) {
 	m.settingsWritten = m.settingsWritten || l.Changes()
+	if l.Typed {
+		m.applyAttempts(l)
+		return
+	}
+	m.confirmCommand(l)
 	for _, s := range l.Settings {
-		if l.FromFile() {
+		if s.File != "" || l.CommandOrZero().File != "" {
 			s.File = fmt.Sprintf("%s in %s", cmp.Or(s.File, l.CommandOrZero().File, "a file"), f.source)
 			m.bootSettings = append(m.bootSettings, s.BootSetting)
 			continue
 		}
-		if s.Unknown {
-			m.settings[settingKey{listing.AnyPort, s.Name}] = setting{line: s.Line}
-			f.note("line %d sets %s on %s in a way that the text does not show; earlier values are not used.",
-				s.Line, s.Name, m.title())
+		if s.Port == listing.AnyPort { // the pattern in a file
 			continue
 		}
 
@@ -51,13 +52,14 @@ func (f *fleet) applySettings(m *machine, l *listing.Listing) {
 		if differs {
 			f.noteChange(m, "settings", l.First)
 		}
+		delete(m.attempts, key)
 		m.settings[key] = setting{value: s.Value, line: s.Line, depth: l.Depth}
 	}
 }
 
 // hasOtherSettings reports whether the listing has a running value other than the one that is known.
 func (m *machine) hasOtherSettings(l *listing.Listing) bool {
-	return !l.FromFile() && slices.ContainsFunc(l.Settings, func(s listing.Setting) bool {
+	return !l.FromFile() && !l.Typed && slices.ContainsFunc(l.Settings, func(s listing.Setting) bool {
 		known, isKnown := m.settings[settingKey{s.Port, s.Name}]
 		return isKnown && known.value != s.Value
 	})
@@ -67,9 +69,6 @@ func (m *machine) hasOtherSettings(l *listing.Listing) bool {
 func (m *machine) fillSettings(h *evidence.Host) {
 	byPort := map[string]evidence.Settings{}
 	for key, s := range m.settings {
-		if s.line <= m.settings[settingKey{listing.AnyPort, key.name}].line {
-			continue
-		}
 		if byPort[key.port] == nil {
 			byPort[key.port] = evidence.Settings{}
 		}

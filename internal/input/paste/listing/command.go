@@ -13,6 +13,11 @@ type Command struct {
 	Proxy     bool // it is ip neigh show proxy
 	Lookup    bool // it is ip route get, with nothing but a destination
 
+	// These are for settings. A command that sets them in the kernel Changes.
+	Copies bool // it has settings among its words or in its input, and only prints or stores them
+	Loads  bool // it sets whatever the files of settings hold
+	Quiet  bool // it prints no setting, even if it succeeds
+
 	Table string // the one that ip route was given, or UnknownTable; empty if none
 	Dev   string // the port that ip was given, and so leaves out of each line; empty if none
 	File  string // the file of settings that it prints; empty if none

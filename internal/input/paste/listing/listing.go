@@ -48,6 +48,8 @@ type Listing struct {
 	Command *Command // nil if the text does not show it
 	Cut     bool     // something shows that lines are missing
 	Closed  bool     // a prompt follows it, so its last line is whole
+	Failed  bool     // it stands for a command that was to write settings, and gave an error
+	Typed   bool     // it stands for such a command, and not for its output
 
 	Ports     []*Port
 	Routes    []evidence.Route
@@ -86,6 +88,7 @@ type Origin struct {
 	AfterProse  bool // prose lies between it and the listing before
 	OfOtherHost bool // that prose speaks of another host
 	Proposed    bool // the last of that prose proposes something
+	OfFile      bool // the last of that prose speaks of a file
 }
 
 // Post is one writer's part of a message: its own text, or what it quotes at one depth.
@@ -116,8 +119,21 @@ type Port struct {
 type Setting struct {
 	evidence.BootSetting
 	AsPrinted bool // the line is spaced as sysctl or grep prints a running value
-	Unknown   bool // a command changed it, and the text does not show how
+	InProc    bool // the line has its path in /proc/sys
+	Unknown   bool // a command was to change it, and the text does not show to what
+	Effect    Effect
 }
+
+// Effect is what the text shows of whether a kernel has a value.
+type Effect uint8
+
+// The effects. All but Shown are of values that were typed, and not printed.
+const (
+	Shown       Effect = iota // output shows it
+	Unconfirmed               // a command wrote it, and nothing shows whether that worked
+	Refused                   // the command that was to write it failed
+	Copied                    // a command printed it, or put it into a file
+)
 
 // AnyPort is the port of a setting that a command wrote with a wildcard or a variable.
 const AnyPort = "*"

@@ -5,76 +5,82 @@ import (
 
 	"github.com/arpflux/arpflux/internal/input/paste/format"
 	"github.com/arpflux/arpflux/internal/input/paste/listing"
-	"github.com/arpflux/arpflux/internal/input/paste/word"
+	"github.com/arpflux/arpflux/internal/list"
 )
 
-// The functions in this file decide whether a command or a setting took effect on a host.
+// The functions in this file decide which settings a kernel has. Only output that shows the running
+// value counts. What was typed never does, whatever follows it.
 
-// recordChanges records the commands that make earlier listings out of date. Without a host in the
-// prompt, they may be only a proposal.
-func (t *terminal) recordChanges() {
-	number := t.commandNumber
-	hasHost := t.origin.Hosts != nil
-	for _, c := range t.typed.Commands {
-		if !c.Changes || c.Kind == listing.None {
-			continue
+// keepsSettings settles a listing of settings that came in the run, and reports whether it is of a host.
+func (r *run) keepsSettings(l *listing.Listing) bool {
+	if l.Typed {
+		for i := range l.Settings {
+			l.Settings[i].Effect = r.effectOf(l.Command, l.Settings[i])
 		}
-		if c.Kind != listing.Settings {
-			if hasHost {
-				t.record(&listing.Listing{Kind: c.Kind, Command: c}, number)
-			}
-			continue
-		}
-		written := format.WrittenSettings(c, number)
-		switch {
-		case written == nil:
-		case hasHost:
-			t.unconfirmed = t.record(&listing.Listing{Kind: c.Kind, Command: c, Settings: written}, number)
-		default:
-			t.scanner.result.Proposals.Add(number, number)
-		}
-	}
-}
-
-// readRefusal takes the first row after a command that wrote settings, and drops them if it failed.
-func (t *terminal) readRefusal(text string) {
-	if word.HasAnyPart(text, "denied", "No such", "Read-only") {
-		t.unconfirmed.Settings = nil
-	}
-	t.unconfirmed = nil
-}
-
-// isProposal reports whether the listing is what somebody suggests, rather than what a host has.
-func isProposal(l *listing.Listing) bool {
-	switch l.Kind {
-	case listing.Settings:
-		return !l.FromFile() && !showsRunningValues(l)
-	case listing.Endpoints:
-		return l.Command == nil && l.Proposed
-	default:
-		return false
-	}
-}
-
-// showsRunningValues reports whether settings that are of no file are those that a kernel has.
-func showsRunningValues(l *listing.Listing) bool {
-	if l.Command != nil && (l.Hosts != nil || !l.Command.Changes) {
+		l.Failed = r.hasFailed(l.Command)
 		return true
 	}
-	if slices.ContainsFunc(l.Settings, func(s listing.Setting) bool { return !s.AsPrinted }) {
-		return false
-	}
-	// sysctl -w prints what it wrote.
-	if l.Command != nil || l.Certain || !l.Proposed {
+	if l.FromFile() {
 		return true
 	}
-	// Nobody writes a recipe for the loopback, or one that is mostly zeros.
-	zeros := 0
-	for _, s := range l.Settings {
-		if s.Value == 0 {
-			zeros++
-		}
+	if l.Command == nil || l.Changes() {
+		// sysctl may print a line back although it was refused.
+		l.Settings = slices.DeleteFunc(l.Settings, r.refuses)
 	}
-	mostlyZeros := zeros > 3 && zeros*2 >= len(l.Settings)
-	return mostlyZeros || (l.NamesLoopback && zeros > 0)
+	return r.showsRunningValues(l)
+}
+
+func (r *run) refuses(s listing.Setting) bool {
+	return r.refused[format.Key{Port: s.Port, Name: s.Name}]
+}
+
+// hasFailed reports whether the command did nothing at all, unless its output shows otherwise.
+func (r *run) hasFailed(c *listing.Command) bool {
+	stoppedAtPassword := r.askedPassword && !(c.Quiet && r.finished)
+	return r.failed || stoppedAtPassword
+}
+
+// effectOf is for a setting that the command was given.
+func (r *run) effectOf(c *listing.Command, s listing.Setting) listing.Effect {
+	wildcardRefused := s.Port == listing.AnyPort && len(r.refused) > 0
+	switch {
+	case r.hasFailed(c), r.refuses(s), wildcardRefused:
+		return listing.Refused
+	case c.Copies:
+		return listing.Copied
+	}
+	return listing.Unconfirmed
+}
+
+// showsRunningValues reports whether printed settings that are of no file are those that a kernel has.
+func (r *run) showsRunningValues(l *listing.Listing) bool {
+	c := l.Command
+	all := func(test func(listing.Setting) bool) bool {
+		return len(list.Filter(l.Settings, test)) == len(l.Settings)
+	}
+	switch {
+	case c != nil && c.Copies:
+		return false
+	case c != nil && !c.Changes, all(func(s listing.Setting) bool { return s.InProc }):
+		return true
+	case !all(func(s listing.Setting) bool { return s.AsPrinted }):
+		return false
+	case c != nil: // sysctl prints what it wrote. If it did not run, the line is another command's.
+		return !r.failed || !r.printsCopy()
+	case r.printsCopy():
+		return false
+	}
+
+	// The text does not show what printed them. Nobody writes a recipe for the loopback, or one that is
+	// mostly zeros.
+	zeros := len(list.Filter(l.Settings, func(s listing.Setting) bool { return s.Value == 0 }))
+	switch {
+	case l.NamesLoopback && zeros > 0:
+		return true
+	case l.OfFile && !l.Certain:
+		return false
+	case r.doubtful, l.Proposed && !l.Certain:
+		return zeros > 3 && zeros*2 >= len(l.Settings)
+	}
+	return true
 }

@@ -81,6 +81,7 @@ func (s *Scanner) startHosts(t *terminal, hosts []string, nodeSet string) bool {
 		t.host = nodeSet
 	}
 	t.typed = s.fanOut.typed
+	t.run = nil
 	t.parser.ExpectOutputOf(t.typed.Commands)
 	t.atPrompt = false
 	return true

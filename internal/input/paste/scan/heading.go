@@ -46,7 +46,7 @@ func (t *terminal) readHeading(text string, w []string, introduces bool) {
 	}
 
 	// Advice is still advice, though it says where.
-	t.origin.Proposed = t.prose.advises()
+	t.weighAdvice()
 	t.prose.count = 0
 	t.setLabel(label, isHost)
 	if !isHost || label != t.host {

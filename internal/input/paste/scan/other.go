@@ -15,9 +15,6 @@ func (t *terminal) readOther(r line.Row, w []string) {
 	if t.atPrompt && t.readFirstOutput(r, w) {
 		return
 	}
-	if t.unconfirmed != nil {
-		t.readRefusal(r.Text)
-	}
 	if !t.scanner.describesPatch(r, w) && t.offer(&r) {
 		t.parser.EndListing()
 		return
@@ -27,7 +24,7 @@ func (t *terminal) readOther(r line.Row, w []string) {
 	switch {
 	case l != nil && isCutMark(r.Text, w):
 		t.parser.MarkCut()
-	case t.isFileFiller(r, w), t.readWarning(r), l != nil && isListingFiller(l, r, w):
+	case t.readComplaint(r, w), t.isFileFiller(r, w), t.readWarning(r), l != nil && isListingFiller(l, r, w):
 		// These say nothing, and the listing goes on after them.
 	case looksLikeOutput(w), l != nil && looksLikeEntry(l, r, w):
 		t.parser.NotUnderstood(r.Number)
@@ -74,9 +71,11 @@ func isCutMark(text string, w []string) bool {
 }
 
 // isFileFiller reports whether the row is a comment, or a setting of no interest, at the head of a
-// file that a command prints.
+// file or a list of settings that a command prints.
 func (t *terminal) isFileFiller(r line.Row, w []string) bool {
-	printsFile := func(c *listing.Command) bool { return c.File != "" || c.Kind == listing.Endpoints }
+	printsFile := func(c *listing.Command) bool {
+		return c.Kind == listing.Settings || c.Kind == listing.Endpoints || c.Copies
+	}
 	if !slices.ContainsFunc(t.typed.Commands, printsFile) {
 		return false
 	}

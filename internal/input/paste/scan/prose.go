@@ -19,7 +19,9 @@ var (
 	// advice shows that what follows may be only proposed.
 	advice = line.Pattern(`(?i)\b(?:try|tried|trying|set|setting|add|added|adding|put|should|could|would|need|needs` +
 		`|must|use|suggest\w*|recommend\w*|apply|fix|cures?|solves?|solution|defaults? (?:is|are)|workaround` +
-		`|example|e\.g|says?|if|expected)\b|sysctl\.(?:conf|d)`)
+		`|example|e\.g|says?|if|expected)\b`)
+	// settingsFile shows that what follows may be the content of a file.
+	settingsFile = line.Pattern(`(?i)sysctl\.d|\.conf\b|/etc/|\b(?:files?|persist\w*|playbook|template)\b`)
 )
 
 // recentProse is the last two lines of prose. Only those before a listing matter, so the patterns
@@ -43,8 +45,11 @@ func (p *recentProse) ends() []string {
 	return ends
 }
 
-func (p *recentProse) advises() bool {
-	return slices.ContainsFunc(p.ends(), advice().MatchString)
+// weighAdvice records whether the latest prose makes what follows less than a host's state.
+func (t *terminal) weighAdvice() {
+	ends := t.prose.ends()
+	t.origin.Proposed = slices.ContainsFunc(ends, advice().MatchString)
+	t.origin.OfFile = slices.ContainsFunc(ends, settingsFile().MatchString)
 }
 
 // maxHeading is the length from which a line is no heading, unless it ends in a colon.
@@ -68,6 +73,7 @@ func (t *terminal) readProse(r line.Row, w []string) {
 	t.origin.Certain = false
 	t.origin.AfterProse = true
 	t.typed.Commands = nil
+	t.run = nil
 	t.parser.ExpectOutputOf(nil)
 	t.prose.add(r.Text)
 	t.scanner.inProse = t
@@ -124,7 +130,7 @@ func (t *terminal) weighProse() {
 		return
 	}
 	o := &t.origin
-	o.Proposed = t.prose.advises()
+	t.weighAdvice()
 	for _, text := range t.prose.ends() {
 		switch {
 		case t.prose.count == 1 && otherPort().MatchString(text) && !speaksOfOtherHost(text):

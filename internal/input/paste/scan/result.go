@@ -20,6 +20,9 @@ type Result struct {
 	Proposals     line.Ranges // settings that may never have taken effect
 	Patches       line.Ranges // descriptions of patches, whose errors were not read
 	FullAt        int         // the line from which no listing was kept; 0 if all were
+	// FleetWrite is the line of a command that wrote settings on many hosts, after which none are shown.
+	// It is 0 if there is none.
+	FleetWrite int
 }
 
 // Close ends the text.
@@ -32,7 +35,8 @@ func (s *Scanner) Close() *Result {
 			r.NotUnderstood.Add(number, number)
 		}
 		switch {
-		case isProposal(l):
+		case l.Kind == listing.Settings && !s.runs[l].keepsSettings(l),
+			l.Kind == listing.Endpoints && l.Command == nil && l.Proposed:
 			r.Proposals.Add(l.First, l.Last)
 		case isOfUnknownTable(l):
 			r.NotUnderstood.Add(l.First, l.Last)

@@ -24,8 +24,9 @@ const (
 // Scanner takes the rows of one text in order.
 type Scanner struct {
 	result   Result
-	listings []*listing.Listing // all of them; Close picks those for the result
-	spent    int                // of the budget
+	listings []*listing.Listing        // all of them; Close picks those for the result
+	runs     map[*listing.Listing]*run // the one in which each listing of settings came
+	spent    int                       // of the budget
 
 	panes   [line.MaxPanes]*terminal // nil until a row is in that pane
 	fanOut  fanOut
@@ -55,6 +56,7 @@ func New(others []line.Reader) *Scanner {
 		fanOut:   fanOut{byHost: map[string]*terminal{}},
 		readers:  readers{all: others, runs: map[runStart][]string{}},
 		prompted: map[string]bool{},
+		runs:     map[*listing.Listing]*run{},
 	}
 }
 
@@ -86,7 +88,7 @@ func (s *Scanner) read(r line.Row) {
 		s.panes[r.Pane] = newTerminal(s)
 	}
 	t := s.panes[r.Pane]
-	if s.readPrompt(t, r, w) || s.readHeader(t, r, w) {
+	if t.readHeredoc(r, w) || s.readPrompt(t, r, w) || s.readHeader(t, r, w) {
 		return
 	}
 	if host := s.prefixedHost(t, r, w); host != nil {

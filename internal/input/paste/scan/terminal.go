@@ -26,7 +26,8 @@ type terminal struct {
 	commandNumber int               // its line, or 0
 	typed         shell.CommandLine // without the commands whose output has come
 	atPrompt      bool              // nothing has followed the prompt yet
-	unconfirmed   *listing.Listing  // settings that the command wrote, until any output follows; or nil
+	run           *run              // nil until something about settings comes
+	doubtful      bool              // for each run up to the next prompt
 	inWarning     bool              // the latest row was a tool's warning
 }
 
@@ -51,8 +52,12 @@ func (t *terminal) finish() {
 func (t *terminal) Begin(kind listing.Kind, tool listing.Tool, r line.Row) *listing.Listing {
 	l := &listing.Listing{Kind: kind, Tool: tool}
 	t.origin.Depth = r.Depth
-	// Of the commands that change something, only sysctl prints what it did.
-	prints := func(c *listing.Command) bool { return c.Kind == kind && (!c.Changes || kind == listing.Settings) }
+	prints := func(c *listing.Command) bool { return c.Kind == kind && !c.Changes }
+	if kind == listing.Settings {
+		t.currentRun()
+		t.scanner.result.FleetWrite = 0
+		prints = func(c *listing.Command) bool { return (c.Kind == kind || c.Copies) && !c.Quiet }
+	}
 	if i := slices.IndexFunc(t.typed.Commands, prints); i >= 0 {
 		l.Command = t.typed.Commands[i]
 		t.typed.Commands = t.typed.Commands[i+1:]
@@ -65,7 +70,6 @@ func (t *terminal) Begin(kind listing.Kind, tool listing.Tool, r line.Row) *list
 	t.origin.AfterProse = false
 	t.origin.OfOtherHost = false
 	t.atPrompt = false
-	t.unconfirmed = nil
 	return l
 }
 
@@ -85,6 +89,9 @@ func (t *terminal) record(l *listing.Listing, number int) *listing.Listing {
 	l.Author = s.thread.writer()
 	l.Quoted = s.thread.quoting()
 	s.listings = append(s.listings, l)
+	if l.Kind == listing.Settings {
+		s.runs[l] = t.currentRun()
+	}
 	s.spent += listingCost * max(1, len(l.Hosts))
 	return l
 }
@@ -97,6 +104,9 @@ func (t *terminal) prompt(p shell.Prompt, r line.Row) {
 	}
 	t.parser.EndListing()
 	t.recordEmptyTable()
+	if t.run != nil {
+		t.run.finished = true
+	}
 
 	isSecondLine := p.Host == "" && t.atPrompt && t.command == "" // of a prompt that takes two
 	if isSecondLine {
@@ -106,6 +116,7 @@ func (t *terminal) prompt(p shell.Prompt, r line.Row) {
 	t.origin.Depth = r.Depth
 	if p.Host != "" {
 		t.origin.Proposed = false
+		t.origin.OfFile = false
 	}
 	t.setCommand(p.Command, r.Number)
 	t.setHost(p.Host)
@@ -118,7 +129,8 @@ func (t *terminal) setCommand(text string, number int) {
 	t.typed = shell.ParseCommandLine(text)
 	t.parser.ExpectOutputOf(t.typed.Commands)
 	t.atPrompt = true
-	t.unconfirmed = nil
+	t.run = nil
+	t.doubtful = isDoubtful(t.typed.Commands)
 }
 
 // setHost works out where the command runs, given the host in its prompt.
@@ -188,9 +200,16 @@ func (t *terminal) joinCommand(r line.Row, w []string) bool {
 	last := t.command[strings.LastIndexByte(t.command, ' ')+1:]
 	goesOn := neverEndCommand.Has(last) || neverBeginOutput.Has(w[0]) ||
 		isAddressOption(last, w[0]) || isAddressOption(w[0], word.At(w, 1))
-	// What follows sysctl -w looks like its output.
-	if !goesOn || (format.StartsLine(w) && last != "-w") {
+	isInQuotes := (strings.Count(t.command, `"`)%2 == 1 || strings.Count(t.command, "'")%2 == 1) &&
+		slices.ContainsFunc(t.typed.Commands, writesSettings)
+	// The settings that a command is given look like its output.
+	if !isInQuotes && (!goesOn || (format.StartsLine(w) && last != "-w" && last != `\`)) {
 		return false
+	}
+	if t.run != nil {
+		for _, write := range t.run.writes { // They were read from a part of the command.
+			write.Settings = nil
+		}
 	}
 	t.setCommand(strings.TrimSuffix(t.command, `\`)+" "+r.Text, t.commandNumber)
 	t.recordChanges()

@@ -36,15 +36,17 @@ func parseCommand(w []string) *listing.Command {
 		c.Kind = listing.RDMA
 		c.Filtered = c.Filtered || len(operands) > 2 // more than "link show"
 	case "sysctl":
-		c.Kind = listing.Settings
-		c.Changes = slices.ContainsFunc(w, makesSysctlWrite)
-	case "echo":
-		if strings.Contains(strings.Join(c.Words, " "), "/proc/sys/") {
-			c.Kind = listing.Settings
-			c.Changes = slices.Contains(c.Words, ">") || slices.Contains(c.Words, "tee")
+		parseSysctl(c, w[1:])
+	case "echo", "printf", "tee":
+		parseEcho(c)
+	case "reboot", "systemctl", "service":
+		parseRestart(c, name, operands)
+	case "cat", "grep", "egrep", "tail", "head", "less", "more", "vi", "vim", "nano", "view", "emacs", "diff":
+		if name == "cat" && hasHeredoc(w) {
+			parseEcho(c)
+		} else {
+			parseViewer(c, name, operands)
 		}
-	case "cat", "grep", "egrep", "tail", "head", "less", "more", "vi", "vim", "nano":
-		parseViewer(c, name, operands)
 	default:
 		c.Kind = format.PrintedBy(name)
 		c.Filtered = c.Filtered || (c.Kind != listing.None && len(operands) > 0)
@@ -68,15 +70,11 @@ func filters(pipeline []string) bool {
 	return false
 }
 
-func makesSysctlWrite(arg string) bool {
-	return strings.Contains(arg, "=") || arg == "-p" || arg == "--system"
-}
-
 // parseViewer reads a command that prints files, by the names of the files.
 func parseViewer(c *listing.Command, name string, operands []string) {
 	files := strings.Join(operands, " ")
 	switch {
-	case strings.Contains(files, "/proc/sys"):
+	case strings.Contains(files, "/proc/sys") && !strings.Contains(files, "/etc/"):
 		c.Kind = listing.Settings
 	case strings.Contains(files, "/proc/net/arp"):
 		c.Kind = listing.Neighbors

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/arpflux/arpflux/internal/input/paste/line"
 	"github.com/arpflux/arpflux/internal/input/paste/listing"
 	"github.com/arpflux/arpflux/internal/input/paste/word"
 )
@@ -16,22 +17,31 @@ type CommandLine struct {
 	Commands  []*listing.Command
 	Remote    string // the host that ssh ran it on; empty if none
 	Namespace string // the network namespace or container that it ran in; empty if none
+	Heredoc   string // the word that ends the here-document that follows; empty if none does
 
 	// A command that runs on many hosts marks their output in one of these ways.
 	Prefixes bool // each line has its host in front
 	Headers  bool // each host's output has a header
 }
 
-var separators = strings.NewReplacer("&&", ";", "||", ";", `"`, " ", "'", " ", "|", " | ", ">", " > ")
+var (
+	// separators drops quotes and what is done with errors, and makes a word of each operator.
+	separators = strings.NewReplacer("2>/dev/null", "", "2> /dev/null", "", "2>&1", "",
+		"&&", ";", "||", ";", `"`, " ", "'", " ", "|", " | ", ">", " > ")
+	heredoc = line.Pattern(`[^<]<<-? ?["'\\]?([A-Za-z_]\w*)`)
+)
 
 // ParseCommandLine reads as much of the shell's syntax as tells whose output follows, and what it lists.
 func ParseCommandLine(text string) CommandLine {
 	var cl CommandLine
-	for part := range strings.SplitSeq(separators.Replace(strings.ReplaceAll(text, "2>/dev/null", "")), ";") {
+	for part := range strings.SplitSeq(separators.Replace(text), ";") {
 		w := cl.unwrap(strings.Fields(part))
 		if len(w) > 0 && len(cl.Commands) < maxCommands {
 			cl.Commands = append(cl.Commands, parseCommand(w))
 		}
+	}
+	if strings.Contains(text, "<<") {
+		cl.Heredoc = word.At(heredoc().FindStringSubmatch(text), 1)
 	}
 	if word.HasAnyPart(text, "dshbak", "clubak") {
 		cl.Headers = true
@@ -44,7 +54,7 @@ func ParseCommandLine(text string) CommandLine {
 
 var (
 	// runners run the rest of their arguments on the same host.
-	runners        = word.NewSet(`sudo do time sh bash`)
+	runners        = word.NewSet(`sudo doas su do then time sh bash env busybox`)
 	containerTools = word.NewSet(`kubectl oc docker podman`)
 	parallelShells = word.NewSet(`pdsh clush srun ansible pssh parallel-ssh`)
 )
@@ -54,7 +64,7 @@ func (cl *CommandLine) unwrap(w []string) []string {
 	for len(w) > 0 {
 		name := path.Base(w[0])
 		switch {
-		case runners.Has(name), isOption(w[0]):
+		case runners.Has(name), isOption(w[0]), isVariable(w[0]):
 			w = w[1:]
 		case name == "ssh":
 			var login string
@@ -83,6 +93,12 @@ func (cl *CommandLine) unwrap(w []string) []string {
 		}
 	}
 	return nil
+}
+
+// isVariable reports whether a word sets a variable for the program that follows, as LANG=C does.
+func isVariable(s string) bool {
+	name, _, assigns := strings.Cut(s, "=")
+	return assigns && word.IsMadeOf(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_")
 }
 
 // isGatherOption reports whether an option of clush asks for headers: -b or -B, without -L.

@@ -15,7 +15,7 @@ var programs = word.NewSet(`ip ifconfig route netstat arping arp-scan tcpdump ts
 	tail head more less for ibv_devices rdma rping ucmatose udaddy ib_acme rdma_bw rdma_lat ping ping6 ssh pdsh
 	clush srun ansible pssh parallel-ssh kubectl oc docker podman nsenter hostname uname dmesg ethtool mpirun
 	mpiexec lspci ls dapltest dtest exit ifup ifdown nmcli netplan systemctl service reboot journalctl sed awk
-	find ofed_info qperf ucx_info fi_info ` + strings.Join(format.Programs(), " "))
+	find ofed_info qperf ucx_info fi_info tee printf vi vim nano ` + strings.Join(format.Programs(), " "))
 
 // IsCommand reports whether the text begins with a program that we know.
 func IsCommand(text string) bool {
@@ -43,8 +43,8 @@ func IsBareCommand(w []string) bool {
 			return false
 		}
 		return parseCommand(strings.Fields(strings.TrimSuffix(strings.Join(w, " "), ":"))).Kind != listing.None
-	case "sysctl", "cat", "grep", "echo":
-		if len(args) == 0 || w[0] == "sysctl:" { // that begins its error messages
+	case "sysctl", "cat", "grep", "echo", "printf", "tee":
+		if len(args) == 0 || strings.HasSuffix(w[0], ":") { // that begins their error messages
 			return false
 		}
 		return (name == "sysctl" && isOption(args[0])) || slices.ContainsFunc(args, namesSettings)
@@ -74,7 +74,7 @@ func isProseWord(arg string) bool {
 }
 
 func namesSettings(arg string) bool {
-	return word.HasAnyPrefix(arg, "/proc/sys", "/etc/", "net.ipv4")
+	return word.HasAnyPrefix(strings.TrimLeft(arg, `"'>`), "/proc/sys", "/etc/", "net.ipv4")
 }
 
 // hasFewArguments allows an option or a port and one word more, or a pipeline that starts as early.
