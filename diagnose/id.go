@@ -14,6 +14,7 @@ const (
 	WrongPort            ID = "wrong-port"
 	DuplicateIP          ID = "duplicate-ip"
 	MultipleResponders   ID = "multiple-responders"
+	AddressFlapping      ID = "address-flapping"
 	ProxyARP             ID = "proxy-arp"
 	SilentPort           ID = "silent-port"
 	WrongAnnounce        ID = "wrong-announce"

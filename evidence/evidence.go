@@ -10,6 +10,7 @@ import "net/netip"
 type Evidence struct {
 	Queries       []Query
 	Announcements []Announcement
+	MoveHistories []MoveHistory
 	Tests         []Test
 	Conflicts     []Conflict
 	Siblings      []Siblings

@@ -8,6 +8,7 @@ func Merge(parts ...Evidence) Evidence {
 	for _, p := range parts {
 		all.Queries = append(all.Queries, p.Queries...)
 		all.Announcements = append(all.Announcements, p.Announcements...)
+		all.MoveHistories = append(all.MoveHistories, p.MoveHistories...)
 		all.Tests = append(all.Tests, p.Tests...)
 		all.Conflicts = append(all.Conflicts, p.Conflicts...)
 		all.Siblings = append(all.Siblings, p.Siblings...)

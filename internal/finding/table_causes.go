@@ -8,6 +8,7 @@ const (
 	WrongPort          ID = "wrong-port"
 	DuplicateIP        ID = "duplicate-ip"
 	MultipleResponders ID = "multiple-responders"
+	AddressFlapping    ID = "address-flapping"
 	ProxyARP           ID = "proxy-arp"
 	SilentPort         ID = "silent-port"
 	WrongAnnounce      ID = "wrong-announce"
@@ -87,6 +88,39 @@ var causes = []Row{
 		},
 		Next:  "ip -br link; ip -br address",
 		Tells: "Run it on the hosts with the hardware addresses in the report, and take the address off all but one.",
+	},
+	{
+		ID:       AddressFlapping,
+		Severity: Fault,
+		Blame:    BlameNobody,
+		Advice: Advice{
+			Steps: []Step{{
+				Order: 25,
+				For:   ForEachPortSet,
+				Where: "the hosts with {ports}",
+				Why: "find what moves {addresses}: a bond or a failover agent logs each move, " +
+					"and two hosts that both list an address have a duplicate",
+				Commands: []string{
+					"ip -br link; ip -br address",
+					"journalctl --since -1d | grep -iE 'bond|link is|keepalived|vrrp|pacemaker' | tail -n 40",
+				},
+			}},
+		},
+
+		Title: "Flapping address",
+		State: "moving from port to port again and again",
+		Impact: "An RDMA connection keeps the port that it was made with, so each move breaks the connections to " +
+			"the address. Ping recovers at once.",
+		Meaning: "The address changed port three times or more, at whatever period, and came back to a port that it " +
+			"had left. One failover, or one and back, is only a note in the report.",
+		Causes: []string{
+			"A bond or a failover agent keeps switching, because a link or a health check is unsteady.",
+			"Two hosts have the address, and each announces it now and then.",
+			"One host sends its ARP requests for the address from several ports, because arp_announce is below 2.",
+		},
+		Next: "ip -br link; ip -br address",
+		Tells: "Run it on the hosts with the hardware addresses in the report. If two list the address, it is a " +
+			"duplicate. Otherwise read their logs at the times of the moves, and run 'arpflux check'.",
 	},
 	{
 		ID:       MultipleResponders,
@@ -219,7 +253,7 @@ var causes = []Row{
 	{
 		ID:            WrongNeighbor,
 		Severity:      Fault,
-		ConsequenceOf: []ID{ARPFlux, WrongPort, WrongAnnounce, SharedSubnet, MultipleResponders},
+		ConsequenceOf: []ID{ARPFlux, WrongPort, WrongAnnounce, SharedSubnet, MultipleResponders, AddressFlapping},
 		Blame:         BlameCache,
 		Advice: Advice{
 			Steps: []Step{{

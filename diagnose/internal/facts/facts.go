@@ -25,6 +25,8 @@ type Facts struct {
 	// Misannouncements are the announcements that name a port that does not hold their address.
 	Misannouncements []Misannouncement
 	Hosts            Hosts
+	// Journeys has one entry for each address that changed port, in order of address.
+	Journeys []*Journey
 	// Saved is what the saved reports say. It is empty, and not nil, if there are none.
 	Saved    *Saved
 	RollCall RollCall
@@ -100,6 +102,7 @@ func Derive(ev evidence.Evidence, saved *Saved) *Facts {
 	f.indexLabels()
 	f.findSiblings()
 	f.Misannouncements = f.findMisannouncements()
+	f.Journeys = f.findJourneys()
 	f.RollCall = f.callRoll(renamed)
 	return f
 }
@@ -118,6 +121,12 @@ func countSources(ev evidence.Evidence) int {
 	}
 	for _, c := range ev.Conflicts {
 		sources[c.View.Source] = true
+	}
+	for i := range ev.MoveHistories {
+		if h := &ev.MoveHistories[i]; h.Count > 0 || len(ev.Queries) == 0 {
+			sources[h.First.Ref.Source] = true
+			sources[h.Last.Ref.Source] = true
+		}
 	}
 	delete(sources, "")
 	return len(sources)

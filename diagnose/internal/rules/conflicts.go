@@ -18,7 +18,8 @@ func conflicts(f *facts.Facts) (r Result) {
 	for _, c := range f.Evidence.Conflicts {
 		prober := f.Spell(c.Prober)
 		holder := f.Spell(c.Holder)
-		if f.SameHost(prober, holder) || f.SiblingsCompete(c.Address) {
+		isRouter := c.Alternating && facts.Virtual(prober) != facts.Virtual(holder) // It also asks from its own port.
+		if isRouter || f.SameHost(prober, holder) || f.SiblingsCompete(c.Address) {
 			continue
 		}
 		tested := fmt.Sprintf("%s tested the address in %s, and %s answered in %s that it has it",

@@ -6,6 +6,7 @@ import (
 
 	"github.com/arpflux/arpflux/evidence"
 	"github.com/arpflux/arpflux/internal/wire"
+	"github.com/arpflux/arpflux/internal/wire/moves"
 )
 
 // A Listener turns other hosts' traffic into evidence. Unlike a Collector it cannot know that it
@@ -31,6 +32,7 @@ type Listener struct {
 	answers       int // the responders of all queries
 	announcements []*announcement
 	conflicts     table[holderKey, evidence.Conflict]
+	histories     table[addressKey, moves.History]
 	senders       map[evidence.HWAddr]*sender
 	tests         []*overheardTest
 	connections   connectionTable

@@ -36,13 +36,12 @@ func (l *Listener) addAnnouncement(p *Packet) {
 		row.gratuitous = true
 		row.lastGratuitous = p.Time
 	}
+	s := row.state
+	l.addClaim(p, s, announcementKind(p))
 	if !p.Broadcast {
 		return
 	}
 	row.Broadcast = true
-	s := row.state
-	l.trackMoves(p, &s.moves)
-
 	if !s.resolved() {
 		return
 	}
@@ -96,40 +95,4 @@ func (l *Listener) announcementRow(a *announcement) evidence.Announcement {
 	}
 	row.OtherTable = a.askedPromptly || slices.ContainsFunc(a.state.query.Responders, repliedLater)
 	return row
-}
-
-// moves follows an address from port to port, as each broadcasts it as its own.
-type moves struct {
-	holder evidence.HWAddr // the latest port; zero before the first broadcast
-	refs   []evidence.Ref  // the frames of the moves that are being counted
-	since  time.Time       // of the first of those
-}
-
-// trackMoves records a conflict when ports keep taking an address from each other. A failover and
-// its return are only two moves.
-func (l *Listener) trackMoves(p *Packet, m *moves) {
-	const (
-		conflictMoves  = 4
-		conflictWindow = time.Minute
-	)
-	previous := m.holder
-	m.holder = p.ARP.SenderHW
-	if previous.IsZero() || samePort(previous, m.holder) {
-		return
-	}
-	if len(m.refs) == 0 || p.Time.Sub(m.since) > conflictWindow {
-		m.since = p.Time
-		m.refs = nil
-	}
-	m.refs = append(m.refs, l.ref(p.Frame))
-	if len(m.refs) == conflictMoves {
-		l.addConflict(evidence.Conflict{
-			Address:     p.ARP.Sender,
-			Prober:      m.holder,
-			Holder:      previous,
-			Alternating: true,
-			Refs:        m.refs,
-		})
-		m.refs = nil
-	}
 }

@@ -28,7 +28,7 @@ type addressCheck struct {
 // holderKey is an address on a segment, and a port that wants or uses it.
 type holderKey struct {
 	checkKey
-	port evidence.HWAddr // zero for all the ports that take the address from each other
+	port evidence.HWAddr
 }
 
 func (l *Listener) addCheck(p *Packet) {
@@ -66,10 +66,7 @@ func (l *Listener) addDefense(p *Packet) bool {
 
 // addConflict keeps the first conflict of each address and checking port.
 func (l *Listener) addConflict(c evidence.Conflict) {
-	key := holderKey{checkKey: checkKey{l.here.segment, c.Address}}
-	if !c.Alternating {
-		key.port = c.Prober.Port()
-	}
+	key := holderKey{checkKey{l.here.segment, c.Address}, c.Prober.Port()}
 	if len(l.conflicts.rows) == maxAddresses && l.conflicts.byKey[key] == nil {
 		l.overLimit = true
 		return

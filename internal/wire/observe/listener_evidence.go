@@ -26,6 +26,7 @@ func (l *Listener) Evidence() evidence.Evidence {
 	for _, a := range l.announcements {
 		ev.Announcements = append(ev.Announcements, l.announcementRow(a))
 	}
+	l.addMoves(&ev)
 	l.explainLimits(&ev.Coverage)
 	ev.Coverage.Untested = append(ev.Coverage.Untested, l.unseenReplies(&ev)...)
 	return ev

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/arpflux/arpflux/evidence"
+	"github.com/arpflux/arpflux/internal/wire/moves"
 )
 
 // place is where frames were seen: an interface of the capture, and a path of VLANs and tunnels.
@@ -14,9 +15,29 @@ type place struct {
 	number  uint64 // for hashing
 	view    evidence.View
 	segment *segment
+	twin    *place // an earlier place that saw the same request; nil if there is none
 
 	ownPort      evidence.HWAddr // the capturing host's port there; zero if it has sent no reply
 	severalPorts bool            // the host sends for several ports there, as on an uplink
+}
+
+// home returns the earliest place that is known to be on the same segment.
+func (p *place) home() *place {
+	for p.twin != nil {
+		p = p.twin
+	}
+	return p
+}
+
+// join records that two places saw one request.
+func (p *place) join(other *place) {
+	a := p.home()
+	b := other.home()
+	if a.number < b.number {
+		b.twin = a
+	} else if b.number < a.number {
+		a.twin = b
+	}
 }
 
 // segment is a path without the mirror session or underlay that carried the frame. The places
@@ -74,7 +95,7 @@ type addressState struct {
 	lastAsker netip.Addr
 	lastTest  *overheardTest
 
-	moves moves
+	history *moves.History // nil until a port claims the address
 }
 
 // stateOf returns what is known of an address at the current place, or nil.

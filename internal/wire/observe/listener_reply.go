@@ -47,6 +47,9 @@ func (l *Listener) addReply(p *Packet) {
 		order = len(asked.replies)
 		if order == 1 {
 			r.First++
+			l.addClaim(p, s, replyKind(p, asked))
+		} else {
+			l.historyOf(p, s).Contested++
 		}
 	}
 
@@ -114,6 +117,7 @@ func (l *Listener) requestFor(p *Packet, s *addressState) (r *request, only bool
 	certain := latest.captured() && len(latest.parallel) == 0 && to.IsUnicast() && !l.isText
 	if certain && len(latest.seenAt) < maxParallel && apart(p.Time, latest.at) < timing.SameFrame {
 		latest.seenAt = append(latest.seenAt, l.here)
+		l.here.join(latest.seenAt[0])
 		if len(s.query.Responders) > 0 {
 			s.query.Requests++
 		}

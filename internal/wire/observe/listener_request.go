@@ -148,6 +148,7 @@ func (l *Listener) requestElsewhere(p *Packet, latest *request) *request {
 	}
 	if len(latest.seenAt) < maxParallel {
 		latest.seenAt = append(latest.seenAt, l.here)
+		l.here.join(latest.seenAt[0])
 	}
 	return latest
 }

@@ -23,7 +23,11 @@ var overheard = []struct{ name, script, want string }{
 	{"rivals", "who A; is A a; is A b", "fault multiple-responders@A"},
 	{"rivals whose request was not captured", "is A a; is A b", "fault multiple-responders@A"},
 	{"a mirror of both ports", "who A; is A a; who A; is A b", "fault multiple-responders@A"},
-	{"announced in turn", "tell A a A; tell A b A; tell A a A; tell A b A; tell A a A", "fault multiple-responders@A"},
+	{
+		"announced in turn",
+		"tell A a A; tell A b A; tell A a A; tell A b A; tell A a A",
+		"fault address-flapping@A multiple-responders@A",
+	},
 	{"a failover and its return", "tell A a A; tell A b A; tell A b A; tell A a A", "inconclusive"},
 	{"own requests on two VLAN interfaces", "out; on v1; who A; on v2; who A; in; is A b; on v1; is A a", "ok"},
 	{"a reject alone", "rej A a 1", "fault cm-rejected@A"},

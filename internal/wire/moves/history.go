@@ -1,0 +1,174 @@
+// Package moves follows one address from port to port, in bounded memory, for as long as it is fed.
+//
+// Not every change of port is a move. A balance-alb bond broadcasts from one member, and gives each
+// peer a member of its own. So a move needs a witness: one audience that was told first one port and
+// then another. And where the audiences keep being told different ports, only broadcasts count.
+package moves
+
+import (
+	"hash/maphash"
+	"slices"
+	"time"
+
+	"github.com/arpflux/arpflux/evidence"
+)
+
+const (
+	// maxAudiences bounds the witnesses of one address. A few are enough to see every move.
+	maxAudiences = 32
+	// audienceMemory is how long a silent audience keeps its place from a new one.
+	audienceMemory = time.Hour
+)
+
+// Kind is the sort of message that made a Claim.
+type Kind uint8
+
+// These are the kinds.
+const (
+	Broadcast      Kind = iota // a request or an announcement for every host
+	UnicastRequest             // a host checking on one peer
+	Answer                     // a reply to a request that was seen
+	Reply                      // a reply that may have been asked for
+	Unasked                    // a reply to one peer, with no request in sight
+)
+
+// Claim is an evidence.Claim with how it was made. PeerHW is zero if it is unknown.
+type Claim struct {
+	evidence.Claim
+	Kind   Kind
+	PeerHW evidence.HWAddr
+}
+
+// History is where one address has been on one segment. The zero value is ready to use.
+type History struct {
+	all       track // by every claim
+	broadcast track // by broadcasts alone
+
+	audiences []audience
+	latest    uint64 // the audience of the latest claim
+
+	changes int // how often an audience was told another port than before
+	splits  int // how often a claim looked like a bond's sharing out of its peers
+	// Contested is for the caller to count the replies that came second to one request.
+	Contested int
+}
+
+// audience is one peer that hears replies, one that hears requests, or every host. It holds hashes,
+// because there is one for most pairs of hosts in a capture.
+type audience struct {
+	id, port uint64
+	toldAt   int64 // in Unix milliseconds
+	asks     bool  // its requests are seen
+}
+
+var seed = maphash.MakeSeed()
+
+func (c *Claim) audienceID() uint64 {
+	if c.Kind == Broadcast {
+		return 0
+	}
+	type key struct {
+		peer      [16]byte
+		hw        evidence.HWAddr
+		isRequest bool
+	}
+	return maphash.Comparable(seed, key{c.Peer.As16(), c.PeerHW.Port(), c.Kind == UnicastRequest})
+}
+
+// Add takes the next claim, in the order of the source.
+func (h *History) Add(c *Claim) {
+	if h.all.explains(&c.Claim) {
+		return
+	}
+	id := c.audienceID()
+	port := maphash.Comparable(seed, c.HWAddr.Port())
+	a := h.audience(id, c.At)
+	witnessed := h.weigh(c, a, port)
+	if c.Kind == Broadcast {
+		h.broadcast.add(&c.Claim, true)
+	}
+	moved := h.all.add(&c.Claim, witnessed)
+	if moved && c.Kind == Broadcast {
+		for i := range h.audiences {
+			h.audiences[i].port = port
+		}
+	}
+	*a = audience{id: id, port: port, toldAt: c.At.UnixMilli(), asks: a.asks || c.Kind == Answer}
+	h.latest = id
+}
+
+// audience returns the record of an audience, whose port is zero if it is new.
+func (h *History) audience(id uint64, now time.Time) *audience {
+	stalest := 0
+	for i := range h.audiences {
+		if h.audiences[i].id == id {
+			return &h.audiences[i]
+		}
+		if h.audiences[i].toldAt < h.audiences[stalest].toldAt {
+			stalest = i
+		}
+	}
+	if len(h.audiences) < maxAudiences {
+		h.audiences = append(h.audiences, audience{})
+		return &h.audiences[len(h.audiences)-1]
+	}
+	// The last place is for passers-by, unless every host needs one, or another is long unused.
+	place := maxAudiences - 1
+	if id == 0 || now.UnixMilli()-h.audiences[stalest].toldAt > audienceMemory.Milliseconds() {
+		place = stalest
+	}
+	h.audiences[place] = audience{}
+	return &h.audiences[place]
+}
+
+// weigh counts a claim for or against the ports being a bond, and reports whether it shows a move if
+// its port is not the holder.
+func (h *History) weigh(c *Claim, a *audience, port uint64) (witnessed bool) {
+	previous := &h.all.last
+	differs := !samePort(previous.HWAddr, c.HWAddr)
+	if differs && h.hasBroadcast(previous.HWAddr) && h.hasBroadcast(c.HWAddr) {
+		return true
+	}
+	if a.port == 0 {
+		return c.Kind == Broadcast
+	}
+	changed := a.port != port
+	if changed {
+		h.changes++
+	}
+	disagrees := differs && a.id != h.latest
+	// The other peer was told its port a moment ago, on the scale of how often this one is told.
+	const moment = 4
+	sinceOwn := c.At.UnixMilli() - a.toldAt
+	atOnce := a.id != 0 && h.latest != 0 && moment*c.At.Sub(previous.At).Milliseconds() < sinceOwn
+	rebalanced := changed && c.Kind == Unasked && a.asks
+	if rebalanced || (disagrees && (!changed || atOnce)) {
+		h.splits++
+	}
+	return changed
+}
+
+func (h *History) hasBroadcast(hw evidence.HWAddr) bool {
+	return slices.ContainsFunc(h.broadcast.ports, func(p evidence.HWAddr) bool { return samePort(p, hw) })
+}
+
+// isBond reports whether the port depends more on who is told than on when.
+func (h *History) isBond() bool { return h.splits > 1 && 2*h.splits >= h.changes }
+
+// Row returns the history so far, of a source that went on until end. The caller adds the view and the
+// address. It reports false if there is nothing to tell.
+func (h *History) Row(end time.Time) (evidence.MoveHistory, bool) {
+	t := &h.all
+	if h.isBond() {
+		t = &h.broadcast
+	}
+	row := t.settled(end).row()
+	row.Contested = h.Contested
+	return row, len(row.Ports) > 0
+}
+
+// Rapid returns the first few moves that broadcasts made within a minute, or nil. At that pace the ports
+// use the address at the same time.
+func (h *History) Rapid(end time.Time) []evidence.Move { return h.broadcast.settled(end).rapid }
+
+func samePort(a, b evidence.HWAddr) bool { return a == b || (a.IsInfiniBand() && a.Port() == b.Port()) }
