@@ -10,12 +10,9 @@ import (
 	"github.com/arpflux/arpflux/internal/wire/observe"
 )
 
-// maxRotationGap is how soon after one file's last frame the next must start to continue it.
-const maxRotationGap = 10 * time.Second
-
-// Series reads several captures for one verdict. A file that starts where the one before it ended
-// is taken as its continuation, as from `tcpdump -C`, so that a reply finds its request across
-// the break. The zero value is ready to use.
+// Series reads several captures for one verdict. Give them in order of their StartTime. A file that
+// starts where an earlier one ended is taken as its continuation, as from `tcpdump -C`, so that a reply
+// finds its request across the break. The zero value is ready to use.
 type Series struct {
 	files      []evidence.Evidence // what each file shows without a listener
 	recordings []*recording
@@ -30,25 +27,28 @@ func (s *Series) Evidence() evidence.Evidence {
 	return evidence.Merge(parts...)
 }
 
-// recordingFor returns the recording of a file whose first frame is at start. It is the one place
-// that decides which files belong together.
+// recordingFor returns the recording of a file whose first frame is at start.
 func (s *Series) recordingFor(name string, start time.Time) *recording {
-	if len(s.recordings) > 0 {
-		latest := s.recordings[len(s.recordings)-1]
-		gap := start.Sub(latest.listener.End())
-		if gap >= 0 && gap <= maxRotationGap {
-			latest.listener.Continue(name, latest.frames)
-			return latest
-		}
+	rotated := parseName(name)
+	r := s.continuedBy(rotated, start)
+	if r == nil {
+		r = &recording{listener: observe.NewListener(name), name: rotated, start: start}
+		s.recordings = append(s.recordings, r)
+		return r
 	}
-	r := &recording{listener: observe.NewListener(name)}
-	s.recordings = append(s.recordings, r)
+	if start.Sub(r.listener.End()) > maxRotationGap {
+		r.listener.NoteGap()
+	}
+	r.name = rotated
+	r.listener.Continue(name, r.frames)
 	return r
 }
 
-// recording is one unbroken run of a capturing program, in one file or several.
+// recording is one run of a capturing program, in one file or several.
 type recording struct {
 	listener *observe.Listener
+	name     rotatedName // of its latest file
+	start    time.Time
 
 	// These fields are of the files that have been read to their end.
 	frames      int

@@ -2,6 +2,7 @@ package input
 
 import (
 	"bytes"
+	"os"
 	"slices"
 
 	"github.com/arpflux/arpflux/capture"
@@ -23,6 +24,10 @@ type gathering struct {
 	head     bytes.Buffer   // holds the start of each text in turn
 	decoding []chan decoded // the documents that are being decoded, oldest first
 	pool     *snapshot.Pool // nil if each host must have parts of its own
+
+	heldCaptures []heldCapture
+	spool        *os.File // has those that came in archives; nil if none did
+	spooled      int64    // its size
 
 	captures capture.Series
 	pasted   []evidence.Evidence

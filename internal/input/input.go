@@ -5,6 +5,7 @@
 //
 //	files.go     paths and folders become a list of files
 //	kind.go      each is decompressed, and read as an archive, a capture or text
+//	captures.go  captures wait until all are known, and are then read in order of time
 //	document.go  JSON documents are decoded side by side, each by its kind (snapshot.go, report.go)
 //	nodes.go     the output of many nodes is parted by package stream
 //	names.go     nodes that share a name are told apart
@@ -92,6 +93,7 @@ func (g *gathering) readAll(ctx context.Context, paths []string) error {
 		}
 	}
 	g.awaitDocuments()
+	g.readHeldCaptures(ctx)
 	if g.inputsRead == 0 && len(g.failures) > 0 {
 		return errors.Join(g.failures...)
 	}

@@ -68,23 +68,10 @@ func (g *gathering) readContent(ctx context.Context, src *source, c content) err
 	case isTar(plain.Head()):
 		return g.readArchive(ctx, src.path, plain)
 	case capture.Is(plain.Head()):
-		return g.readCapture(ctx, src, plain, c.size)
+		return g.takeCapture(ctx, src, plain, c)
 	default:
 		return g.readText(ctx, src, text.NewReader(plain), c.size)
 	}
-}
-
-func (g *gathering) readCapture(ctx context.Context, src *source, plain *unpack.Stream, size int64) error {
-	options := capture.Options{Name: src.path}
-	if g.Progress != nil {
-		options.Progress = func(read int64) { g.Progress(src.path, read, size) }
-	}
-	if err := g.captures.Read(ctx, plain, options); err != nil {
-		return fmt.Errorf("cannot read %q: %w", src.path, err)
-	}
-	g.inputsRead++
-	src.gaveResult = true
-	return nil
 }
 
 // readText reads text as one JSON document, as the output of many nodes, or as a paste.

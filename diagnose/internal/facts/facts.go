@@ -80,7 +80,6 @@ func Derive(ev evidence.Evidence, saved *Saved) *Facts {
 		Connections:   foldConnections(ev.Connections),
 		Hosts:         indexHosts(ev),
 		Saved:         saved,
-		sources:       countSources(ev),
 		byKey:         map[queryKey]*Query{},
 		byAddress:     map[netip.Addr][]*Query{},
 		spellings:     map[evidence.HWAddr]evidence.HWAddr{},
@@ -103,11 +102,12 @@ func Derive(ev evidence.Evidence, saved *Saved) *Facts {
 	f.findSiblings()
 	f.Misannouncements = f.findMisannouncements()
 	f.Journeys = f.findJourneys()
+	f.sources = countSources(ev, f.Journeys)
 	f.RollCall = f.callRoll(renamed)
 	return f
 }
 
-func countSources(ev evidence.Evidence) int {
+func countSources(ev evidence.Evidence, journeys []*Journey) int {
 	sources := map[string]bool{}
 	for _, q := range ev.Queries {
 		sources[q.View.Source] = true
@@ -122,10 +122,10 @@ func countSources(ev evidence.Evidence) int {
 	for _, c := range ev.Conflicts {
 		sources[c.View.Source] = true
 	}
-	for i := range ev.MoveHistories {
-		if h := &ev.MoveHistories[i]; h.Count > 0 || len(ev.Queries) == 0 {
-			sources[h.First.Ref.Source] = true
-			sources[h.Last.Ref.Source] = true
+	for _, j := range journeys {
+		sources[j.First.Ref.Source] = true
+		for _, m := range j.Moves {
+			sources[m.Ref.Source] = true
 		}
 	}
 	delete(sources, "")

@@ -107,7 +107,9 @@ func (j *Journey) hasPort(hw evidence.HWAddr) bool {
 	return slices.ContainsFunc(j.Ports, func(p evidence.HWAddr) bool { return p.Port() == hw.Port() })
 }
 
-func (j *Journey) sharesPort(h *evidence.MoveHistory) bool { return slices.ContainsFunc(h.Ports, j.hasPort) }
+func (j *Journey) sharesPort(h *evidence.MoveHistory) bool {
+	return slices.ContainsFunc(h.Ports, j.hasPort)
+}
 
 // handsOverTo reports whether a history starts after the journey, by telling the same audience.
 func (j *Journey) handsOverTo(h *evidence.MoveHistory) bool {

@@ -169,6 +169,11 @@ func (h *History) Row(end time.Time) (evidence.MoveHistory, bool) {
 
 // Rapid returns the first few moves that broadcasts made within a minute, or nil. At that pace the ports
 // use the address at the same time.
-func (h *History) Rapid(end time.Time) []evidence.Move { return h.broadcast.settled(end).rapid }
+func (h *History) Rapid(end time.Time) []evidence.Move {
+	if h.all.settled(end).rapid == nil { // Replies may show that the broadcasts were one failover's.
+		return nil
+	}
+	return h.broadcast.settled(end).rapid
+}
 
 func samePort(a, b evidence.HWAddr) bool { return a == b || (a.IsInfiniBand() && a.Port() == b.Port()) }

@@ -21,7 +21,11 @@ const (
 
 // span is a stretch of a capture in which the clock did not step back, as it does where files were
 // joined end to end.
-type span struct{ end time.Time }
+type span struct {
+	end time.Time
+	// beforeGap means that frames may be missing after it.
+	beforeGap bool
+}
 
 // moment is a time, with the span whose clock it was read from.
 type moment struct {
@@ -38,11 +42,21 @@ func (l *Listener) Until(t time.Time) {
 	}
 }
 
+// NoteGap says that frames may be missing before the next one, such as a whole file. An earlier question
+// may have been answered there.
+func (l *Listener) NoteGap() {
+	l.span.beforeGap = true
+	l.span = &span{end: l.span.end}
+}
+
 // End returns the time of the latest frame.
 func (l *Listener) End() time.Time { return l.span.end }
 
 // since returns how long the capture went on after m.
 func (l *Listener) since(m moment) time.Duration {
+	if m.span.beforeGap {
+		return m.span.end.Sub(m.at)
+	}
 	return max(m.span.end.Sub(m.at), l.span.end.Sub(m.at))
 }
 

@@ -65,6 +65,7 @@ func overUDP(src, dst netip.Addr, ttl uint8, transport []byte) []byte {
 //	end A b 1        it disconnects; likewise refuse, for a reject of the server's reply
 //	icmp A b 1       b quotes request 1 in a port-unreachable error
 //	free A b         b tests whether A is free; defend A b d is b's answer to d
+//	peer D           port d at address D asks and is answered from here on, in place of the client
 //	port 7001        of the requests that follow
 //	cooked           frames from here on have no destination
 //	lost             the capture dropped frames
@@ -78,12 +79,14 @@ type player struct {
 	t        *testing.T
 	listener *observe.Listener
 	next     observe.Packet // without a message
+	peer     string
 	port     uint16
 	cooked   bool
 }
 
 func newPlayer(t *testing.T) *player {
-	return &player{t: t, listener: observe.NewListener("x.pcap"), next: observe.Packet{Time: start}, port: 7000}
+	listener := observe.NewListener("x.pcap")
+	return &player{t: t, listener: listener, next: observe.Packet{Time: start}, peer: "C", port: 7000}
 }
 
 func (p *player) play(script string) *observe.Listener {
@@ -115,6 +118,8 @@ func (p *player) setting(words []string) bool {
 	case "mirror":
 		p.next.Path = strings.Join(words, " ")
 		p.next.Carrier = len(p.next.Path)
+	case "peer":
+		p.peer = words[1]
 	case "port":
 		p.port = uint16(p.number(words[1]))
 	case "cooked":
@@ -141,22 +146,24 @@ func (p *player) setting(words []string) bool {
 // resolution reports whether a step is an ARP message.
 func (p *player) resolution(words []string) bool {
 	var a wire.ARP
+	peer := ip(p.peer)
+	peerHW := hw(strings.ToLower(p.peer))
 	switch words[0] {
 	case "who":
-		a = wire.ARP{SenderHW: clientHW, Sender: client, Target: ip(words[1])}
+		a = wire.ARP{SenderHW: peerHW, Sender: peer, Target: ip(words[1])}
 	case "tell":
 		a = wire.ARP{SenderHW: hw(words[2]), Sender: ip(words[1]), Target: ip(words[3])}
 	case "free":
 		a = wire.ARP{SenderHW: hw(words[2]), Sender: netip.IPv4Unspecified(), Target: ip(words[1])}
 	case "is":
-		a = wire.ARP{Reply: true, SenderHW: hw(words[2]), Sender: ip(words[1]), TargetHW: clientHW, Target: client}
+		a = wire.ARP{Reply: true, SenderHW: hw(words[2]), Sender: ip(words[1]), TargetHW: peerHW, Target: peer}
 	case "defend":
 		address := ip(words[1])
 		a = wire.ARP{Reply: true, SenderHW: hw(words[2]), Sender: address, TargetHW: hw(words[3]), Target: address}
 	default:
 		return false
 	}
-	p.send(observe.Link{Src: clientHW, Dst: clientHW, Broadcast: !a.Reply}, wire.TypeARP, a.Marshal())
+	p.send(observe.Link{Src: peerHW, Dst: peerHW, Broadcast: !a.Reply}, wire.TypeARP, a.Marshal())
 	return true
 }
 

@@ -41,7 +41,8 @@ type run struct {
 	view          evidence.View
 	host          string
 	commandNumber int
-	noSender      bool // it asked without a sender address, as `arping -D` does
+	sender        netip.Addr // zero if it is not printed
+	noSender      bool       // it asked without a sender address, as `arping -D` does
 
 	queries map[netip.Addr]*evidence.Query
 	latest  *evidence.Query // nil before the first address
@@ -52,6 +53,7 @@ type scans struct {
 	source  string
 	run     *run // nil between runs
 	queries []*evidence.Query
+	moves   scanMoves
 	// ignoredReplies means that a run without a sender address got replies.
 	ignoredReplies bool
 }
@@ -135,6 +137,7 @@ func (s *scans) takeArpingStart(l line.Line) bool {
 	if m[2] == "0.0.0.0" {
 		s.run.noSender = true
 	}
+	s.run.sender = parseIP(m[2])
 	s.query(l, parseIP(m[1]))
 	return true
 }
@@ -165,6 +168,7 @@ func (s *scans) takeReply(l line.Line, t tool, address netip.Addr, hw evidence.H
 		s.ignoredReplies = true
 	} else if q != nil {
 		addReply(q, hw, s.ref(l))
+		s.moves.add(q, s.run.sender, hw, s.ref(l))
 	}
 	return true
 }
@@ -231,6 +235,7 @@ func (s *scans) Evidence() evidence.Evidence {
 			ev.Queries = append(ev.Queries, *q)
 		}
 	}
+	ev.MoveHistories = s.moves.rows(s.queries)
 	c := &ev.Coverage
 	if s.ignoredReplies {
 		c.Untested = append(c.Untested,

@@ -27,6 +27,8 @@ type tcpdump struct {
 	sawResolution bool
 	askers        map[netip.Addr]netip.Addr // the latest for each address
 	clock         time.Time                 // made up, for lines without a timestamp
+	timeOfDay     time.Duration             // of the latest line that has no date
+	days          int                       // midnights that such lines have passed
 
 	// A record is the text of one packet, which a mail program may have wrapped. It is empty
 	// between packets.
@@ -129,6 +131,7 @@ func (t *tcpdump) addRecord() bool {
 	case !parseEcho(&p, text):
 		return false
 	}
+	p.Time = t.passMidnight(p.Time)
 	t.listener.Add(&p)
 	return true
 }
@@ -151,6 +154,20 @@ func (t *tcpdump) parseResolution(p *observe.Packet, text string) bool {
 		return true
 	}
 	return parseDiscovery(p, text)
+}
+
+// passMidnight moves a time of day on by as many days as have begun since the first line.
+func (t *tcpdump) passMidnight(at time.Time) time.Time {
+	const day = 24 * time.Hour
+	sinceMidnight := at.Sub(time.Unix(0, 0))
+	if sinceMidnight < 0 || sinceMidnight >= day {
+		return at
+	}
+	if t.timeOfDay-sinceMidnight > day/2 {
+		t.days++
+	}
+	t.timeOfDay = sinceMidnight
+	return at.AddDate(0, 0, t.days)
 }
 
 // tick makes up a time. A request starts a new second, so that later replies are for it alone.

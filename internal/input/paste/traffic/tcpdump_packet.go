@@ -13,7 +13,7 @@ import (
 
 // These patterns match what tcpdump prints before a packet's own words.
 var (
-	timestamp = line.Pattern(`^(?:\d+\s+)?(?:\d{4}-\d\d-\d\d )?(?:(\d\d):(\d\d):(\d\d)|(\d{9,10}))(\.\d{3,9}) `)
+	timestamp = line.Pattern(`^(?:\d+\s+)?(\d{4}-\d\d-\d\d )?(?:(\d\d):(\d\d):(\d\d)|(\d{9,10}))(\.\d{3,9}) `)
 	cooked    = line.Pattern(`^(?:(\S+)\s+)?(In|Out|B|M|P)\s+(?:ifindex \d+ )?(?:` + hwPattern + `\b)?`)
 	ethernet  = line.Pattern(`^` + hwPattern + `(?: \([^)]*\))? > (?:` + hwPattern + `|(Broadcast))`)
 	vlan      = line.Pattern(`\bvlan (\d+)`)
@@ -44,9 +44,13 @@ func parseHeader(p *observe.Packet, start line.Line, record string) string {
 	p.Frame = start.Number
 	text := strings.Join(strings.Fields(record), " ")
 	if m := timestamp().FindStringSubmatch(text); m != nil {
-		// The seconds are in the third group or the fourth, and the other is empty.
-		since, _ := time.ParseDuration(fmt.Sprintf("0%sh0%sm0%s%s%ss", m[1], m[2], m[3], m[4], m[5]))
-		p.Time = time.Unix(0, 0).Add(since)
+		// The seconds are in the fourth group or the fifth, and the other is empty.
+		since, _ := time.ParseDuration(fmt.Sprintf("0%sh0%sm0%s%s%ss", m[2], m[3], m[4], m[5], m[6]))
+		day, err := time.Parse(time.DateOnly+" ", m[1])
+		if err != nil {
+			day = time.Unix(0, 0)
+		}
+		p.Time = day.Add(since)
 		text = text[len(m[0]):]
 	}
 
@@ -111,6 +115,8 @@ func parseDiscovery(p *observe.Packet, text string) bool {
 		return true
 	}
 	p.ARP = wire.ARP{Reply: true, SenderHW: p.Src, Sender: subject, Target: parseIP(m[2])}
+	_, flags, printed := strings.Cut(text, "Flags [") // tcpdump prints them only with -v.
+	p.ARP.Deferring = printed && strings.Contains(flags, "]") && !strings.Contains(flags, "override")
 	if p.ARP.Target.IsMulticast() { // It is the same as a gratuitous reply.
 		p.ARP.Target = subject
 	}

@@ -22,7 +22,19 @@ func judge(text string) diagnose.Report {
 	return diagnose.Judge(evidence.Merge(readers[0].Evidence(), readers[1].Evidence()))
 }
 
-const rivals = "fault multiple-responders"
+const (
+	rivals   = "fault multiple-responders"
+	flapping = "fault address-flapping"
+)
+
+// arpingRun is the output of one request. Its arguments end the addresses of the asker and of the port.
+func arpingRun(asker, port string) string {
+	return `
+ARPING 10.3.0.5 from 10.3.0.` + asker + ` eth0
+Unicast reply from 10.3.0.5 [02:00:00:00:01:` + port + `]  0.61ms
+Sent 1 probes (1 broadcast(s))
+Received 1 response(s)`
+}
 
 var samples = []struct{ name, want, text string }{
 	{"tcpdump", rivals, `
@@ -87,6 +99,31 @@ ARPING 10.3.0.5
 60 bytes from 02:00:00:00:01:0b (10.3.0.5): index=2 time=1.2 msec
 60 bytes from 02:00:00:00:01:0b (10.3.0.5): index=3 time=1.2 msec
 4 packets transmitted, 4 packets received,   0% unanswered (0 extra)`},
+	{"replies in turn, past midnight", flapping, `
+23:40:02.100305 ARP, Reply 10.3.0.5 is-at 02:00:00:00:01:01, length 46
+23:50:02.100305 ARP, Reply 10.3.0.5 is-at 02:00:00:00:01:00, length 46
+00:00:02.100305 ARP, Reply 10.3.0.5 is-at 02:00:00:00:01:01, length 46
+00:10:02.100305 ARP, Reply 10.3.0.5 is-at 02:00:00:00:01:00, length 46`},
+	{"replies in turn, a day apart", flapping, `
+2026-03-01 04:00:00.100305 ARP, Reply 10.3.0.5 is-at 02:00:00:00:01:01, length 46
+2026-03-02 04:00:00.100306 ARP, Reply 10.3.0.5 is-at 02:00:00:00:01:00, length 46
+2026-03-03 04:00:00.100307 ARP, Reply 10.3.0.5 is-at 02:00:00:00:01:01, length 46
+2026-03-04 04:00:00.100308 ARP, Reply 10.3.0.5 is-at 02:00:00:00:01:00, length 46`},
+	{"Habets, flapping", flapping, `
+ARPING 10.3.0.5
+60 bytes from 02:00:00:00:01:0a (10.3.0.5): index=0 time=1.2 msec
+60 bytes from 02:00:00:00:01:0b (10.3.0.5): index=1 time=1.2 msec
+60 bytes from 02:00:00:00:01:0a (10.3.0.5): index=2 time=1.2 msec
+60 bytes from 02:00:00:00:01:0b (10.3.0.5): index=3 time=1.2 msec
+4 packets transmitted, 4 packets received,   0% unanswered (0 extra)`},
+	{"iputils, both answering", rivals, `
+ARPING 10.3.0.5 from 10.3.0.9 eth0` + strings.Repeat(`
+Unicast reply from 10.3.0.5 [02:00:00:00:01:0A]  0.61ms
+Unicast reply from 10.3.0.5 [02:00:00:00:01:0B]  0.65ms`, 3) + `
+Sent 3 probes (3 broadcast(s))
+Received 6 response(s)`},
+	{"iputils, run after run", flapping, strings.Repeat(arpingRun("9", "0A")+arpingRun("9", "0B"), 2)},
+	{"iputils, from two peers of a bond", "ok", strings.Repeat(arpingRun("8", "0A")+arpingRun("9", "0B"), 3)},
 	{"arp-scan", rivals, `
 Interface: eth0, type: EN10MB, MAC: 02:00:00:00:02:00, IPv4: 10.3.0.9
 Starting arp-scan 1.10.0 with 256 hosts
