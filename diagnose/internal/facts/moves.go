@@ -28,11 +28,18 @@ func (f *Facts) Moved(address netip.Addr) bool {
 // findJourneys gives each address that moved its longest journey, since several views may have seen the
 // same moves. They are in order of address.
 func (f *Facts) findJourneys() []*Journey {
+	// A port that used an address although another defended it is a duplicate, and takes no turns.
+	defended := map[netip.Addr]bool{}
+	for _, c := range f.Evidence.Conflicts {
+		if c.Claimed && !c.Alternating {
+			defended[c.Address] = true
+		}
+	}
 	var found []*Journey
 	all := list.Pointers(f.Evidence.MoveHistories)
 	for _, histories := range list.GroupBy(all, func(h *evidence.MoveHistory) netip.Addr { return h.Address }) {
 		journeys := list.Filter(joinHistories(histories), f.showsMoves)
-		if len(journeys) > 0 {
+		if len(journeys) > 0 && !defended[journeys[0].Address] {
 			found = append(found, slices.MaxFunc(journeys, func(a, b *Journey) int {
 				return cmp.Or((a.Count-a.Assumed)-(b.Count-b.Assumed), a.Count-b.Count)
 			}))

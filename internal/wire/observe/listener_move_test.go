@@ -87,6 +87,11 @@ func TestMovesAndTheirLookAlikes(t *testing.T) {
 		{"a bond's updates", script("who A; is A a; wait 1m", inTurn("is A ?", "babab", "1m")), "ok"},
 		{"a bond's own requests", inTurn("who A; is A b; wait 40s; tell A a D; wait 2s; is A b", "1234", "1m"), "ok"},
 		{"both answer", inTurn("who A; is A ?; is A a; is A b", "ababab", "1m"), "fault multiple-responders@A"},
+		{
+			"a duplicate that was defended",
+			script("free A b; defend A a b", inTurn("tell A ? D", "babab", "1m")),
+			"fault multiple-responders@A",
+		},
 		{"two VLANs", inTurn("vlan ?; tell A ? A; who A; is A ?", "ababab", "1m"), "ok"},
 		{"two segments", inTurn("on ?; tell A ? A; who A; is A ?", "ababab", "1m"), "ok"},
 		{"a capture joined to its copy", script(failedOver, "wait -120008ms", failedOver), "ok, moved"},
