@@ -135,3 +135,25 @@ func TestALeaseIsRead(t *testing.T) {
 		}
 	}
 }
+
+func TestStatistics(t *testing.T) {
+	const old = "    RX: bytes  packets  errors  dropped overrun mcast\n" +
+		"    12345678   1.20k    0       0       0       3\n" +
+		"    RX errors: length   crc     frame   fifo    missed\n" +
+		"               0        0       0       0       0\n" +
+		"    TX: bytes  packets  errors  dropped carrier collsns\n" +
+		"    1.14Gi     514      0       0       0       0\n" +
+		"    TX errors: aborted  fifo   window heartbeat\n" +
+		"               0        0       0       0\n" +
+		"    vf 0 MAC 00:00:00:00:00:00, spoof checking off, link-state auto, trust off\n" +
+		"    RX: bytes  packets  mcast   bcast\n    0          0        0       0\n" +
+		"    TX: bytes  packets\n    0          0\n"
+	ports := "a# ip -s -s a\n" + ipLoopback + old + ipPort(2, "eth0", "10.0.0.1/24", 1, 9000) + old +
+		ipPort(3, "eth1", "10.0.0.2/24", 2, 9000) + old
+	const entry = "b# ip -s n\n10.0.0.2 dev e0 lladdr 02:00:00:00:00:01 ref 1 used 5/60/5%sprobes 1 STALE\n"
+	checkCases(t, []textCase{
+		{name: "old layout", text: ports + "a# sysctl -a\n" + arpSettings(0), must: "arp-flux", omits: "host 2"},
+		{name: "neighbour", text: ports + fmt.Sprintf(entry, " "), must: "wrong-neighbor@10.0.0.2"},
+		{name: "neighbour with no space", text: ports + fmt.Sprintf(entry, ""), must: "wrong-neighbor@10.0.0.2"},
+	})
+}

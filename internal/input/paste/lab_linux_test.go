@@ -26,11 +26,31 @@ var styles = map[string][]string{
 	"net-tools": {"ifconfig -a", "route -n", "arp -n", "ip route show table all", "ip rule"},
 }
 
+// statisticsStyles are those with ip -s.
+var statisticsStyles = map[string][]string{
+	"plain": {"ip -s addr", "ip -s route show table all", "ip -s rule", "ip -s neigh"},
+	"every option": {
+		"ip -s -s -o link", "ip -s -s -h -d -c -4 addr", "ip -s -s -d -c route show table all", "ip -s -s -d rule",
+		"ip -s -s -d -c neigh",
+	},
+	"JSON": {
+		"ip -j -s -s link", "ip -j -o -s addr", "ip -j -s -d route show table all", "ip -j -s rule", "ip -j -s neigh",
+	},
+}
+
 func TestLabOutputGivesTheSnapshotsFindings(t *testing.T) {
+	checkLabOutput(t, styles, sim.Builtins()...)
+}
+
+func TestLabStatisticsGiveTheSnapshotsFindings(t *testing.T) {
+	checkLabOutput(t, statisticsStyles, "flux", "stale-cache", "arp-filter-broken-rules", "mtu-mismatch")
+}
+
+func checkLabOutput(t *testing.T, styles map[string][]string, scenarios ...string) {
 	lab.Need(t)
-	for _, name := range sim.Builtins() {
+	for _, name := range scenarios {
 		t.Run(name, func(t *testing.T) {
-			snapshots, texts := collect(t, name)
+			snapshots, texts := collect(t, name, styles)
 			for style, text := range texts {
 				want := slices.DeleteFunc(findings(snapshots), func(f string) bool { return cannotShow(style, f) })
 				for kind, damage := range damages {
@@ -52,7 +72,9 @@ func cannotShow(style, finding string) bool {
 }
 
 // collect builds a scenario, and gives its hosts as snapshots and as text in each style.
-func collect(t *testing.T, name string) (snapshots evidence.Evidence, texts map[string]string) {
+func collect(
+	t *testing.T, name string, styles map[string][]string,
+) (snapshots evidence.Evidence, texts map[string]string) {
 	scenario, err := sim.Load(name)
 	if err != nil {
 		t.Fatal(err)

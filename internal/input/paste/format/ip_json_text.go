@@ -17,6 +17,8 @@ func (o object) asText() []string {
 		return o.portLines()
 	case o.has("ifname"):
 		return []string{o.briefPortLine()}
+	case o.has("addr_info"):
+		return o.oneLineAddresses()
 	case o.has("priority"):
 		return []string{o.ruleLine()}
 	case o.has("dst") && (o.has("state") || o.has("lladdr") || o.has("proxy")):
@@ -50,17 +52,30 @@ func (o object) portLines() []string {
 		fmt.Sprintf("link/%s %s %s", o.text("link_type"), o.text("address"), kind),
 	}
 	for _, a := range o.list("addr_info") {
-		if !a.has("local") {
-			continue
+		if a.has("local") {
+			lines = append(lines, a.addressLine())
 		}
-		address := a.slashed("local", "prefixlen")
-		if a.has("address") {
-			address = a.text("local") + " peer " + a.slashed("address", "prefixlen")
-		}
-		details := a.fields("scope secondary tentative dynamic")
-		lines = append(lines, a.text("family")+" "+address+details+" valid_lft forever")
 	}
 	return lines
+}
+
+// oneLineAddresses is for ip -o addr, in which each address names its port.
+func (o object) oneLineAddresses() []string {
+	var lines []string
+	for _, a := range o.list("addr_info") {
+		if a.has("local") && a.has("dev") {
+			lines = append(lines, fmt.Sprintf("%s: %s %s", a.text("index"), a.text("dev"), a.addressLine()))
+		}
+	}
+	return lines
+}
+
+func (o object) addressLine() string {
+	address := o.slashed("local", "prefixlen")
+	if o.has("address") {
+		address = o.text("local") + " peer " + o.slashed("address", "prefixlen")
+	}
+	return o.text("family") + " " + address + o.fields("scope secondary tentative dynamic") + " valid_lft forever"
 }
 
 func (o object) ruleLine() string {

@@ -1,6 +1,7 @@
 package format
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/arpflux/arpflux/evidence"
@@ -43,7 +44,7 @@ func startsNeighbor(w []string) bool {
 	case len(w) < 2:
 		return false
 	case w[1] == "dev" && (len(w) < 4 || isNeighborWord(w[3])):
-	case w[1] == "lladdr", len(w) == 2 && isNeighborWord(w[1]): // the command named the port
+	case w[1] == "lladdr", w[1] == "used", len(w) == 2 && isNeighborWord(w[1]): // the command named the port
 	default:
 		return false
 	}
@@ -51,11 +52,21 @@ func startsNeighbor(w []string) bool {
 }
 
 func continuesNeighbor(w, next []string) bool {
-	return neighborGrammar.continues(w[1:], next)
+	return neighborGrammar.continues(partProbes(w[1:]), partProbes(next))
+}
+
+// partProbes restores the space that some versions of ip -s leave out, as in "used 5/5/5probes 1".
+func partProbes(w []string) []string {
+	for i, each := range w {
+		if times, isJoined := strings.CutSuffix(each, "probes"); isJoined && times != "" {
+			return slices.Concat(w[:i], []string{times, "probes"}, w[i+1:])
+		}
+	}
+	return w
 }
 
 func readNeighbor(p *Parser, w []string) bool {
-	fields, end := neighborGrammar.parse(w[1:])
+	fields, end := neighborGrammar.parse(partProbes(w[1:]))
 	if end != whole {
 		return false
 	}

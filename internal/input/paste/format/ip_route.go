@@ -25,7 +25,7 @@ var (
 	routeGrammar = grammar{
 		valued: word.NewSet(`via dev proto scope src metric table tos dsfield from weight mtu advmss pref expires
 			hoplimit initcwnd initrwnd realm realms rtt rttvar rto_min window cwnd ssthresh congctl quickack
-			features nhid error uid`),
+			features nhid error uid users used age ipid`),
 		flags: word.NewSet(`nexthop onlink linkdown dead pervasive offload trap notify rt_offload rt_trap cache`),
 	}
 )
@@ -54,7 +54,7 @@ func startsRoute(w []string) bool {
 	case rest[0] == "from": // only IPv6 has such routes
 		return strings.Contains(to, ":")
 	case rest[0] != "dev":
-		return true
+		return !isNeighborWord(rest[0])
 	case len(rest) > 2:
 		return !isNeighborWord(rest[2])
 	}

@@ -57,7 +57,7 @@ func isPortDetail(port *listing.Port, w []string) bool {
 		return false
 	case isInet(first) && len(w) > 1:
 		return word.HasDigit(w[1]) || strings.ContainsAny(w[1], ".:")
-	case endsWrappedDetail(port, w):
+	case isStatistics(port, w), endsWrappedDetail(port, w):
 		return true
 	case detailStarts.Has(first), addressFlags.Has(first) && len(w) < 5, portKinds.Has(first) && len(w) < 8:
 		// A sentence may begin with such a word too.
@@ -65,7 +65,7 @@ func isPortDetail(port *listing.Port, w []string) bool {
 			detailJargon.Has(first) || slices.Contains(w, "qlen")
 	case first == "device" && len(w) > 1:
 		return w[1] == "interrupt" || w[1] == "memory"
-	case isCounters(port, w), word.HasAnyPrefix(first, detailPrefixes...), slices.ContainsFunc(w, detailJargon.Has):
+	case endsByteCount(port, w), word.HasAnyPrefix(first, detailPrefixes...), slices.ContainsFunc(w, detailJargon.Has):
 		return true
 	}
 	// ip -d, which always prints "promiscuity", has more options than any list could hold.
@@ -90,12 +90,8 @@ func endsWrappedDetail(port *listing.Port, w []string) bool {
 	return endsHWAddr || isLabel || valuedDetails.Has(before) || word.IsNumber(first)
 }
 
-// isCounters reports whether the line is a row of ip -s, or a part of ifconfig's "bytes 9 (9.0 B)".
-func isCounters(port *listing.Port, w []string) bool {
-	const dumpWord = 8 // digits in each word of an mlx5 dump, which is no row of counters
-	if len(w) > 4 && word.IsNumber(w[0]) && word.IsNumber(w[4]) && len(w[0]) != dumpWord {
-		return true
-	}
+// endsByteCount reports whether the line is a wrapped part of ifconfig's "bytes 9 (9.0 B)".
+func endsByteCount(port *listing.Port, w []string) bool {
 	before := port.Words[len(port.Words)-1]
 	return (strings.HasSuffix(before, "B") && w[0][0] == '(') || strings.HasSuffix(w[len(w)-1], "B)")
 }
