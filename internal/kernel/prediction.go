@@ -21,6 +21,8 @@ type Prediction struct {
 	Own Outcome
 	// Misannounced means that the requests of Via carry the address.
 	Misannounced bool
+	// Supposed means that sysctls which were not read are taken to be 0. Other values give a fault too.
+	Supposed bool
 
 	// Sharer is another port on the segment or in the subnet. It is nil if there is none.
 	Sharer *evidence.Port
@@ -51,6 +53,25 @@ func (p Prediction) Right() bool {
 	return p.Own == Answers && len(p.Rivals)+len(p.Strays)+len(p.Unsure) == 0
 }
 
+// Wrong reports whether the address is known not to be answered by its own port alone.
+func (p Prediction) Wrong() bool {
+	return p.Own == Ignores || len(p.Rivals)+len(p.Strays) > 0
+}
+
+// Sure reports whether it is known of each port whether it answers.
+func (p Prediction) Sure() bool {
+	return p.Own != Unknown && len(p.Unsure) == 0
+}
+
+// culprits lists the ports that are known to treat the request wrongly.
+func (p *Prediction) culprits() []*evidence.Port {
+	ports := slices.Concat(p.Rivals, p.Strays)
+	if p.Own == Ignores {
+		ports = append(ports, p.Port)
+	}
+	return ports
+}
+
 // Shared words what the port has in common with its Sharer, which must not be nil.
 func (p Prediction) Shared() string {
 	inSubnet := func(a evidence.Address) bool { return a.Prefix.Overlaps(p.Subnet) }
@@ -76,7 +97,7 @@ const (
 
 func (p *Prediction) harm() harm {
 	switch {
-	case p.Own == Ignores || len(p.Rivals)+len(p.Strays) > 0:
+	case p.Wrong():
 		return harmWrongAnswer
 	case !p.Right():
 		return harmUnknownAnswer

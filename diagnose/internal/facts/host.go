@@ -52,7 +52,9 @@ func newHost(config *evidence.Host, test *evidence.SelfTest) *Host {
 
 func (h *Host) predict() {
 	h.predictOnce.Do(func() {
-		h.predictions = h.Model().Survey(h.Wiring).Predict()
+		survey := h.Model().Survey(h.Wiring)
+		h.predictions = survey.Predict()
+		survey.Settle(h.predictions)
 	})
 }
 

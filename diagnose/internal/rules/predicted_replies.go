@@ -31,6 +31,10 @@ func predictedReplies(f *facts.Facts) (r Result) {
 				continue
 			}
 			found.Evidence = append(h.WhyReplies(p, explained), seen...)
+			if p.Supposed {
+				found.Evidence = append(found.Evidence, "predicted: the settings that were not read are taken "+
+					"to be 0; other values would change which fault the host has, and none would cure it")
+			}
 			found.SharedAddress = h.FirstVersion == nil && len(f.Hosts.WithAddress(p.Address)) > 1
 			r.Findings = append(r.Findings, found)
 		}
@@ -62,11 +66,20 @@ func wrongReplies(h *facts.Host, p *kernel.Prediction) (found *finding.Finding, 
 		found.ID = finding.WrongPort
 		found.Summary = fmt.Sprintf("on another segment in its subnet, %s answers for %s, which is on %s",
 			phrase.Ports(blamed), p.Address, p.Port.Name)
-	case p.Own == kernel.Unknown || len(p.Unsure) > 0:
+	case !p.Wrong():
 		blamed = append([]*evidence.Port{p.Port}, p.Unsure...)
 		found.ID = finding.SharedSubnet
 		found.Summary = fmt.Sprintf("%s%s shares %s with %s%s, and the settings that decide who answers are not all known",
 			p.Port.Name, phrase.Line(p.Port.Line), p.Shared(), p.Sharer.Name, phrase.Line(p.Sharer.Line))
+	case len(p.Rivals) == 1 && !p.Sure():
+		found.ID = finding.WrongPort
+		found.Summary = fmt.Sprintf("%s answers for %s, which is on %s; whether it is the only one is not known",
+			p.Rivals[0].Name, p.Address, p.Port.Name)
+	case !p.Sure():
+		blamed = append([]*evidence.Port{p.Port}, p.Unsure...)
+		found.ID = finding.SilentPort
+		found.Summary = fmt.Sprintf("%s does not answer for its own address %s; whether %s does is not known",
+			p.Port.Name, p.Address, phrase.Ports(p.Unsure))
 	case len(p.Rivals) == 1:
 		found.ID = finding.WrongPort
 		found.Summary = fmt.Sprintf("only %s answers for %s, which is on %s", p.Rivals[0].Name, p.Address, p.Port.Name)

@@ -5,7 +5,6 @@ import (
 
 	"github.com/arpflux/arpflux/diagnose/internal/facts"
 	"github.com/arpflux/arpflux/evidence"
-	"github.com/arpflux/arpflux/internal/kernel"
 	"github.com/arpflux/arpflux/internal/list"
 )
 
@@ -23,7 +22,7 @@ func support(f *facts.Facts) Result {
 func hasSurePrediction(h *facts.Host) bool {
 	for _, predicted := range list.Pointers(h.Predictions()) {
 		p, _ := h.Corrected(predicted)
-		if p.Own != kernel.Unknown && len(p.Unsure) == 0 {
+		if p.Sure() {
 			return true
 		}
 	}
