@@ -27,11 +27,16 @@ func TestMain(m *testing.M) {
 // buildLab builds a built-in scenario or a file, for as long as the test lasts.
 func buildLab(t *testing.T, name string) *Lab {
 	t.Helper()
-	sandbox.Need(t)
 	s, err := Load(name)
 	if err != nil {
 		t.Fatal(err)
 	}
+	return buildScenario(t, s)
+}
+
+func buildScenario(t *testing.T, s *Scenario) *Lab {
+	t.Helper()
+	sandbox.Need(t)
 	lab, err := Build(t.Context(), s, Options{})
 	if err != nil {
 		t.Fatal(err)

@@ -115,7 +115,8 @@ func (r *relay) mirrorCarriers(editor *rtnl.Editor) error {
 		byIndex[link.Index] = link
 	}
 	for _, c := range r.cables {
-		hostEnd, switchEnd := byIndex[c.hostEnd], byIndex[c.switchEnd]
+		hostEnd := byIndex[c.hostEnd]
+		switchEnd := byIndex[c.switchEnd]
 		if switchEnd == nil {
 			continue
 		}
