@@ -47,8 +47,9 @@ type History struct {
 	audiences []audience
 	latest    uint64 // the audience of the latest claim
 
-	changes int // how often an audience was told another port than before
-	splits  int // how often a claim looked like a bond's sharing out of its peers
+	isMixed bool // more than one port has claimed the address
+	changes int  // how often an audience was told another port than before
+	splits  int  // how often a claim looked like a bond's sharing out of its peers
 	// Contested is for the caller to count the replies that came second to one request.
 	Contested int
 }
@@ -59,6 +60,7 @@ type audience struct {
 	id, port uint64
 	toldAt   int64 // in Unix milliseconds
 	asks     bool  // its requests are seen
+	changed  bool  // it has been told more than one port
 }
 
 var seed = maphash.MakeSeed()
@@ -80,6 +82,15 @@ func (h *History) Add(c *Claim) {
 	if h.all.explains(&c.Claim) {
 		return
 	}
+	if h.isRoutine(c) {
+		h.all.last = c.Claim
+		if c.Kind == Broadcast {
+			h.broadcast.last = c.Claim
+			h.latest = 0
+		}
+		return
+	}
+	h.isMixed = h.isMixed || (!h.all.holder.IsZero() && !samePort(h.all.holder, c.HWAddr))
 	id := c.audienceID()
 	port := maphash.Comparable(seed, c.HWAddr.Port())
 	a := h.audience(id, c.At)
@@ -93,8 +104,24 @@ func (h *History) Add(c *Claim) {
 			h.audiences[i].port = port
 		}
 	}
-	*a = audience{id: id, port: port, toldAt: c.At.UnixMilli(), asks: a.asks || c.Kind == Answer}
+	a.changed = a.changed || (a.port != 0 && a.port != port)
+	a.asks = a.asks || c.Kind == Answer
+	a.id = id
+	a.port = port
+	a.toldAt = c.At.UnixMilli()
 	h.latest = id
+}
+
+// isRoutine reports whether a claim needs no witness, because its port is the only one so far, and has
+// enough of them. That is so for nearly every claim of a busy capture.
+func (h *History) isRoutine(c *Claim) bool {
+	if h.isMixed || h.all.holder != c.HWAddr {
+		return false
+	}
+	if c.Kind == Broadcast {
+		return !h.broadcast.holder.IsZero()
+	}
+	return len(h.audiences) == maxAudiences
 }
 
 // audience returns the record of an audience, whose port is zero if it is new.
@@ -125,11 +152,15 @@ func (h *History) audience(id uint64, now time.Time) *audience {
 // its port is not the holder.
 func (h *History) weigh(c *Claim, a *audience, port uint64) (witnessed bool) {
 	previous := &h.all.last
-	differs := !samePort(previous.HWAddr, c.HWAddr)
+	differs := !previous.HWAddr.IsZero() && !samePort(previous.HWAddr, c.HWAddr)
 	if differs && h.hasBroadcast(previous.HWAddr) && h.hasBroadcast(c.HWAddr) {
 		return true
 	}
 	if a.port == 0 {
+		// The last audience was told another port, although the holder is still there or never seen to go.
+		if differs && (samePort(h.all.holder, c.HWAddr) || (h.changes == 0 && c.Kind != Broadcast)) {
+			h.splits++
+		}
 		return c.Kind == Broadcast
 	}
 	changed := a.port != port
@@ -137,15 +168,19 @@ func (h *History) weigh(c *Claim, a *audience, port uint64) (witnessed bool) {
 		h.changes++
 	}
 	disagrees := differs && a.id != h.latest
-	// The other peer was told its port a moment ago, on the scale of how often this one is told.
-	const moment = 4
-	sinceOwn := c.At.UnixMilli() - a.toldAt
-	atOnce := a.id != 0 && h.latest != 0 && moment*c.At.Sub(previous.At).Milliseconds() < sinceOwn
 	rebalanced := changed && c.Kind == Unasked && a.asks
-	if rebalanced || (disagrees && (!changed || atOnce)) {
+	if rebalanced || (disagrees && (!changed || h.mayBeSwap(c, a))) {
 		h.splits++
 	}
 	return changed
+}
+
+// mayBeSwap reports whether a peer's new port, which differs from the last peer's, may be a bond's
+// rebalancing. That is rare, and leaves two peers with different ports at almost the same time.
+func (h *History) mayBeSwap(c *Claim, a *audience) bool {
+	const moment = 4 // of this many parts of the time between two claims to one peer
+	atOnce := moment*c.At.Sub(h.all.last.At).Milliseconds() < c.At.UnixMilli()-a.toldAt
+	return a.id != 0 && h.latest != 0 && (atOnce || !a.changed)
 }
 
 func (h *History) hasBroadcast(hw evidence.HWAddr) bool {
