@@ -40,12 +40,21 @@ func moves(f *facts.Facts) (r Result) {
 				j.Address, portWords(f, j.Ports...))
 		case flaps:
 			r.report(flapping(f, j))
-		case !misannounced[j.Address]:
+		case !misannounced[j.Address] && !answeredByWrongPort(f, j.Address):
 			failovers = append(failovers, j)
 		}
 	}
 	noteFailovers(&r, f, failovers)
 	return r
+}
+
+// answeredByWrongPort reports whether a port that answered does not hold the address, and so made no failover.
+func answeredByWrongPort(f *facts.Facts, address netip.Addr) bool {
+	return slices.ContainsFunc(f.QueriesFor(address), func(q *facts.Query) bool {
+		return slices.ContainsFunc(q.Responders, func(r evidence.Responder) bool {
+			return f.Role(q, r) == facts.RoleWrongPort
+		})
+	})
 }
 
 func flapping(f *facts.Facts, j *facts.Journey) finding.Finding {

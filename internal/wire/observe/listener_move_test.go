@@ -92,6 +92,11 @@ func TestMovesAndTheirLookAlikes(t *testing.T) {
 			script("free A b; defend A a b", inTurn("tell A ? D", "babab", "1m")),
 			"fault multiple-responders@A",
 		},
+		{
+			"the owner speaks after a wrong port",
+			"who A; is A a; who B; is B a; req A a 1; rep A a 1; rtu A a 1; req B a 2; wait 9s; tell B b C",
+			"fault wrong-port@B cm-misdirected@B established unanswered",
+		},
 		{"two VLANs", inTurn("vlan ?; tell A ? A; who A; is A ?", "ababab", "1m"), "ok"},
 		{"two segments", inTurn("on ?; tell A ? A; who A; is A ?", "ababab", "1m"), "ok"},
 		{"a capture joined to its copy", script(failedOver, "wait -120008ms", failedOver), "ok, moved"},
