@@ -46,7 +46,27 @@ func checkAgainstStandard[T any](t *testing.T, text string) {
 	var got, want T
 	gotErr := Unmarshal([]byte(text), &got)
 	wantErr := json.Unmarshal([]byte(text), &want)
-	if fmt.Sprint(gotErr) != fmt.Sprint(wantErr) || !reflect.DeepEqual(got, want) {
+	bothRefuse := gotErr != nil && wantErr != nil
+	bothAgree := gotErr == nil && wantErr == nil && reflect.DeepEqual(got, want)
+	if !bothRefuse && !bothAgree {
 		t.Errorf("%q:\n got: %+v, %v\nwant: %+v, %v", text, got, gotErr, want, wantErr)
+	}
+}
+
+func TestErrorsNameTheLineAndTheField(t *testing.T) {
+	for text, want := range map[string]string{
+		`{"ports": [{"mtu": "1"}]}`:           `line 2: "ports.mtu" cannot be this string`,
+		`{"ports": [{}, {"mtu": 1e3}]}`:       `line 2: "ports.mtu" cannot be this number 1e3`,
+		`{"ports": {}}`:                       `line 2: "ports" cannot be this object`,
+		`{"all": {"arp_ignore": true}}`:       `line 2: "all.arp_ignore" cannot be this bool`,
+		`{"neighbors": [{"address": 1}]}`:     `line 2: "neighbors.address" cannot be this number`,
+		`{"neighbors": [{"address": "1.2"}]}`: `line 2: ParseAddr("1.2"): IPv4 address too short`,
+		"{\"name\":\n[]}":                     `line 3: "name" cannot be this array`,
+		`{"ports": [`:                         `line 2: unexpected EOF`,
+	} {
+		var h evidence.Host
+		if got := Unmarshal([]byte("\n"+text), &h); fmt.Sprint(got) != want {
+			t.Errorf("%s:\n got: %v\nwant: %s", text, got, want)
+		}
 	}
 }

@@ -65,10 +65,6 @@ func decode(data []byte) (evidence.Host, error) {
 	if err := checkFormat(data); err != nil {
 		return evidence.Host{}, err
 	}
-	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](decodeErr); ok {
-		field := strings.TrimPrefix(wrong.Field, "Host.")
-		decodeErr = fmt.Errorf("line %d: %q cannot be this %.40s", lineAt(data, wrong.Offset), field, wrong.Value)
-	}
 	return evidence.Host{}, badValue(decodeErr)
 }
 
@@ -106,7 +102,7 @@ func checkFormat(data []byte) error {
 
 // describeSyntax says what probably happened to a snapshot that is not JSON.
 func describeSyntax(data []byte, err *json.SyntaxError) error {
-	line := lineAt(data, err.Offset)
+	line := jsondoc.Line(data, err.Offset-1) // Offset counts the byte that is wrong.
 	trimmed := bytes.TrimSpace(data)
 	// Text that is cut inside a value fails at its last byte, or at the newline that was added to it.
 	failsAtOpenEnd := err.Offset >= int64(len(trimmed)) && !bytes.HasSuffix(trimmed, []byte("}"))
@@ -118,12 +114,6 @@ func describeSyntax(data []byte, err *json.SyntaxError) error {
 	default:
 		return fmt.Errorf("the snapshot is damaged at line %d: %w; %s", line, err, takeAgain)
 	}
-}
-
-// lineAt gives the line of the last byte that the decoder read, once it had read offset bytes.
-func lineAt(data []byte, offset int64) int {
-	last := min(max(offset-1, 0), int64(len(data)))
-	return 1 + bytes.Count(data[:last], []byte("\n"))
 }
 
 // preamble is a ticket's code fence, or our own warnings, which "ssh -t" mixes into the output.
