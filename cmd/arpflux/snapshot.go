@@ -68,7 +68,7 @@ func (f *snapshotFlags) run(cmd *cobra.Command, _ []string) error {
 		cmd.PrintErrln("arpflux: recorded as unknown: " + safe.Text(why))
 	}
 	if f.redact || hasKey {
-		h = snapshot.RedactWith(h, key)
+		h = snapshot.Redact(h, key)
 	}
 	if err := snapshot.Write(cmd.OutOrStdout(), h); err != nil {
 		return fmt.Errorf("cannot write the snapshot: %w", err)

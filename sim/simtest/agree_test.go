@@ -95,7 +95,7 @@ func checkAgreement(t *testing.T, name string) {
 			t.Errorf("%s finds %v, and the peer %v", way, found, want)
 		}
 	}
-	redacted := diagnose.Judge(evidence.Evidence{Hosts: []evidence.Host{snapshot.Redact(server)}})
+	redacted := diagnose.Judge(evidence.Evidence{Hosts: []evidence.Host{snapshot.Redact(server, "")}})
 	sameID := func(a, b diagnose.Finding) bool { return a.ID == b.ID }
 	if !slices.EqualFunc(redacted.Findings, check.Findings, sameID) {
 		t.Errorf("redacted: %v, not %v", faults(redacted), faults(check))

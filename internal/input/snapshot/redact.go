@@ -20,12 +20,10 @@ var (
 			`icmp|tcp|udp|ipv6-icmp|sctp|(0x[0-9a-f]+|\d+)([-/](0x[0-9a-f]+|\d+))?)$`)
 )
 
-// Redact is RedactWith the built-in key, which is no secret.
-func Redact(h evidence.Host) evidence.Host { return RedactWith(h, "") }
-
-// RedactWith returns a copy of h with other names and addresses. A replacement depends only on the
-// value and the key, so hosts that are redacted apart still match.
-func RedactWith(h evidence.Host, key string) evidence.Host {
+// Redact returns a copy of h with other names and addresses. A replacement depends only on the
+// value and the key, so hosts that are redacted apart still match. An empty key selects the built-in
+// one, which is no secret.
+func Redact(h evidence.Host, key string) evidence.Host {
 	m := newMask(key)
 	h = clone(h)
 	h.Name = m.name("host-", h.Name)

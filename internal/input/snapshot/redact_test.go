@@ -32,7 +32,7 @@ const secretive = start + `"name": "acme1", "kernel": "6.1.0-acme", "unknown": [
 
 func TestRedactHidesAndKeepsRelations(t *testing.T) {
 	original := parse(t, secretive)
-	h := Redact(original)
+	h := Redact(original, "")
 	text := written(t, h)
 	for _, secret := range []string{"acme", `"10.`, "77:88", "2001:db8", "0c:42:a1"} {
 		if strings.Contains(text, secret) {
@@ -54,7 +54,7 @@ func TestRedactHidesAndKeepsRelations(t *testing.T) {
 			t.Errorf("did not keep %s", what)
 		}
 	}
-	keyed := RedactWith(original, "k")
+	keyed := Redact(original, "k")
 	if keyed.Name == h.Name || keyed.Redacted == h.Redacted || keyed.Routes[1].To == h.Routes[1].To {
 		t.Error("the key makes no difference")
 	}
@@ -62,7 +62,7 @@ func TestRedactHidesAndKeepsRelations(t *testing.T) {
 
 // Hosts run different releases, and their snapshots must still match.
 func TestReplacementsAreFrozen(t *testing.T) {
-	h := Redact(parse(t, secretive))
+	h := Redact(parse(t, secretive), "")
 	p := h.Ports[0]
 	const want = "host-eb3959d693 if-b552312ae7 06:1e:5d:88:38:b1 12.29.0.1/8 fe80::b3d:700c:7d81:8d34/64"
 	got := fmt.Sprint(h.Name, " ", p.Name, " ", p.HWAddr, p.Addresses[0].Prefix, p.Addresses[2].Prefix)
@@ -125,7 +125,7 @@ func TestRedactKeepsTheVerdict(t *testing.T) {
 			}
 		}
 		want := judge(h)
-		if got := judge(RedactWith(h, fmt.Sprint(i))); got != want {
+		if got := judge(Redact(h, fmt.Sprint(i))); got != want {
 			t.Fatalf("case %d: %s became %s", i, want, got)
 		}
 		seen[want] = true

@@ -121,6 +121,6 @@ func FuzzParse(f *testing.F) {
 		if once := written(t, h); written(t, parse(t, once)) != once {
 			t.Errorf("changes when saved again:\n%s", once)
 		}
-		parse(t, written(t, Redact(h)))
+		parse(t, written(t, Redact(h, "")))
 	})
 }
