@@ -12,8 +12,9 @@ import (
 
 var update = flag.Bool("update", false, "rewrite docs/findings.md")
 
-// preface has ´ where the page has a backtick, which a raw string cannot hold.
-const preface = `# Findings and errors
+// These parts of the page have ´ for a backtick, which a raw string cannot hold.
+const (
+	preface = `# Look up a finding or an error message
 
 <!-- Made from internal/finding and internal/explain/data by: go test ./internal/explain -update -->
 
@@ -21,70 +22,97 @@ When a report names a finding, or an RDMA program prints an error, ask ´arpflux
 means. It prints the matching entry of this page: the likely causes, and the command that tells them
 apart.
 
-    arpflux explain arp-flux
-    arpflux explain cma event RDMA_CM_EVENT_ADDR_ERROR, error -19
-    dmesg | arpflux explain -
+´´´text
+$ arpflux explain wrong-port
+%s´´´
 
 You can give it finding IDs, or an error message with or without quotes. With ´-´ it reads up to
 16 MB of standard input, and with no argument it lists the IDs. It exits 0, or 2 if it does not know
 what you gave it.
 
-An error message alone never proves ARP flux. The messages here were taken from the programs' sources
-and from public reports, and were not produced on RDMA hardware. The order of the causes is a
-judgement.
+´´´sh
+arpflux explain cma event RDMA_CM_EVENT_ADDR_ERROR, error -19
+dmesg | arpflux explain -
+´´´
 
-For scripts, ´--json´ prints the schema ´arpflux.explain/1´. Each item of ´explanations[]´ has
-´subject´ (´finding´ or ´error´), ´id´, ´title´, ´meaning´, ´causes[]´, ´next´ and ´tells´. Where they
-apply, it also has ´impact´, ´see[]´ and ´messages[]´, whose items have ´detail´ and ´address´.
+An error message alone never proves ARP flux. The [messages](#messages) here were taken from the
+programs' sources and from public reports, and were not produced on RDMA hardware. The order of the
+causes is a judgement. In a command, put the address that has the problem in place of ´ADDRESS´.
 `
+	messagesHeading = `
+## Messages
 
-func manual() string {
-	var b strings.Builder
-	quoted := regexp.MustCompile(`(^|[ (])(?:"(sysctl [^"]+)"|'([^']+)')`)
+Find the row that looks like your message, and follow its link. ´explain´ also decodes other events
+and statuses that are printed in these forms.
+
+| Program | Example | See |
+|---|---|---|
+`
+	ending = `| mlx5 | ´got completion with error:´ or ´dump error cqe´, and rows of hexadecimal | It depends on the rows |
+
+## JSON
+
+´--json´ prints the schema ´arpflux.explain/1´. Each item of ´explanations[]´ has ´subject´
+(´finding´ or ´error´), ´id´, ´title´, ´meaning´, ´causes[]´, ´next´ and ´tells´. Where they apply, it
+also has ´impact´, ´see[]´ and ´messages[]´, whose items have ´detail´ and ´address´.
+`
+)
+
+// quoted matches a command that an entry has in quotes.
+var quoted = regexp.MustCompile(`(^|[ (])(?:"(sysctl [^"]+)"|'([^']+)')`)
+
+func writeSection(b *strings.Builder, e Entry) {
 	code := func(s string) string { return quoted.ReplaceAllString(s, "$1`$2$3`") }
-	link := func(id string) string { return fmt.Sprintf("[%s](#%[1]s)", id) }
-	section := func(e Entry) {
-		fmt.Fprintf(&b, "\n### %s\n\n", e.ID)
-		wrap(&b, "", "**"+e.Title+".** "+code(e.Meaning)+" "+e.Impact)
+	fmt.Fprintf(b, "\n### %s\n\n", e.ID)
+	wrap(b, "", "**"+e.Title+".** "+code(e.Meaning))
+	if e.Impact != "" {
 		b.WriteString("\n")
-		for i, cause := range e.Causes {
-			wrap(&b, fmt.Sprintf("%d. ", i+1), code(cause))
-		}
-		fmt.Fprintf(&b, "\n```sh\n%s\n```\n\n", strings.ReplaceAll(e.Next, "; ", "\n"))
-		wrap(&b, "", code(e.Tells))
+		wrap(b, "", e.Impact)
 	}
-	b.WriteString(strings.ReplaceAll(preface, "´", "`"))
-	b.WriteString("\n## Findings\n\nEach has its causes, likeliest first, and the command that tells them apart.\n")
+	b.WriteString("\nCauses, likeliest first:\n\n")
+	for i, cause := range e.Causes {
+		wrap(b, fmt.Sprintf("%d. ", i+1), code(cause))
+	}
+	fmt.Fprintf(b, "\nWhat to run next:\n\n```sh\n%s\n```\n\n", strings.ReplaceAll(e.Next, "; ", "\n"))
+	wrap(b, "", code(e.Tells))
+}
+
+func manual(t *testing.T) string {
+	example, err := Lookup("wrong-port")
+	if err != nil {
+		t.Fatal(err)
+	}
+	var b strings.Builder
+	fmt.Fprintf(&b, preface, Text(example))
+	b.WriteString("\n## Findings\n")
 	for _, e := range Findings() {
-		section(e)
+		writeSection(&b, e)
 	}
-	b.WriteString("\n## Messages\n\nOther events and statuses in the same forms are decoded too.\n\n")
-	b.WriteString("| from | example | see |\n|---|---|---|\n")
-	for _, m := range messages().messages {
-		if m.Example != "" && m.Role != roleAlone {
-			f := failureOf(cmp.Or(m.Is, m.Error))
-			fmt.Fprintf(&b, "| %s | `%s` | %s |\n", m.From, m.Example, link(cmp.Or(f.As, f.ID)))
-		}
-	}
-	b.WriteString("| mlx5 | `got completion with error:` or `dump error cqe`, and rows of hexadecimal |")
-	b.WriteString(" by its syndrome |\n")
 	b.WriteString("\n## Errors that name no finding\n")
 	for _, f := range failures() {
 		if f.As == "" {
-			section(f.Entry)
+			writeSection(&b, f.Entry)
 		}
 	}
-	return b.String()
+	b.WriteString(messagesHeading)
+	for _, m := range messages().messages {
+		if m.Example != "" && m.Role != roleAlone {
+			f := failureOf(cmp.Or(m.Is, m.Error))
+			fmt.Fprintf(&b, "| %s | `%s` | [%s](#%[3]s) |\n", m.From, m.Example, cmp.Or(f.As, f.ID))
+		}
+	}
+	b.WriteString(ending)
+	return strings.ReplaceAll(b.String(), "´", "`")
 }
 
 func TestManualIsCurrent(t *testing.T) {
 	const path = "../../docs/findings.md"
 	if *update {
-		if err := os.WriteFile(path, []byte(manual()), 0o644); err != nil {
+		if err := os.WriteFile(path, []byte(manual(t)), 0o644); err != nil {
 			t.Fatal(err)
 		}
 	}
-	if got, err := os.ReadFile(path); err != nil || string(got) != manual() {
+	if got, err := os.ReadFile(path); err != nil || string(got) != manual(t) {
 		t.Errorf("%s is out of date (%v); run: go test ./internal/explain -update", path, err)
 	}
 }

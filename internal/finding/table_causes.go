@@ -55,8 +55,8 @@ var causes = []Row{
 			"hold the address, and connections fail.",
 		Meaning: "One port answers ARP for the address, and it is not the port that holds it.",
 		Causes: []string{
-			"arp_filter=1 or a strict rp_filter without source rules. Only the port with the first route answers, " +
-				"for every address.",
+			"The host has arp_filter=1 or a strict rp_filter, and no source rules. Only the port with the first route " +
+				"answers, for every address.",
 			"The owner is on another segment, or its link is down, and arp_ignore=0 lets another port answer.",
 		},
 		Next: "arpflux check",
@@ -80,8 +80,8 @@ var causes = []Row{
 		Title:  "Duplicate address",
 		State:  "claimed by different hosts",
 		Impact: "Each peer reaches whichever host it cached, so connections fail or go to the wrong machine.",
-		Meaning: "Ports of different hosts claim one address, as their echo replies or configurations show, or a " +
-			"stranger answers a host's test of its own address. No ARP setting cures it.",
+		Meaning: "Ports of different hosts claim one address. Their echo replies or configurations show it, or " +
+			"another host answered when a host asked for its own address. No ARP setting cures it.",
 		Causes: []string{
 			"The address was given out twice, by a copied configuration or overlapping pools.",
 			"A failover left the address on both machines.",
@@ -269,9 +269,9 @@ var causes = []Row{
 		Title:  "Wrong neighbour entry",
 		State:  "cached with the wrong port",
 		Impact: "RDMA connections that use the entry go to the wrong port until it is replaced.",
-		Meaning: "A neighbour table maps an address to a port that does not hold it. This is a warning if all that " +
-			"is known is that the cached port no longer answers, or that the addresses of two ports are cached " +
-			"alike.",
+		Meaning: "A neighbour table maps an address to a port that does not hold it. It is only a warning if the " +
+			"cached port merely no longer answers, or if the only sign is that the addresses of two ports are " +
+			"cached with one hardware address.",
 		Causes: []string{
 			"The address's host answers or announces from the wrong port.",
 			"That host was fixed, or the address moved, and the entry is older than the change.",

@@ -73,7 +73,8 @@ var effects = []Row{
 		},
 		Next: "ip neigh",
 		Tells: "Run it on the client, and compare the last 8 bytes of the server's entries with 'ip link' on the " +
-			"server. Two addresses with one port GUID are flux. Old arp and ifconfig cut those bytes off.",
+			"server. Those bytes are the port GUID, and if two addresses have the same one, this is flux. Old arp " +
+			"and ifconfig cut those bytes off.",
 	},
 	{
 		ID:            CMRejected,
@@ -94,7 +95,7 @@ var effects = []Row{
 		State:  "rejecting connections",
 		Impact: "The request reached an RDMA stack, which refused it for the reason given.",
 		Meaning: "A connection request was rejected. Reason 8 means that nothing listens on that port of that RDMA " +
-			"device; 28, that the application or the kernel refused it.",
+			"device. Reason 28 means that the application or the kernel refused it.",
 		Causes: []string{
 			"The service is not running, or listens on another port or address.",
 			"On InfiniBand, ARP flux sent the request to another adapter of the server. On RoCE a wrong port is " +
@@ -225,8 +226,8 @@ var effects = []Row{
 		State: "not answered by any port",
 		Impact: "Nothing can connect to an address that does not resolve. It may be unused, down or on another " +
 			"segment.",
-		Meaning: "Nothing answered for the address, and it is not known to be on a live port. Silence on only some " +
-			"local ports is information, as rails may be isolated by design.",
+		Meaning: "Nothing answered for the address, and it is not known to be on a live port. If only some local " +
+			"ports got no answer, the severity is info, because rails may be isolated by design.",
 		Causes: []string{
 			"The address is unused, or its host or port is down.",
 			"The port is on another VLAN or partition.",

@@ -30,9 +30,9 @@ var warnings = []Row{
 		State: "in a subnet that several ports of one host share",
 		Impact: "With Linux's default settings, such ports answer for each other's addresses if they share a " +
 			"segment.",
-		Meaning: "Ports of one host share a subnet, and the settings that decide who answers are not all known; or " +
-			"one of several ports answered and is not proven to be the owner. This is a warning, and makes the " +
-			"verdict inconclusive unless there is a fault.",
+		Meaning: "Ports of one host share a subnet, and it is not known whether the right one answers. Either some " +
+			"of the settings that decide it are unknown, or one of several ports answered and is not proven to " +
+			"be the owner. This is a warning, and makes the verdict inconclusive unless there is a fault.",
 		Causes: []string{
 			"The host has the default settings, and so has ARP flux.",
 			"A filter lets only one port answer.",
@@ -51,8 +51,8 @@ var warnings = []Row{
 		State: "sending through another port",
 		Impact: "RDMA can still work, but ordinary IP traffic from the address leaves by a port that does not hold " +
 			"it.",
-		Meaning: "Traffic from one port's address leaves by another port. This is a warning, as hosts with only " +
-			"arp_ignore=1 and arp_announce=2 do it, and their RDMA works.",
+		Meaning: "Traffic from one port's address leaves by another port. This is only a warning, because a host " +
+			"that was fixed with just arp_ignore=1 and arp_announce=2 does it too, and its RDMA works.",
 		Causes: []string{
 			"The ports share a subnet and have no source rules, so the first route takes everything.",
 			"A source rule is missing or names an empty table, as after a network manager has removed it.",
@@ -86,8 +86,9 @@ var warnings = []Row{
 		Title:  "Change at the next boot",
 		State:  "affected",
 		Impact: "A file in sysctl.d differs from the running value. It is applied again whenever a port reappears.",
-		Meaning: "A boot file will change an ARP setting of ports that share a subnet. This is a warning if an " +
-			"address would no longer be answered and announced by its own port alone, and otherwise information.",
+		Meaning: "A boot file will change an ARP setting of ports that share a subnet. This is a warning if the " +
+			"change would let a wrong port answer for an address or announce it, or would mute the right port. " +
+			"Otherwise the severity is info.",
 		Causes: []string{
 			"A fix was applied with 'sysctl -w' and never saved.",
 			"A later file, or a distribution's wildcard, overrides the saved fix.",

@@ -15,7 +15,7 @@
   see: [no-answer, silent-port]
 - id: address-error
   title: Address resolution failed
-  meaning: RDMA CM could not turn the address into a local RDMA port and a neighbour. The status tells why; -19 is no RDMA device, and -110 is no ARP reply.
+  meaning: RDMA CM could not turn the address into a local RDMA port and a neighbour. The status tells why. -19 means that there is no RDMA device, and -110 that no ARP reply came.
   causes:
     - The route leaves by a port with no RDMA device.
     - The peer does not answer ARP.
@@ -65,7 +65,7 @@
     - The MTUs differ, or a firewall drops UDP 4791.
     - Congestion without working PFC or ECN, or a bad link.
   next: arpflux probe ADDRESS
-  tells: Run it from each end, with all of the other's RDMA addresses. If both are clean, ARP is not the cause now, and the peer's log, GIDs, MTUs and port counters are next.
+  tells: Run it from each end, with all of the other's RDMA addresses. If both are clean, ARP is not the cause now. Look next at the peer's log, the GIDs, the MTUs and the port counters.
   see: [arp-flux, wrong-neighbor, mtu-mismatch]
 - id: qp-setup
   title: Queue pair set-up failed
@@ -75,7 +75,7 @@
     - With "Network is unreachable", the chosen GID's port has no route to the peer.
     - With "Invalid argument" or "No such device", the GID index is empty or has changed, or the ends differ in address family or link layer.
   next: arpflux probe ADDRESS
-  tells: With the peer's RDMA addresses, it shows which local ports reach each. If all do, compare the GIDs that the ends chose. A fixed GID index drifts.
+  tells: Give it the peer's RDMA addresses, and it shows which local ports reach each. If all do, compare the GIDs that the ends chose. A GID index that is set in a script can come to mean another address.
   see: [silent-port, no-answer, gid-missing]
 - id: receiver-not-ready
   title: Receiver not ready
