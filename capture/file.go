@@ -11,6 +11,9 @@ import (
 	"github.com/arpflux/arpflux/internal/wire/pcapng"
 )
 
+// shortestOnWire is the length to which Ethernet pads a frame, without its checksum.
+const shortestOnWire = 60
+
 // file is one capture that is being read. Its frames go to the listener of a recording, except in
 // a section that a probe wrote, where they go to a replay of that probe.
 type file struct {
@@ -111,6 +114,7 @@ func (f *file) overhear(frame *capfile.Frame) {
 func (f *file) addMessage(frame *capfile.Frame, p *observe.Packet) {
 	p.Frame = f.recording.frames + f.frames
 	p.Time = frame.Time()
+	p.Unpadded = frame.Interface.Link == wire.LinkEthernet && len(frame.Data) < shortestOnWire && !frame.Cut()
 	p.Interface = f.names.of(frame.Interface, f.unwrapper.Index())
 	if p.Direction == observe.DirectionUnknown && !f.unwrapper.Tunneled() {
 		p.Direction = direction(frame.Flags, p.Broadcast)

@@ -14,6 +14,8 @@ type Evidence struct {
 	Tests         []Test
 	Conflicts     []Conflict
 	Siblings      []Siblings
+	Silences      []Silence
+	Vantages      []Vantage
 	Connections   []Connection
 	Symptoms      []Symptom
 	Hosts         []Host // to be judged

@@ -12,6 +12,8 @@ func Merge(parts ...Evidence) Evidence {
 		all.Tests = append(all.Tests, p.Tests...)
 		all.Conflicts = append(all.Conflicts, p.Conflicts...)
 		all.Siblings = append(all.Siblings, p.Siblings...)
+		all.Silences = append(all.Silences, p.Silences...)
+		all.Vantages = append(all.Vantages, p.Vantages...)
 		all.Connections = append(all.Connections, p.Connections...)
 		all.Symptoms = append(all.Symptoms, p.Symptoms...)
 		all.Hosts = append(all.Hosts, p.Hosts...)

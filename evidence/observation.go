@@ -36,6 +36,8 @@ type Responder struct {
 	First   int      // requests to which its reply was the first
 	Replies []Reply  // the earliest and the latest; all of them in a probe
 	Rivals  []HWAddr // others that answered one and the same request
+	// Forwards means that an echo reply from the address came by this port, and through a router.
+	Forwards bool
 }
 
 // Late reports whether a reply took far longer than a host needs. Linux delays a proxy's replies
@@ -63,6 +65,8 @@ type Announcement struct {
 	Address   netip.Addr
 	HWAddr    HWAddr
 	Broadcast bool // so that every host on the segment heard it
+	// Gratuitous means that it spoke of the address itself, as a host does when it takes one over.
+	Gratuitous bool
 	// OtherTable means that it broadcast for a peer whose own request another port had just
 	// answered. That port knows the peer, so this one has its own neighbour table, which the
 	// members of a bond have not.

@@ -151,5 +151,5 @@ func (g *gathering) readPaste(ctx context.Context, src *source, r io.Reader, siz
 // hasFacts is false for text in which nothing was recognised, such as a banner.
 func hasFacts(ev evidence.Evidence) bool {
 	facts := len(ev.Hosts) + len(ev.Queries) + len(ev.Announcements) + len(ev.Connections) + len(ev.Symptoms)
-	return facts > 0 || ev.Coverage.Frames > 0
+	return facts > 0 || len(ev.Silences) > 0 || ev.Coverage.Frames > 0
 }

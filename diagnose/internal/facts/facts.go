@@ -27,6 +27,8 @@ type Facts struct {
 	Hosts            Hosts
 	// Journeys has one entry for each address that changed port, in order of address.
 	Journeys []*Journey
+	// Silences are the requests that drew no reply in a capture, or in a run of a tool.
+	Silences []Silence
 	// Saved is what the saved reports say. It is empty, and not nil, if there are none.
 	Saved    *Saved
 	RollCall RollCall
@@ -35,6 +37,7 @@ type Facts struct {
 	byKey     map[queryKey]*Query
 	byAddress map[netip.Addr][]*Query
 	spellings map[evidence.HWAddr]evidence.HWAddr
+	vantages  map[evidence.View]*Vantage
 
 	holds     map[claim]bool                   // proven by CM
 	holders   map[netip.Addr][]evidence.HWAddr // the same, by address
@@ -74,6 +77,7 @@ type sighting struct {
 func Derive(ev evidence.Evidence, saved *Saved) *Facts {
 	hosts, renamed := saved.renameHosts(ev.Hosts)
 	ev.Hosts = hosts
+	unjoined := ev.Queries
 	ev = joinSelfTestViews(joinCapturedViews(ev))
 	f := &Facts{
 		Evidence:      ev,
@@ -103,6 +107,8 @@ func Derive(ev evidence.Evidence, saved *Saved) *Facts {
 	f.Misannouncements = f.findMisannouncements()
 	f.Journeys = f.findJourneys()
 	f.sources = countSources(ev, f.Journeys)
+	f.indexVantages()
+	f.Silences = f.weighSilences(unjoined)
 	f.RollCall = f.callRoll(renamed)
 	return f
 }
@@ -118,6 +124,9 @@ func countSources(ev evidence.Evidence, journeys []*Journey) int {
 	for _, c := range ev.Connections {
 		sources[c.Request.Source] = true
 		sources[c.Reply.Source] = true
+	}
+	for _, s := range ev.Silences {
+		sources[s.View.Source] = true
 	}
 	for _, c := range ev.Conflicts {
 		sources[c.View.Source] = true

@@ -152,6 +152,7 @@ func (c *Collector) addAnnouncement(p *Packet) {
 		row.HWAddr = a.SenderHW
 	}
 	row.Refs = cite(row.Refs, c.ref(p))
+	row.Gratuitous = row.Gratuitous || a.Gratuitous()
 	if !p.Broadcast {
 		return
 	}

@@ -1,6 +1,7 @@
 package observe
 
 import (
+	"net/netip"
 	"slices"
 	"sort"
 
@@ -10,8 +11,8 @@ import (
 )
 
 // A Listener turns other hosts' traffic into evidence. Unlike a Collector it cannot know that it
-// would have heard a reply, so it never records that an address has none. It is not safe for
-// concurrent use.
+// would have heard a reply, so it records the requests that drew none, and what tells where they
+// were captured. It is not safe for concurrent use.
 type Listener struct {
 	files    []file // at least one
 	isText   bool   // the packets were printed, and a Packet's Frame is its line
@@ -26,6 +27,7 @@ type Listener struct {
 	places    map[evidence.View]*place
 	segments  map[string]*segment
 	addresses index[addressKey, addressState]
+	sources   map[netip.Addr]bool // those that sent a frame whose direction is known
 
 	// These lists become the evidence.
 	queries       []*evidence.Query
@@ -34,6 +36,7 @@ type Listener struct {
 	conflicts     table[holderKey, evidence.Conflict]
 	histories     table[addressKey, moves.History]
 	senders       map[evidence.HWAddr]*sender
+	silences      silenceTable
 	tests         []*overheardTest
 	connections   connectionTable
 
@@ -57,6 +60,7 @@ func NewListener(source string) *Listener {
 		span:     &span{},
 		places:   map[evidence.View]*place{},
 		segments: map[string]*segment{},
+		sources:  map[netip.Addr]bool{},
 		senders:  map[evidence.HWAddr]*sender{},
 	}
 }
@@ -91,6 +95,7 @@ func (l *Listener) Add(p *Packet) {
 		p.completeND()
 		l.addResolution(p)
 	case wire.KindICMP:
+		l.noteSource(p, p.IP.Src)
 		l.addICMP(p)
 	case wire.KindCM:
 		l.addCM(p)
@@ -101,6 +106,7 @@ func (l *Listener) Add(p *Packet) {
 // addResolution sorts an ARP or ND message by what it is for.
 func (l *Listener) addResolution(p *Packet) {
 	a := &p.ARP
+	l.noteResolution(p)
 	if a.Reply && a.SenderHW.IsUnicast() && !p.Broadcast && p.Direction != DirectionUnknown {
 		l.addSender(p)
 	}

@@ -12,7 +12,6 @@ type announcement struct {
 	evidence.Announcement
 	state *addressState
 
-	gratuitous     bool
 	lastGratuitous time.Time
 
 	// askedAgain is the first frame in which the port broadcast for a peer that another port had
@@ -33,7 +32,7 @@ func (l *Listener) addAnnouncement(p *Packet) {
 		row.Refs = append(row.Refs, l.ref(p.Frame))
 	}
 	if a.Gratuitous() {
-		row.gratuitous = true
+		row.Gratuitous = true
 		row.lastGratuitous = p.Time
 	}
 	s := row.state
@@ -87,7 +86,7 @@ func (l *Listener) ensureAnnouncement(p *Packet) *announcement {
 // itself and the old one falls silent.
 func (l *Listener) announcementRow(a *announcement) evidence.Announcement {
 	row := a.Announcement
-	if a.askedAgain == 0 || a.gratuitous {
+	if a.askedAgain == 0 || a.Gratuitous {
 		return row
 	}
 	repliedLater := func(r evidence.Responder) bool {

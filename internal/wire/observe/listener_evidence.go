@@ -2,9 +2,6 @@ package observe
 
 import (
 	"fmt"
-	"net/netip"
-	"slices"
-	"strings"
 
 	"github.com/arpflux/arpflux/evidence"
 )
@@ -14,6 +11,8 @@ func (l *Listener) Evidence() evidence.Evidence {
 	ev := evidence.Evidence{
 		Coverage:    l.coverage,
 		Siblings:    l.siblingRows(),
+		Silences:    l.silenceRows(),
+		Vantages:    l.vantageRows(),
 		Tests:       l.testRows(),
 		Connections: l.connectionRows(),
 		Conflicts:   l.conflictRows(),
@@ -28,7 +27,7 @@ func (l *Listener) Evidence() evidence.Evidence {
 	}
 	l.addMoves(&ev)
 	l.explainLimits(&ev.Coverage)
-	ev.Coverage.Untested = append(ev.Coverage.Untested, l.unseenReplies(&ev)...)
+	ev.Coverage.Untested = append(ev.Coverage.Untested, l.unseenReplies(&ev))
 	return ev
 }
 
@@ -40,6 +39,10 @@ func (l *Listener) explainLimits(c *evidence.Coverage) {
 			"part of %s: it has more than the limit of %d addresses, of %d ports for one address or "+
 				"%d for all, or of %d failed connections; filter or split it",
 			l.source(), maxAddresses, maxResponders, maxAnswers, maxConnections))
+	}
+	if l.silences.leftOut {
+		c.Untested = append(c.Untested, fmt.Sprintf(
+			"unanswered requests in %s beyond the limit of %d askers and addresses", l.source(), maxAddresses))
 	}
 	if l.connections.forgotten > 0 {
 		c.Notes = append(c.Notes, fmt.Sprintf(
@@ -55,54 +58,15 @@ func (l *Listener) explainLimits(c *evidence.Coverage) {
 }
 
 // unseenReplies says which ARP replies the capture cannot speak for.
-func (l *Listener) unseenReplies(ev *evidence.Evidence) []string {
-	var untested []string
-	if len(ev.Queries) > 0 || len(ev.Connections) > 0 {
-		if addresses := l.unansweredAddresses(); len(addresses) > 0 {
-			untested = append(untested,
-				"who has "+listAddresses(addresses)+": asked for again and again, with no reply in the capture")
-		}
-	}
+func (l *Listener) unseenReplies(ev *evidence.Evidence) string {
 	switch {
 	case len(ev.Queries) > 0:
-		return append(untested,
-			"replies that did not pass the place of capture: one port of a server never sees those of its others")
+		return "replies that did not pass the place of capture: one port of a server never sees those of its others"
 	case len(ev.Conflicts) > 0:
-		return append(untested, fmt.Sprintf(
-			"which ports answer a peer: the only replies in %s are to tests for a free address", l.source()))
+		return fmt.Sprintf("which ports answer a peer: the only replies in %s are to tests for a free address", l.source())
 	case len(ev.Connections) > 0:
-		return append(untested, fmt.Sprintf("who answers ARP: no reply was read from %s", l.source()))
+		return fmt.Sprintf("who answers ARP: no reply was read from %s", l.source())
 	}
-	return append(untested, fmt.Sprintf("who answers for each address: no ARP reply was read from %s; "+
-		"capture on the client while it resolves the address, after 'ip neigh flush to ADDRESS'", l.source()))
-}
-
-// unansweredAddresses returns, in order, those that were lately asked for several times in a row,
-// and never answered.
-func (l *Listener) unansweredAddresses() []netip.Addr {
-	answered := map[netip.Addr]bool{}
-	for _, q := range l.queries {
-		answered[q.Address] = true
-	}
-	var addresses []netip.Addr
-	for _, e := range l.requests.current.entries {
-		tries := e.value.unansweredBefore + 1
-		if tries >= enoughTries && !answered[e.key.address] {
-			addresses = append(addresses, e.key.address)
-		}
-	}
-	slices.SortFunc(addresses, netip.Addr.Compare)
-	return slices.Compact(addresses)
-}
-
-func listAddresses(addresses []netip.Addr) string {
-	const maxListed = 8
-	var words []string
-	for _, address := range addresses[:min(len(addresses), maxListed)] {
-		words = append(words, address.String())
-	}
-	if len(addresses) > maxListed {
-		words = append(words, "more")
-	}
-	return strings.Join(words, ", ")
+	return fmt.Sprintf("who answers for each address: no ARP reply was read from %s; "+
+		"capture on the client while it resolves the address, after 'ip neigh flush to ADDRESS'", l.source())
 }

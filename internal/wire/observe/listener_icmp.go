@@ -33,6 +33,9 @@ func (l *Listener) addICMP(p *Packet) {
 	case wire.ICMPEchoReply:
 		sent := l.findEcho(flow{p.IP.Dst, p.IP.Src}, p.ICMP.Echo)
 		l.addReaction(sent.test, p, evidence.ReactionAnswer)
+		if r := l.stateOf(p.IP.Src).responder(p.Src); r != nil && p.crossedRouter() {
+			r.Forwards = true
+		}
 	case wire.ICMPTimeExceeded:
 		// From any other port, it is about a router further on.
 		if t := l.quotedTest(p); t != nil && t.HWAddr == p.Src {

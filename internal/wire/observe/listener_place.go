@@ -15,7 +15,8 @@ type place struct {
 	number  uint64 // for hashing
 	view    evidence.View
 	segment *segment
-	twin    *place // an earlier place that saw the same request; nil if there is none
+	twin    *place           // an earlier place that saw the same request; nil if there is none
+	vantage evidence.Vantage // what the frames so far tell of it
 
 	ownPort      evidence.HWAddr // the capturing host's port there; zero if it has sent no reply
 	severalPorts bool            // the host sends for several ports there, as on an uplink

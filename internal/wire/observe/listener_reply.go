@@ -22,6 +22,8 @@ func (l *Listener) addReply(p *Packet) {
 	}
 	q := s.query
 	asked, onlyRequest := l.requestFor(p, s)
+	l.noteExchange(p, asked)
+	l.endSilence(p)
 	if len(q.Responders) == 0 && asked.captured() {
 		q.Requests = 1
 		q.Refs = []evidence.Ref{l.ref(asked.frame)}
@@ -99,8 +101,12 @@ func (l *Listener) requestFor(p *Packet, s *addressState) (r *request, only bool
 	if to.IsZero() {
 		to = p.Dst
 	}
-	latest, found := l.requests.touch(requestKey{l.here.segment, a.Target, a.Sender})
+	key := requestKey{l.here.segment, a.Target, a.Sender}
+	latest, found := l.requests.touch(key)
 	if !found || !latest.accepts(to, p.Time) {
+		if found && p.Time.Sub(latest.at) > timing.Patience {
+			l.retire(key, latest, p.Time)
+		}
 		latest.restart(l.here, to, p.Time)
 		return latest, true
 	}
@@ -133,7 +139,7 @@ func (s *addressState) tookOver(hw evidence.HWAddr, r *request) bool {
 		return false
 	}
 	a := s.announcement(hw)
-	return a != nil && a.gratuitous && a.lastGratuitous.Sub(r.at) > timing.SameFrame
+	return a != nil && a.Gratuitous && a.lastGratuitous.Sub(r.at) > timing.SameFrame
 }
 
 // addRivals pairs a responder with the ports that replied to the same request before it did, and

@@ -24,11 +24,13 @@ func (k requestKey) hash() uint32 {
 type request struct {
 	askerHW   evidence.HWAddr // zero if unknown
 	broadcast bool
+	unicast   bool // neither is set if the capture does not tell
 	outbound  bool
+	unpadded  bool
+	forOther  bool // its reply need not show here, or need not name a port
 	at        time.Time
-	frame     int // zero if only the replies were seen
-	// unansweredBefore counts the requests in a row before this one that got no reply.
-	unansweredBefore int
+	span      *span // nil unless it was captured
+	frame     int   // zero if only the replies were seen
 
 	seenAt  []*place // at least one
 	replies []requestReply
@@ -99,7 +101,7 @@ func (r *request) rank(hw evidence.HWAddr) int {
 
 // addRequest takes a request that names its asker's address.
 func (l *Listener) addRequest(p *Packet) {
-	r, unansweredBefore := l.placeRequest(p)
+	r := l.placeRequest(p)
 	if r == nil {
 		return
 	}
@@ -107,7 +109,10 @@ func (l *Listener) addRequest(p *Packet) {
 		r.frame = p.Frame
 		r.broadcast = p.Broadcast
 		r.outbound = p.Direction == Outbound
-		r.unansweredBefore = unansweredBefore
+		r.unicast = p.Dst.IsUnicast() || (p.Direction == Inbound && !p.Broadcast)
+		r.unpadded = p.Unpadded
+		r.forOther = p.Direction == Overheard || (p.ARP.Target.Is6() && !p.Broadcast)
+		r.span = l.span
 	}
 	if s := l.stateOf(p.ARP.Target); s.resolved() {
 		s.query.Requests++
@@ -116,27 +121,28 @@ func (l *Listener) addRequest(p *Packet) {
 
 // placeRequest decides whether p is a new request or another sight of the latest one, and returns
 // that request. It returns nil for a mere copy of a frame that this place has shown already.
-func (l *Listener) placeRequest(p *Packet) (r *request, unansweredBefore int) {
+func (l *Listener) placeRequest(p *Packet) *request {
 	a := &p.ARP
-	latest, found := l.requests.touch(requestKey{l.here.segment, a.Sender, a.Target})
+	key := requestKey{l.here.segment, a.Sender, a.Target}
+	latest, found := l.requests.touch(key)
 	if found && samePort(latest.askerHW, a.SenderHW) && near(p.Time, latest.at, timing.SameFrame) {
 		local := latest.atPlace(l.here)
 		switch {
 		case local == nil:
-			return l.requestElsewhere(p, latest), 0
+			return l.requestElsewhere(p, latest)
 		case !near(p.Time, local.at, copyWindow):
 			// The asker has really asked again.
 		case local.captured():
-			return nil, 0
+			return nil
 		default:
-			return local, 0 // A reply overtook it on the way to the file.
+			return local // A reply overtook it on the way to the file.
 		}
 	}
-	if found && len(latest.replies) == 0 {
-		unansweredBefore = latest.unansweredBefore + 1
+	if found {
+		l.retire(key, latest, p.Time)
 	}
 	latest.restart(l.here, a.SenderHW, p.Time)
-	return latest, unansweredBefore
+	return latest
 }
 
 // requestElsewhere handles a request that another place showed at about the same time. It is the

@@ -1,6 +1,7 @@
 package observe
 
 import (
+	"net/netip"
 	"time"
 
 	"github.com/arpflux/arpflux/evidence"
@@ -33,7 +34,12 @@ type Packet struct {
 	Carrier int
 	// Direction is unknown inside a tunnel, where the outer frame's says nothing.
 	Direction Direction
+	// Unpadded means that the frame is known to be shorter than any on an Ethernet wire.
+	Unpadded bool
 }
+
+// UnknownAsker stands in where a printed packet does not give the address of the host that asked.
+var UnknownAsker = netip.AddrFrom4([4]byte{255, 255, 255, 255})
 
 // Link is what the innermost link header says.
 type Link struct {

@@ -6,6 +6,7 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/arpflux/arpflux/evidence"
 	"github.com/arpflux/arpflux/internal/input/paste/line"
@@ -18,10 +19,9 @@ const maxResponders = 64
 var (
 	arpingStart  = line.Pattern(`^ARPING (?:to )?` + ipPattern + `(?: from ` + ipPattern + `(?: via)? (\S+))?`)
 	iputilsReply = line.Pattern(`^(?:Unicast|Broadcast) reply from ` + ipPattern + ` \[` + hwPattern + `\]`)
-	iputilsSent  = line.Pattern(`^Sent (\d+) probe`)
-	iputilsHeard = line.Pattern(`^Received (\d+) (?:response|repl)`)
 	habetsReply  = line.Pattern(`^\d+ bytes from ` + hwPattern + ` \(` + ipPattern + `\)`)
-	habetsTotals = line.Pattern(`^(\d+) packets transmitted, (\d+) packets received,.*unanswered`)
+
+	replyDelay = line.Pattern(`[ =](\d+(?:\.\d+)?) ?(m?)s(?:ec)?$`)
 
 	arpScanStart = line.Pattern(`^Interface: ([^,\s]+), (?:datalink )?type`)
 	arpScanRow   = line.Pattern(`^` + ipPattern + `\s+` + hwPattern + `(?:\s|$)`)
@@ -39,10 +39,15 @@ const (
 type run struct {
 	tool          tool
 	view          evidence.View
-	host          string
+	host, port    string
+	command       string
+	start         evidence.Ref
 	commandNumber int
 	sender        netip.Addr // zero if it is not printed
-	noSender      bool       // it asked without a sender address, as `arping -D` does
+	noSender      bool       // it asked without a sender address, as `arping -D` does, or for its own
+
+	totals          totals
+	lacksFirstReply bool // arp-scan marks a reply as the second, and no first is shown
 
 	queries map[netip.Addr]*evidence.Query
 	latest  *evidence.Query // nil before the first address
@@ -52,6 +57,7 @@ type run struct {
 type scans struct {
 	source  string
 	run     *run // nil between runs
+	runs    []*run
 	queries []*evidence.Query
 	moves   scanMoves
 	// ignoredReplies means that a run without a sender address got replies.
@@ -93,11 +99,14 @@ func (s *scans) Take(l line.Line) bool {
 	case strings.HasPrefix(text, "Ending arp-scan"):
 		s.run = nil
 		return true
+	case mayBeTotals(text):
+		return s.takeTotals(l)
+	case text == "Timeout" && s.running(arping):
+		s.run.totals.timeouts++
+		return true
 	case s.running(arpScan), strings.Contains(l.Command, "arp-scan"):
 		m := arpScanRow().FindStringSubmatch(text)
 		return m != nil && s.takeReply(l, arpScan, parseIP(m[1]), parseHW(m[2]))
-	case s.run != nil && s.run.latest != nil:
-		return s.takeTotals(text)
 	}
 	return false
 }
@@ -106,17 +115,24 @@ func (s *scans) running(t tool) bool { return s.run != nil && s.run.tool == t }
 
 // startRun takes the port from the command if the output does not name it.
 func (s *scans) startRun(l line.Line, t tool, port string) {
+	port = strings.Clone(cmp.Or(port, interfaceOf(l.Command)))
 	s.run = &run{
 		tool: t,
 		view: evidence.View{
 			Source: s.source,
-			Port:   placeName(l.Host, cmp.Or(port, interfaceOf(l.Command))),
+			Port:   placeName(l.Host, port),
 			Path:   fmt.Sprintf("(line %d)", l.Number), // It keeps two runs on one port apart.
 		},
 		host:          l.Host,
+		port:          port,
+		command:       l.Command,
+		start:         s.ref(l),
 		commandNumber: l.CommandNumber,
 		noSender:      asksWithoutSender(l.Command),
 		queries:       map[netip.Addr]*evidence.Query{},
+	}
+	if len(s.runs) < maxAddresses {
+		s.runs = append(s.runs, s.run)
 	}
 }
 
@@ -124,8 +140,8 @@ func asksWithoutSender(command string) bool {
 	if !strings.Contains(command, "arping") {
 		return false
 	}
-	words := strings.Fields(command)
-	return slices.Contains(words, "-D") || slices.Contains(words, "-0")
+	isFlag := func(word string) bool { return slices.Contains([]string{"-D", "-0", "-U", "-A"}, word) }
+	return slices.ContainsFunc(strings.Fields(command), isFlag)
 }
 
 func (s *scans) takeArpingStart(l line.Line) bool {
@@ -134,7 +150,7 @@ func (s *scans) takeArpingStart(l line.Line) bool {
 		return false
 	}
 	s.startRun(l, arping, m[3])
-	if m[2] == "0.0.0.0" {
+	if m[2] == "0.0.0.0" || m[2] == m[1] {
 		s.run.noSender = true
 	}
 	s.run.sender = parseIP(m[2])
@@ -167,14 +183,26 @@ func (s *scans) takeReply(l line.Line, t tool, address netip.Addr, hw evidence.H
 	if s.run.noSender {
 		s.ignoredReplies = true
 	} else if q != nil {
-		addReply(q, hw, s.ref(l))
+		isSecond := strings.Contains(l.Text, "(DUP: ")
+		s.run.lacksFirstReply = s.run.lacksFirstReply || (isSecond && len(q.Responders) == 0)
+		addReply(q, hw, evidence.Reply{Ref: s.ref(l), Delay: delayIn(l.Text)})
 		s.moves.add(q, s.run.sender, hw, s.ref(l))
 	}
 	return true
 }
 
+// delayIn returns the time at the end of arping's line for a reply, or 0 if it has none that could be late.
+func delayIn(text string) time.Duration {
+	m := replyDelay().FindStringSubmatch(text)
+	if m == nil {
+		return 0
+	}
+	delay, _ := time.ParseDuration(m[1] + m[2] + "s")
+	return delay
+}
+
 // addReply takes every two ports that reply in one run for rivals, until the totals deny it.
-func addReply(q *evidence.Query, hw evidence.HWAddr, ref evidence.Ref) {
+func addReply(q *evidence.Query, hw evidence.HWAddr, reply evidence.Reply) {
 	for i := range q.Responders {
 		if q.Responders[i].HWAddr.Port() == hw.Port() {
 			q.Responders[i].Count++
@@ -184,7 +212,7 @@ func addReply(q *evidence.Query, hw evidence.HWAddr, ref evidence.Ref) {
 	if len(q.Responders) == maxResponders {
 		return
 	}
-	r := evidence.Responder{HWAddr: hw, Count: 1, Replies: []evidence.Reply{{Ref: ref}}}
+	r := evidence.Responder{HWAddr: hw, Count: 1, Replies: []evidence.Reply{reply}}
 	for i := range q.Responders {
 		other := &q.Responders[i]
 		other.Rivals = append(other.Rivals, hw)
@@ -193,45 +221,30 @@ func addReply(q *evidence.Query, hw evidence.HWAddr, ref evidence.Ref) {
 	q.Responders = append(q.Responders, r)
 }
 
-// takeTotals reads arping's last lines.
-func (s *scans) takeTotals(text string) bool {
-	if m := iputilsSent().FindStringSubmatch(text); m != nil {
-		s.run.latest.Requests = parseNumber(m[1])
-		return true
-	}
-	if m := iputilsHeard().FindStringSubmatch(text); m != nil {
-		s.endRun(parseNumber(m[1]))
-		return true
-	}
-	if m := habetsTotals().FindStringSubmatch(text); m != nil {
-		s.run.latest.Requests = parseNumber(m[1])
-		s.endRun(parseNumber(m[2]))
-		return true
-	}
-	return false
+func (r *run) addSilence(ev *evidence.Evidence, address netip.Addr, report string) {
+	ev.Silences = append(ev.Silences,
+		evidence.Silence{View: r.view, Address: address, Report: report, First: r.start, Last: r.start})
 }
 
-// endRun takes the number of replies that arping says it heard.
-func (s *scans) endRun(replies int) {
-	q := s.run.latest
-	silent := replies == 0 && len(q.Responders) == 0
-	q.Complete = silent && q.Requests > 0 && !s.run.noSender
-
-	// One reply for each request means that the ports took turns. With a count, iputils stops at
-	// that many replies, so only a long run tells.
-	const longRun = 4
-	if replies <= q.Requests && replies >= longRun {
-		for i := range q.Responders {
-			q.Responders[i].Rivals = nil
-		}
-	}
-	s.run = nil
+// addGap says why some of the run's replies are missing from the text.
+func (r *run) addGap(ev *evidence.Evidence, why string) {
+	ev.Coverage.Partial = true
+	ev.Coverage.Untested = append(ev.Coverage.Untested,
+		fmt.Sprintf("who replied in the run at line %d of %s: %s; paste all of it", r.start.Line, r.start.Source, why))
 }
 
 func (s *scans) Evidence() evidence.Evidence {
 	var ev evidence.Evidence
+	for _, r := range s.runs {
+		ev.Vantages = append(ev.Vantages, evidence.Vantage{View: r.view, Host: r.host, Port: r.port, Asks: true})
+		if r.tool == arping {
+			r.addArping(&ev)
+		} else {
+			r.addScan(&ev)
+		}
+	}
 	for _, q := range s.queries {
-		if q.Complete || len(q.Responders) > 0 {
+		if q.Address.IsValid() && (q.Complete || len(q.Responders) > 0) {
 			ev.Queries = append(ev.Queries, *q)
 		}
 	}

@@ -2,7 +2,9 @@ package traffic
 
 import (
 	"cmp"
+	"fmt"
 	"net/netip"
+	"slices"
 	"strings"
 	"time"
 
@@ -18,17 +20,29 @@ const (
 	maxRecordLines = 8
 )
 
-// unknownAsker stands in where a printed reply does not say whom it is for.
-var unknownAsker = netip.AddrFrom4([4]byte{255, 255, 255, 255})
+// askers remembers who asked for an address, because a printed reply does not say whom it is for.
+type askers struct {
+	latest  netip.Addr
+	waiting netip.Addr      // another, whose request just before had no reply yet
+	replied evidence.HWAddr // the first port to reply since the latest request
+}
 
 // tcpdump turns printed packets back into packets, for the same Listener that reads a capture.
 type tcpdump struct {
+	source        string
 	listener      *observe.Listener
 	sawResolution bool
-	askers        map[netip.Addr]netip.Addr // the latest for each address
-	clock         time.Time                 // made up, for lines without a timestamp
-	timeOfDay     time.Duration             // of the latest line that has no date
-	days          int                       // midnights that such lines have passed
+	askers        map[netip.Addr]askers
+	clock         time.Time     // made up, for lines without a timestamp
+	timeOfDay     time.Duration // of the latest line that has no date
+	days          int           // midnights that such lines have passed
+
+	runs int // days added to the times of tshark, which count from the start of each run
+
+	session session
+	places  map[string]evidence.Vantage // what the sessions tell of each place, by its name
+	gaps    []string                    // why packets are missing
+	unread  line.Ranges                 // the lines of ARP packets that made no sense
 
 	// A record is the text of one packet, which a mail program may have wrapped. It is empty
 	// between packets.
@@ -37,23 +51,31 @@ type tcpdump struct {
 	pending bool      // it may need more lines to make sense
 }
 
-// NewTcpdump reads tcpdump's lines, with or without -e, -v and timestamps.
+// NewTcpdump reads tcpdump's lines, with or without -e, -v and timestamps, and tshark's.
 func NewTcpdump(source string) line.Reader {
-	return &tcpdump{listener: observe.NewTextListener(source), askers: map[netip.Addr]netip.Addr{}}
+	return &tcpdump{
+		source:   source,
+		listener: observe.NewTextListener(source),
+		askers:   map[netip.Addr]askers{},
+		places:   map[string]evidence.Vantage{},
+	}
 }
 
 func (t *tcpdump) Take(l line.Line) bool {
 	mentionsARP := hasARPVerb(l.Text)
 	stamped := looksStamped(l.Text)
 	switch {
-	case stamped && !mentionsARP && !mayStartPacket(l.Text): // It is a line of some log.
-		t.record = ""
+	case !mentionsARP && maySummarize(l.Text) && t.takeSummary(l), !stamped && t.takeBanner(l):
+		return true
+	case stamped && !mentionsARP && !mayStartPacket(l.Text): // It is a line of some log, or another protocol.
+		t.session.follow(l)
+		t.session.packets++
+		t.endRecord()
 		return false
 	case stamped && timestamp().MatchString(l.Text), mentionsARP && !t.pending:
 		t.startRecord(l)
 	case t.record == "" || len(t.record) > maxRecord || t.farFromStart(l):
-		t.record = ""
-		t.pending = false
+		t.endRecord()
 		return false
 	case !t.pending: // The wrapped end of a packet tells nothing more.
 		return strings.HasPrefix(l.Text, "length ") || strings.Trim(l.Text, "0123456789") == ""
@@ -107,50 +129,78 @@ func (t *tcpdump) startRecord(l line.Line) {
 	if anotherRun {
 		t.clock = t.clock.Add(time.Minute)
 	}
+	t.endRecord()
+	t.session.follow(l)
+	if looksStamped(l.Text) {
+		t.session.packets++
+	}
 	t.record = strings.Clone(l.Text)
 	t.start = l
 }
 
+// endRecord gives up on a record that is still waiting for more lines.
+func (t *tcpdump) endRecord() {
+	if t.pending && arpWords().MatchString(t.record) {
+		t.noteUnread(t.start.Number)
+	}
+	t.record = ""
+	t.pending = false
+}
+
+// noteUnread takes the line of an ARP packet that made no sense. It may have been a reply.
+func (t *tcpdump) noteUnread(number int) {
+	t.unread.Add(number, number)
+	t.listener.NoteLoss()
+}
+
 // addRecord gives the listener the record's packet, and reports whether it holds a whole one.
 func (t *tcpdump) addRecord() bool {
-	var p observe.Packet
-	text := parseHeader(&p, t.start, t.record)
+	p := observe.Packet{Frame: t.start.Number}
+	text, port := parseHeader(&p, t.record)
+	if t.session.printsIntervals() {
+		p.Time = time.Time{}
+	}
 	switch {
 	case t.parseResolution(&p, text):
 		if !p.ARP.Sender.IsValid() || !p.ARP.Target.IsValid() {
 			return false
 		}
-		p.Kind = wire.KindND
-		if p.ARP.Sender.Is4() {
-			p.Kind = wire.KindARP
-		}
-		if p.Time.IsZero() {
-			p.Time = t.tick(p.ARP.Reply)
-		}
-		t.sawResolution = true
-	case !parseEcho(&p, text):
+		t.locate(&p, port)
+		t.addResolution(&p)
+	case parseEcho(&p, text):
+		t.locate(&p, port)
+		t.add(&p)
+	default:
 		return false
 	}
-	p.Time = t.passMidnight(p.Time)
-	t.listener.Add(&p)
 	return true
+}
+
+func (t *tcpdump) addResolution(p *observe.Packet) {
+	p.Kind = wire.KindND
+	if p.ARP.Sender.Is4() {
+		p.Kind = wire.KindARP
+	}
+	if p.Time.IsZero() {
+		p.Time = t.tick(p.ARP.Reply)
+	}
+	t.sawResolution = true
+	t.add(p)
+}
+
+func (t *tcpdump) add(p *observe.Packet) {
+	p.Time = t.passMidnight(p.Time)
+	t.listener.Add(p)
 }
 
 // parseResolution sets p.ARP, and reports whether the text is that of an ARP or ND message.
 func (t *tcpdump) parseResolution(p *observe.Packet, text string) bool {
 	switch {
 	case parseRequest(p, text):
-		if len(t.askers) > maxAddresses {
-			clear(t.askers)
-		}
-		t.askers[p.ARP.Target] = p.ARP.Sender
+		t.noteAsker(p)
 		return true
 	case parseReply(p, text):
-		// tcpdump does not print whom a reply is for.
-		p.ARP.Target = cmp.Or(t.askers[p.ARP.Sender], unknownAsker)
-		if p.Broadcast {
-			p.ARP.Target = p.ARP.Sender
-		}
+		t.findAsker(p)
 		return true
 	}
 	return parseDiscovery(p, text)
@@ -170,6 +220,35 @@ func (t *tcpdump) passMidnight(at time.Time) time.Time {
 	return at.AddDate(0, 0, t.days)
 }
 
+func (t *tcpdump) noteAsker(request *observe.Packet) {
+	if len(t.askers) > maxAddresses {
+		clear(t.askers)
+	}
+	a := &request.ARP
+	before := t.askers[a.Target]
+	now := askers{latest: a.Sender}
+	if before.replied.IsZero() && before.latest != a.Sender {
+		now.waiting = before.latest
+	}
+	t.askers[a.Target] = now
+}
+
+// findAsker sets whom a reply is for: the latest asker, unless the port has answered that one already.
+func (t *tcpdump) findAsker(reply *observe.Packet) {
+	a := &reply.ARP
+	known, ok := t.askers[a.Sender]
+	a.Target = cmp.Or(known.latest, observe.UnknownAsker)
+	switch {
+	case reply.Broadcast:
+		a.Target = a.Sender
+	case known.replied == a.SenderHW && known.waiting.IsValid():
+		a.Target = known.waiting
+	case ok && known.replied.IsZero():
+		known.replied = a.SenderHW
+		t.askers[a.Sender] = known
+	}
+}
+
 // tick makes up a time. A request starts a new second, so that later replies are for it alone.
 func (t *tcpdump) tick(isReply bool) time.Time {
 	t.clock = t.clock.Add(time.Millisecond)
@@ -180,8 +259,28 @@ func (t *tcpdump) tick(isReply bool) time.Time {
 }
 
 func (t *tcpdump) Evidence() evidence.Evidence {
-	if !t.sawResolution {
-		return evidence.Evidence{}
+	t.endRecord()
+	var ev evidence.Evidence
+	var gaps []string
+	if t.sawResolution {
+		ev = t.listener.Evidence()
+		gaps = t.gaps
 	}
-	return t.listener.Evidence()
+	for i := range ev.Vantages {
+		v := &ev.Vantages[i]
+		told := t.places[v.View.Port]
+		v.Host = told.Host
+		v.Port = told.Port
+		v.AllPorts = told.AllPorts
+		v.Lossy = v.Lossy || told.Lossy
+	}
+	if !t.unread.Empty() {
+		gaps = append(gaps, fmt.Sprintf("the ARP in %s, %s: it is cut short, or has names or masks for addresses; "+
+			"paste the whole lines of 'tcpdump -n'", t.source, &t.unread))
+	}
+	if len(gaps) > 0 {
+		ev.Coverage.Partial = true
+		ev.Coverage.Untested = slices.Concat(gaps, ev.Coverage.Untested)
+	}
+	return ev
 }

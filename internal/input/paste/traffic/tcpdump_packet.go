@@ -1,7 +1,6 @@
 package traffic
 
 import (
-	"cmp"
 	"fmt"
 	"strings"
 	"time"
@@ -21,9 +20,12 @@ var (
 
 // These patterns match the packets that are evidence.
 var (
-	arpRequest = line.Pattern(`who-has ` + ipPattern + `(?: \([^)]*\))? tell ` + ipPattern + `\b`)
+	arpRequest = line.Pattern(`who-has ` + ipPattern + `(?: \([^)]*\))? tell (?:` + ipPattern + `\b|[A-Za-z_][\w.-]*, length)`)
 	arpReply   = line.Pattern(`[Rr]eply ` + ipPattern + ` is-at ` + hwPattern + `(?:[ ,]|$)`)
-	discovery  = line.Pattern(ipv6Pattern + ` > ` + ipv6Pattern + `: .*?neighbor (solicitation|advertisement), ` +
+	// arpWords also matches a packet that has names for addresses, or has lost its end.
+	arpWords = line.Pattern(`ARP.* Request who-has|arp who-has \S+ tell|(?:Reply|arp reply) \S+ is-at|` +
+		`\d ARP, Re[a-z]*(?: \S+)?$|\[\|arp\]`)
+	discovery = line.Pattern(ipv6Pattern + ` > ` + ipv6Pattern + `: .*?neighbor (solicitation|advertisement), ` +
 		`(?:length \d+, )?(?:who has|tgt is) ` + ipv6Pattern)
 	echo = line.Pattern(ipPattern + ` > ` + ipPattern + `: ICMP echo (request|reply), id (\d+), seq (\d+)`)
 	ttl  = line.Pattern(`\bttl (\d+)`)
@@ -38,23 +40,16 @@ var cookedDirections = map[string]observe.Direction{
 	"P":   observe.Overheard, // promiscuous
 }
 
-// parseHeader sets where and when a record's packet was seen. It returns the record without its
-// timestamp.
-func parseHeader(p *observe.Packet, start line.Line, record string) string {
-	p.Frame = start.Number
-	text := strings.Join(strings.Fields(record), " ")
+// parseHeader sets when and how a record's packet was seen. It returns the record without its
+// timestamp, and the port that it names, if any.
+func parseHeader(p *observe.Packet, record string) (text, port string) {
+	text = strings.Join(strings.Fields(record), " ")
 	if m := timestamp().FindStringSubmatch(text); m != nil {
 		// The seconds are in the fourth group or the fifth, and the other is empty.
-		since, _ := time.ParseDuration(fmt.Sprintf("0%sh0%sm0%s%s%ss", m[2], m[3], m[4], m[5], m[6]))
-		day, err := time.Parse(time.DateOnly+" ", m[1])
-		if err != nil {
-			day = time.Unix(0, 0)
-		}
-		p.Time = day.Add(since)
+		p.Time = clockTime(m[1], m[2], m[3], m[4]+m[5]+m[6])
 		text = text[len(m[0]):]
 	}
 
-	port := ""
 	if m := ethernet().FindStringSubmatch(text); m != nil {
 		p.Src = parseHW(m[1])
 		p.Dst = parseHW(m[2])
@@ -65,17 +60,24 @@ func parseHeader(p *observe.Packet, start line.Line, record string) string {
 		p.Broadcast = m[2] == "B" || m[2] == "M"
 		p.Src = parseHW(m[3])
 	}
-	// An old `tcpdump -i any` names no port, and one name for all would make them look like one.
-	if port != "" || p.Direction == observe.DirectionUnknown {
-		p.Interface = placeName(start.Host, cmp.Or(port, interfaceOf(start.Command)))
-	}
+	p.Unpadded = strings.HasSuffix(text, "length 28")
 
 	var tags []string
 	for _, m := range vlan().FindAllStringSubmatch(text, 2) {
 		tags = append(tags, "vlan "+m[1])
 	}
 	p.Path = strings.Join(tags, "/")
-	return text
+	return text, port
+}
+
+// clockTime takes the parts of a printed time, any of which may be empty.
+func clockTime(date, hours, minutes, seconds string) time.Time {
+	since, _ := time.ParseDuration(fmt.Sprintf("0%sh0%sm0%ss", hours, minutes, seconds))
+	day, err := time.Parse(time.DateOnly+" ", date)
+	if err != nil {
+		day = time.Unix(0, 0)
+	}
+	return day.Add(since)
 }
 
 // parseRequest, like the other functions here, reports whether the text is of its kind, and sets
@@ -85,22 +87,26 @@ func parseRequest(p *observe.Packet, text string) bool {
 	if m == nil {
 		return false
 	}
-	p.ARP = wire.ARP{SenderHW: p.Src, Target: parseIP(m[1]), Sender: parseIP(m[2])}
+	p.ARP = wire.ARP{SenderHW: p.Src, Target: parseIP(m[1]), Sender: observe.UnknownAsker}
+	if m[2] != "" { // Without -n, it may be a name.
+		p.ARP.Sender = parseIP(m[2])
+	}
 	return true
 }
 
 func parseReply(p *observe.Packet, text string) bool {
 	m := arpReply().FindStringSubmatch(text)
-	if m == nil {
+	if m == nil || endsInCutHWAddr(text, m[2]) {
 		return false
 	}
-	// A line that was cut before the last digit of the address must not make a second port of it.
-	hw := m[2]
-	if len(hw) == len("02:00:00:00:00:0") && strings.HasSuffix(text, hw) {
-		return false
-	}
-	p.ARP = wire.ARP{Reply: true, Sender: parseIP(m[1]), SenderHW: parseHW(hw), TargetHW: p.Dst}
+	p.ARP = wire.ARP{Reply: true, Sender: parseIP(m[1]), SenderHW: parseHW(m[2]), TargetHW: p.Dst}
 	return true
+}
+
+// endsInCutHWAddr reports whether a line was cut before the last digit of a hardware address, which must
+// not make a second port of it.
+func endsInCutHWAddr(text, hw string) bool {
+	return len(hw) == len("02:00:00:00:00:0") && strings.HasSuffix(text, hw)
 }
 
 // parseDiscovery needs the link header of `tcpdump -e`, because only that names the sender's port.

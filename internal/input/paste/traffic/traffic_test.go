@@ -50,7 +50,7 @@ arp reply 10.3.0.5 is-at 2:0:0:0:1:0`},
 10:15:02.100305 ARP, Reply 10.3.0.5 is-at 02:00:00:00:01:01, length 46
 10:15:03.100211 ARP, Request who-has 10.3.0.5 tell 10.3.0.9, length 28
 10:15:03.100318 ARP, Reply 10.3.0.5 is-at 02:00:00:00:01:00, length 46`},
-	{"cut within an address", "ok", `
+	{"cut within an address", "inconclusive", `
 10:15:02.100211 ARP, Request who-has 10.3.0.5 tell 10.3.0.9, length 28
 10:15:02.100305 ARP, Reply 10.3.0.5 is-at 02:00:00:00:01:1f, length 46
 10:15:02.100318 ARP, Reply 10.3.0.5 is-at 02:00:00:00:01:1`},

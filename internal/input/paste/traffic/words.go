@@ -1,7 +1,8 @@
-// Package traffic reads the printed output of tcpdump, arping and arp-scan.
+// Package traffic reads the printed output of tcpdump, tshark, arping and arp-scan.
 package traffic
 
 import (
+	"cmp"
 	"net/netip"
 	"strconv"
 	"strings"
@@ -24,10 +25,20 @@ var interfaceFlag = line.Pattern(`\s-[a-zA-Z]*[iI] ?([^\s-]\S*)`)
 
 // interfaceOf returns what follows -i or -I in a command, or nothing.
 func interfaceOf(command string) string {
+	command, _, _ = strings.Cut(command, "|")
 	if m := interfaceFlag().FindStringSubmatch(command); m != nil {
 		return m[1]
 	}
 	return ""
+}
+
+// lastAddressIn returns the last word of a command that is an IP address, which is a tool's target.
+func lastAddressIn(command string) netip.Addr {
+	var last netip.Addr
+	for word := range strings.FieldsSeq(command) {
+		last = cmp.Or(parseIP(word), last)
+	}
+	return last
 }
 
 // placeName names an interface of a host. Either may be unknown.
