@@ -28,6 +28,7 @@ type Fleet struct {
 	answers     []Answer
 	predictions []Prediction
 	connections []Connection
+	loss        []Loss
 	advice      map[string][]Advice // what the nodes that judged their own settings advised themselves
 	counts      Coverage
 	untested    remarks
@@ -71,6 +72,7 @@ func (f *Fleet) Add(node string, r Report) {
 	f.addDeafPorts(report)
 	f.addPredictions(report)
 	f.connections = append(f.connections, r.Connections...)
+	f.addLoss(report)
 	f.counts.add(r.Coverage)
 
 	speaker := node

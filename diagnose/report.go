@@ -26,6 +26,24 @@ type Report struct {
 	Advice        []Advice     `json:"advice"` // in the order in which to follow it
 	Notes         []string     `json:"notes"`  // how the evidence was gathered, and what that changed
 	Coverage      Coverage     `json:"coverage"`
+	// Loss has each local port on which a probe lost replies. JSON leaves it out if there is none.
+	Loss []Loss `json:"loss,omitempty"`
+}
+
+// Loss is how many replies did not come, from ports that are known to answer, on one local port. Either
+// the request or the reply may have been lost.
+type Loss struct {
+	Via        string          `json:"via"`
+	Expected   int             `json:"expected"`
+	Lost       int             `json:"lost"`
+	Responders []ResponderLoss `json:"responders"` // only those that lost any
+}
+
+// ResponderLoss is one remote port's part in a Loss.
+type ResponderLoss struct {
+	HWAddr   evidence.HWAddr `json:"hwaddr"`
+	Expected int             `json:"expected"`
+	Lost     int             `json:"lost"`
 }
 
 // Group is the findings of one kind, folded over their hosts.
@@ -104,6 +122,9 @@ type Answer struct {
 	Requests   int             `json:"requests"`
 	Responders []Responder     `json:"responders"` // in the order first heard
 	CMMethod   evidence.Method `json:"cm_method,omitempty"`
+	// Rechecks is the further requests by which a probe ruled out loss. They showed nothing new, so
+	// neither they nor their replies are in the other counts.
+	Rechecks int `json:"rechecks,omitempty"`
 	// Cached is the port that the neighbour table held when the kernel asked CM. If no request was
 	// sent, it stands in Responders too, with no replies.
 	Cached evidence.HWAddr `json:"cached,omitzero"`

@@ -52,7 +52,7 @@ func listNodes(roll facts.RollCall) Nodes {
 func listAnswers(f *facts.Facts, saved []Answer) []Answer {
 	answers := make([]Answer, 0, len(f.Queries)+len(saved))
 	for _, q := range f.Queries {
-		answers = append(answers, answerOf(f, q))
+		answers = append(answers, foldRechecks(answerOf(f, q), f, q))
 	}
 	for _, a := range saved {
 		a.Host = cmp.Or(f.NodeWith(a.Address), a.Host)

@@ -9,6 +9,7 @@ import "net/netip"
 // gathered, and not that none exists. The zero value is no evidence at all.
 type Evidence struct {
 	Queries       []Query
+	Series        []Series
 	Announcements []Announcement
 	MoveHistories []MoveHistory
 	Tests         []Test

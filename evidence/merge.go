@@ -7,6 +7,7 @@ func Merge(parts ...Evidence) Evidence {
 	var all Evidence
 	for _, p := range parts {
 		all.Queries = append(all.Queries, p.Queries...)
+		all.Series = append(all.Series, p.Series...)
 		all.Announcements = append(all.Announcements, p.Announcements...)
 		all.MoveHistories = append(all.MoveHistories, p.MoveHistories...)
 		all.Tests = append(all.Tests, p.Tests...)

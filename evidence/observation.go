@@ -14,8 +14,10 @@ type Query struct {
 	Address  netip.Addr
 	Requests int
 	Refs     []Ref // the first few requests
+	// Rechecks is how many of the Requests a probe added to its rounds, to rule out loss.
+	Rechecks int
 	// Complete means that a reply, had there been one, would have been heard: a probe asked,
-	// listened for its whole window and lost nothing.
+	// listened for its whole window and dropped nothing. What the network lost shows in the Series.
 	Complete bool
 	// Responders are in the order in which they were first heard.
 	Responders []Responder
@@ -38,6 +40,8 @@ type Responder struct {
 	Rivals  []HWAddr // others that answered one and the same request
 	// Forwards means that an echo reply from the address came by this port, and through a router.
 	Forwards bool
+	// Defends means that it answered a request without a sender address too, which no Linux proxy does.
+	Defends bool
 }
 
 // Late reports whether a reply took far longer than a host needs. Linux delays a proxy's replies

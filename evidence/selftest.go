@@ -21,4 +21,6 @@ type SelfRequest struct {
 	Port     string     `json:"port"`
 	Address  netip.Addr `json:"address"`
 	Answered []HWAddr   `json:"answered"`
+	// Unsettled means that a port which is not in Answered may have answered, and its replies been lost.
+	Unsettled bool `json:"-"`
 }

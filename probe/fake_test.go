@@ -125,11 +125,11 @@ func (f fakeKernelCM) Ask(_ context.Context, questions []rdma.Question, _ rdma.T
 	return results, nil
 }
 
-// fakeProbe is a probe of addrA and addrB from one port.
+// fakeProbe is a probe from one port, of addrA and addrB unless cfg has targets.
 type fakeProbe struct {
 	cfg      Config
 	port     *localPort   // nil for eth0, with proberMAC and proberAddress
-	link     *fakeLink    // nil for a probe without privilege
+	link     link         // nil for a probe without privilege
 	method   cmMethod     // zero for raw
 	netlink  *fakeNetlink // nil for one with no entries
 	kernelCM kernelCM
@@ -150,7 +150,9 @@ func (f fakeProbe) run(ctx context.Context, t *testing.T) (evidence.Evidence, er
 	if f.link != nil {
 		sys.links = []link{f.link}
 	}
-	f.cfg.Targets = []netip.Addr{addrA, addrB}
+	if f.cfg.Targets == nil {
+		f.cfg.Targets = []netip.Addr{addrA, addrB}
+	}
 	cfg := mustSettings(t, f.cfg)
 	schedule, err := plan(cfg, []*localPort{f.port})
 	if err != nil {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/arpflux/arpflux/evidence"
+	"github.com/arpflux/arpflux/internal/wire/loss"
 )
 
 // followUp is a kind of question that depends on who replied, and whose answer comes as a frame.
@@ -19,7 +20,8 @@ type followUp struct {
 }
 
 // followUpStep asks the follow-ups of each candidate in the given order, until every question has
-// had its reaction or its window.
+// had its reaction or its window. Where replies are being lost it repeats the requests too, since a
+// port that is heard late needs its follow-ups as well.
 func followUpStep(followUps ...followUp) step {
 	st := step{
 		needs: resolutionHurried,
@@ -38,18 +40,21 @@ func (s *session) askFollowUps(ctx context.Context, followUps []followUp) {
 	var reviewed reviewState
 	var halfway time.Time // of the first questions' window; zero until they are sent
 	waiting := false
+	lastSent := s.recorder.lastSentAt() // of the questions that get a whole window
 	for {
 		first := halfway.IsZero()
 		state := reviewState{frames: s.recorder.frames(), overdue: !first && !time.Now().Before(halfway)}
-		lastSent := s.recorder.lastSentAt()
 		// A frame that is sent counts as a change too, which is what brings a question's next try.
 		if first || state != reviewed {
 			reviewed = state
-			var due batch
-			due, waiting = s.review(followUps, state.overdue)
-			if len(due) > 0 {
-				s.send(ctx, due)
+			r := s.review(followUps, state.overdue)
+			waiting = r.waiting
+			if len(r.due) > 0 {
+				s.send(ctx, r.due)
 				lastSent = time.Now()
+			}
+			if waiting {
+				s.send(ctx, r.rechecks)
 			}
 		}
 		if first {
@@ -100,8 +105,8 @@ type attempt struct {
 	sent  int
 }
 
-// ask queues another try of a question, unless that would be more than limit.
-func (s *session) ask(due batch, q question, to destination, limit int) {
+// ask queues another try of a question, unless that would be more than limit. It reports whether it did.
+func (s *session) ask(due batch, q question, to destination, limit int) bool {
 	from := s.named[to.port]
 	key := attemptKey{to, q.kind}
 	a := s.attempts[key]
@@ -109,16 +114,19 @@ func (s *session) ask(due batch, q question, to destination, limit int) {
 		a = &attempt{frame: q.build(from, to, s.ids.next(to.address))}
 		s.attempts[key] = a
 	}
-	if a.sent < limit {
-		a.sent++
-		due.add(from, a.frame)
+	if a.sent >= limit {
+		return false
 	}
+	a.sent++
+	due.add(from, a.frame)
+	return true
 }
 
 // review is one look at the evidence, from which the follow-ups decide what to send next.
 type review struct {
 	s       *session
 	overdue bool // the first questions have had half of their window
+	loss    loss.Survey
 
 	reactions map[attemptKey]evidence.Reaction // has only the questions that got one
 	// rivalled has the addresses that several remote ports answer for, whichever local ports heard them.
@@ -129,8 +137,9 @@ type review struct {
 	withoutRoCE     map[evidence.HWAddr]bool // they sent or drew an ICMP "unreachable"
 	routers         map[evidence.HWAddr]bool // they drew an ICMP "time exceeded"
 
-	due     batch // the frames to send next
-	waiting bool  // some question is still open
+	due      batch // the frames to send next
+	rechecks batch // the same, but they neither keep the window open nor prolong it
+	waiting  bool  // some question is still open
 }
 
 // remotePort is a port of another host, as seen from one local port.
@@ -139,25 +148,32 @@ type remotePort struct {
 	hw   evidence.HWAddr
 }
 
-// review returns the frames to send next, and whether any question is still open.
-func (s *session) review(followUps []followUp, overdue bool) (due batch, waiting bool) {
+// review finds the frames to send next, and whether any question is still open.
+func (s *session) review(followUps []followUp, overdue bool) *review {
 	ev := s.evidence()
 	r := &review{
 		s:               s,
 		overdue:         overdue,
+		loss:            loss.Measure(ev.Series),
 		reactions:       map[attemptKey]evidence.Reaction{},
 		rivalled:        rivalledAddresses(ev.Queries),
 		provenAddresses: map[portAddress]bool{},
 		provenPorts:     map[remotePort]bool{},
 		withoutRoCE:     map[evidence.HWAddr]bool{},
 		routers:         map[evidence.HWAddr]bool{},
-		due:             batch{},
+		rechecks:        batch{},
 	}
+	r.due = s.repeatRequests(ev.Series, r.loss)
+	if len(r.due) > 0 {
+		s.lastRequest = time.Now()
+	}
+	// A missing reply may be only late, and the last requests get a whole window, as the first did.
+	r.waiting = r.loss.Lossy() || len(s.repeats) > 0
 	for i := range ev.Tests {
 		r.addTest(&ev.Tests[i])
 	}
 	r.consult(followUps, ev.Queries)
-	return r.due, r.waiting
+	return r
 }
 
 func rivalledAddresses(queries []evidence.Query) map[netip.Addr]bool {
@@ -231,12 +247,38 @@ func (r *review) ignoredCM(c *candidate) bool {
 	return c.from.cm.canAsk() // The other methods have had their turn already.
 }
 
-// ask queues a question, unless it has had a reaction or limit tries. Without a reaction it keeps
-// the window open.
+// hasControl reports whether CM is shown to work for the candidate's address or at its port, so that its
+// silence will be judged.
+func (r *review) hasControl(c *candidate) bool {
+	return r.provenAddresses[c.portAddress()] || r.provenPorts[remotePort{c.port, c.hw}]
+}
+
+// ask queues a question, unless it has had a reaction or limit tries. Loss raises the limit. Without a
+// reaction it keeps the window open.
 func (r *review) ask(q question, to destination, limit int) {
 	if _, reacted := r.reactions[attemptKey{to, q.kind}]; reacted {
 		return
 	}
 	r.waiting = true
-	r.s.ask(r.due, q, to, limit)
+	r.s.ask(r.due, q, to, triesFor(r.loss, to, limit))
+}
+
+// insist is ask for a question whose silence alone would change the verdict. Loss that ARP has not shown
+// could explain a few tries, so it then rechecks.
+func (r *review) insist(q question, to destination) {
+	key := attemptKey{to, q.kind}
+	_, reacted := r.reactions[key]
+	a := r.s.attempts[key]
+	if !reacted && a != nil && a.sent >= triesFor(r.loss, to, r.s.cfg.tries) {
+		r.recheck(q, to, sampleTries)
+	}
+	r.ask(q, to, r.s.cfg.tries)
+}
+
+// recheck queues a try for which nobody waits, unless the question has had limit tries.
+func (r *review) recheck(q question, to destination, limit int) {
+	from := r.s.named[to.port]
+	if r.s.rechecks[from] < maxRechecks && r.s.ask(r.rechecks, q, to, limit) {
+		r.s.rechecks[from]++
+	}
 }

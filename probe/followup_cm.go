@@ -23,12 +23,15 @@ func considerRawCM(r *review, c *candidate) {
 	if c.from.cm.method != evidence.MethodRaw || !r.s.safeForCM(c.destination) {
 		return
 	}
-	limit := r.s.cfg.Rounds
+	hasControl := r.hasControl(c)
 	switch {
-	case r.provenAddresses[c.portAddress()] || r.provenPorts[remotePort{c.port, c.hw}]:
-		limit = r.s.cfg.tries // Beside a control, silence will be judged.
+	case hasControl && !c.hidden && len(c.query.Responders) == 1:
+		r.insist(cmQuestion, c.destination)
+	case hasControl:
+		r.ask(cmQuestion, c.destination, r.s.cfg.tries)
 	case r.withoutRoCE[c.hw] || r.routers[c.hw]:
-		limit = 1 // It is only rate-limiting its ICMP errors.
+		r.ask(cmQuestion, c.destination, 1) // It is only rate-limiting its ICMP errors.
+	default:
+		r.ask(cmQuestion, c.destination, r.s.cfg.Rounds)
 	}
-	r.ask(cmQuestion, c.destination, limit)
 }

@@ -1,6 +1,8 @@
 package probe
 
 import (
+	"slices"
+
 	"github.com/arpflux/arpflux/evidence"
 	"github.com/arpflux/arpflux/internal/wire"
 )
@@ -38,7 +40,14 @@ func considerEcho(r *review, c *candidate) {
 		mayBeProxy = false
 		r.waiting = true
 	}
-	if hasRival || mayBeProxy || !r.s.safeForCM(c.destination) {
+	echoed := func(rival evidence.Responder) bool {
+		_, reacted := r.reactions[attemptKey{answering(c.query, rival.HWAddr), evidence.QuestionEcho}]
+		return reacted
+	}
+	switch {
+	case (mayBeProxy && !r.routers[c.hw]) || (hasRival && slices.ContainsFunc(c.query.Responders, echoed)):
+		r.insist(echoQuestion, c.destination)
+	case hasRival || mayBeProxy || !r.s.safeForCM(c.destination):
 		r.ask(echoQuestion, c.destination, r.s.cfg.tries)
 	}
 }

@@ -259,3 +259,13 @@ func (g *neighborGuard) cachedTargets() []observe.Entry {
 	}
 	return entries
 }
+
+// cachesAny reports whether this host had an entry for an address that the frames ask for.
+func (g *neighborGuard) cachesAny(b batch) bool {
+	for _, frames := range b {
+		if slices.ContainsFunc(frames, func(f frame) bool { return len(g.cachers[f.arpTarget]) > 0 }) {
+			return true
+		}
+	}
+	return false
+}

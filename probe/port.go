@@ -58,6 +58,8 @@ type portAddress struct {
 	address netip.Addr
 }
 
+func (d destination) view() evidence.View { return evidence.View{Port: d.port} }
+
 func (d destination) portAddress() portAddress { return portAddress{d.port, d.address} }
 
 // answering is the destination at which a remote port would answer a query's address.
@@ -73,7 +75,7 @@ func destinationOf(t *evidence.Test) destination {
 // cmTest is the record of an unanswered CM question to d, for a method that frames do not show.
 func (d destination) cmTest(method evidence.Method) evidence.Test {
 	return evidence.Test{
-		View:     evidence.View{Port: d.port},
+		View:     d.view(),
 		Address:  d.address,
 		HWAddr:   d.hw,
 		Question: evidence.QuestionCM,

@@ -73,6 +73,13 @@ func (r *recorder) lastSentAt() time.Time {
 	return r.lastSent
 }
 
+// series is the requests so far, with how many of them each port has answered.
+func (r *recorder) series(selfTest bool) []evidence.Series {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.collector.Series(selfTest)
+}
+
 // evidence is what the frames so far show, read in the light of the journal.
 func (r *recorder) evidence(journal observe.Journal) evidence.Evidence {
 	r.mu.Lock()

@@ -33,8 +33,10 @@ type session struct {
 	// These belong to the step that is running.
 	journal     observe.Journal
 	resolution  resolution
-	lastRequest time.Time // when the last planned request was sent; zero if none was
+	lastRequest time.Time // when the last request was sent whose reply could change an entry; zero if none was
 	attempts    map[attemptKey]*attempt
+	repeats     map[*port]int // the requests that each port has sent because of loss
+	rechecks    map[*port]int // the same for follow-ups that were rechecked
 }
 
 // startSession reads the neighbour table, and starts to listen on every port.
@@ -45,8 +47,11 @@ func startSession(cfg *settings, schedule Schedule, sys *system) (*session, erro
 		steps:    newSteps(cfg),
 		named:    map[string]*port{},
 		attempts: map[attemptKey]*attempt{},
+		repeats:  map[*port]int{},
+		rechecks: map[*port]int{},
 		journal: observe.Journal{
 			Schema:     observe.JournalSchema,
+			Rounds:     cfg.Rounds,
 			Labels:     cfg.Labels,
 			Notes:      slices.Clone(cfg.Notes),
 			Supersedes: cfg.Supersedes,

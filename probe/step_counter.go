@@ -31,7 +31,13 @@ var (
 // counterStep asks CM from the ports that hear the answer as a count. It speaks for rawCMFollowUp
 // too, because both send the same frames, and a dry run cannot tell which of them a port will use.
 func counterStep(cfg *settings) step {
-	st := step{needs: resolutionComplete, run: askByCounter, finish: reportUnsafeResponders}
+	st := step{needs: resolutionComplete, finish: reportUnsafeResponders}
+	st.run = func(ctx context.Context, s *session) error {
+		if s.measureLoss().Lossy() {
+			return nil // counterFallbackStep asks, once the follow-ups have measured the loss well.
+		}
+		return askByCounter(ctx, s)
+	}
 	if cfg.CM != CMOff && cfg.CM != CMKernel {
 		st.further = []string{"a few RDMA CM SIDR_REQs (UDP 4791) per address, to each MAC that answered"}
 	}
@@ -66,9 +72,14 @@ func askByCounter(ctx context.Context, s *session) error {
 	groups := list.GroupBy(s.uncounted(), counterOf)
 	answered := make([][]destination, len(groups))
 	errs := make([]error, len(groups))
+	survey := s.measureLoss()
 	var devices sync.WaitGroup
 	for i, group := range groups {
-		asker := counterAsker{s: s, counter: counterOf(group[0])}
+		asker := counterAsker{s: s, counter: counterOf(group[0]), tries: s.cfg.tries}
+		for _, to := range group {
+			asker.tries = triesFor(survey, to, asker.tries)
+			asker.lossy = asker.lossy || triesFor(survey, to, 0) > 0
+		}
 		devices.Go(func() { answered[i], errs[i] = asker.findAnswered(ctx, group) })
 	}
 	devices.Wait()
@@ -137,6 +148,8 @@ func (s *session) recordCounted(asked, answered []destination, complete bool) {
 type counterAsker struct {
 	s       *session
 	counter counter
+	tries   int  // after which silence counts
+	lossy   bool // some questions or replies will be lost
 }
 
 // findAnswered returns those of the destinations that answer. A late reply is credited to the next
@@ -183,7 +196,14 @@ func (a counterAsker) guess(
 	ctx context.Context, all []destination, wait time.Duration,
 ) (answered, silent []destination, err error) {
 	for _, to := range all {
-		replies, err := a.count(ctx, []destination{to}, 1, wait)
+		questions := []destination{to}
+		if a.lossy {
+			questions = slices.Repeat(questions, a.tries)
+		}
+		replies, err := a.count(ctx, questions, 1, wait)
+		if a.lossy && err == nil && replies > 0 {
+			_, err = a.count(ctx, nil, 0, wait) // More replies are on their way.
+		}
 		switch {
 		case err != nil:
 			return nil, nil, err
@@ -199,16 +219,37 @@ func (a counterAsker) guess(
 // confirm reports whether a guess passes both checks.
 func (a counterAsker) confirm(ctx context.Context, answered, silent []destination) (bool, error) {
 	cfg := a.s.cfg
-	strays, err := a.count(ctx, slices.Repeat(silent, cfg.tries), 1, max(cfg.Window, 10*repeatGap))
+	strays, err := a.count(ctx, slices.Repeat(silent, a.tries), 1, max(cfg.Window, 10*repeatGap))
 	if err != nil || strays > 0 {
 		return false, err
 	}
 	if len(answered) == 0 {
 		return true, nil
 	}
-	want := uint64(len(answered) * cfg.tries)
-	replies, err := a.count(ctx, slices.Repeat(answered, cfg.tries), want, cfg.Window)
+	if a.lossy {
+		return a.confirmEach(ctx, answered)
+	}
+	want := uint64(len(answered) * a.tries)
+	replies, err := a.count(ctx, slices.Repeat(answered, a.tries), want, cfg.Window)
 	return replies == want, err
+}
+
+// confirmEach takes the place of the second check under loss, where no exact number can be expected.
+// Each destination must move the counter by itself, after the replies of the one before have come in.
+func (a counterAsker) confirmEach(ctx context.Context, answered []destination) (bool, error) {
+	if replyWait*time.Duration(len(answered)) > maxGuessing {
+		return false, nil
+	}
+	for _, to := range answered {
+		replies, err := a.count(ctx, slices.Repeat([]destination{to}, a.tries), 1, replyWait)
+		if err != nil || replies == 0 {
+			return false, err
+		}
+		if _, err := a.count(ctx, nil, 0, replyWait); err != nil {
+			return false, err
+		}
+	}
+	return true, nil
 }
 
 // count sends a question to each destination, and returns how far the counter has moved once that

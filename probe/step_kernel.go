@@ -24,7 +24,8 @@ const (
 func kernelStep(cfg *settings) step {
 	st := step{
 		run: func(ctx context.Context, s *session) error {
-			s.askKernel(ctx, list.Filter(s.kernelQuestions(), func(q kernelQuestion) bool { return !q.risky() }))
+			safe := list.Filter(s.kernelQuestions(), func(q kernelQuestion) bool { return !q.risky() })
+			s.askKernel(ctx, safe, s.kernelTries(safe))
 			return nil
 		},
 		finish: finishKernel,
@@ -39,9 +40,52 @@ func kernelStep(cfg *settings) step {
 func kernelIPv6Step() step {
 	return step{needs: resolutionComplete, run: func(ctx context.Context, s *session) error {
 		risky := list.Filter(s.kernelQuestions(), kernelQuestion.risky)
-		s.askKernel(ctx, s.keepSafeForKernel(risky))
+		s.askKernel(ctx, s.keepSafeForKernel(risky), s.kernelTries(risky))
 		return nil
 	}}
+}
+
+// kernelRepeatStep puts the unanswered questions again, if the loss that ARP has shown could explain them.
+func kernelRepeatStep() step {
+	return step{needs: resolutionComplete, run: func(ctx context.Context, s *session) error {
+		survey := s.measureLoss()
+		tries := 0
+		open := map[portAddress]bool{}
+		s.journal.Tests = slices.DeleteFunc(s.journal.Tests, func(t evidence.Test) bool {
+			needed := triesFor(survey, destinationOf(&t), 0)
+			silent := t.Method == evidence.MethodKernel && t.Complete && t.Reaction == evidence.ReactionNone
+			if !silent || t.Sent >= needed {
+				return false
+			}
+			tries = max(tries, needed)
+			open[destinationOf(&t).portAddress()] = true
+			return true
+		})
+		if len(open) == 0 {
+			return nil
+		}
+		var safe, risky []kernelQuestion
+		for _, q := range s.kernelQuestions() {
+			switch {
+			case !open[portAddress{q.from.name, q.Target}]:
+			case q.risky():
+				risky = append(risky, q)
+			default:
+				safe = append(safe, q)
+			}
+		}
+		s.askKernel(ctx, append(safe, s.keepSafeForKernel(risky)...), tries)
+		return nil
+	}}
+}
+
+// kernelTries is how often the kernel puts a question at first. Without a packet socket nothing measures
+// loss, so a few questions get more tries, which take no longer.
+func (s *session) kernelTries(questions []kernelQuestion) int {
+	if s.sys.privileged() || len(questions)*sampleTries > maxRechecks {
+		return s.cfg.tries
+	}
+	return max(s.cfg.tries, sampleTries)
 }
 
 // kernelQuestion is a question for the RDMA stack, with the port that it concerns.
@@ -84,7 +128,7 @@ func (s *session) expectsRDMA(target netip.Addr) bool {
 	return s.cfg.CM == CMKernel || slices.ContainsFunc(s.ports, reaches)
 }
 
-func (s *session) askKernel(ctx context.Context, questions []kernelQuestion) {
+func (s *session) askKernel(ctx context.Context, questions []kernelQuestion, tries int) {
 	if len(questions) == 0 {
 		return
 	}
@@ -95,7 +139,7 @@ func (s *session) askKernel(ctx context.Context, questions []kernelQuestion) {
 		Interval: s.cfg.interval,
 		Resolve:  kernelResolveWait,
 		Wait:     s.cfg.Window + coldStart,
-		Tries:    s.cfg.tries,
+		Tries:    tries,
 	}
 	plain := list.Map(questions, func(q kernelQuestion) rdma.Question { return q.Question })
 	results, err := s.sys.kernelCM.Ask(ctx, plain, timing)

@@ -12,11 +12,14 @@ const earlyEchoDelay = 200 * time.Millisecond
 // resolveStep broadcasts the planned requests, by ARP or by neighbour discovery, and listens for
 // every port that replies.
 func resolveStep() step {
-	return step{run: func(ctx context.Context, s *session) error {
-		s.resolution = s.resolve(ctx)
-		s.journal.QueriesComplete = s.resolution == resolutionComplete
-		return nil
-	}}
+	return step{
+		further: []string{describeRechecks, describeRepeats},
+		run: func(ctx context.Context, s *session) error {
+			s.resolution = s.resolve(ctx)
+			s.journal.QueriesComplete = s.resolution == resolutionComplete
+			return nil
+		},
+	}
 }
 
 func (s *session) resolve(ctx context.Context) resolution {
@@ -69,19 +72,21 @@ func (s *session) sendRounds(ctx context.Context, requests batch) bool {
 // listenForReplies reports whether it listened for the whole window. In the second half only a
 // proxy has yet to reply, so it spends that time on the echoes that are already called for.
 func (s *session) listenForReplies(ctx context.Context, window time.Duration) bool {
+	end := time.Now().Add(window)
+	s.recheck(ctx, window, s.doubtfulRequests)
 	if window/2 < earlyEchoDelay {
-		return listenFor(ctx, window)
+		return listenFor(ctx, time.Until(end))
 	}
 	var echoes sync.WaitGroup
 	defer echoes.Wait()
 	listening, stop := context.WithCancel(ctx)
 	defer stop()
 	echoes.Go(func() {
-		if sleep(listening, window/2) {
+		if sleepUntil(listening, end.Add(-window/2)) {
 			s.send(ctx, s.earlyEchoes())
 		}
 	})
-	return listenFor(ctx, window)
+	return listenFor(ctx, time.Until(end))
 }
 
 // fitWindow shortens a window that would use up the time to the deadline. Only a proxy replies

@@ -46,11 +46,12 @@ func (t *selfTest) run(ctx context.Context, s *session) error {
 	if s.cfg.From.IsValid() {
 		firstWindow = s.cfg.Window
 	}
-	if !s.askAndListen(ctx, s.plannedRequests(), firstWindow) {
+	fromLonePorts := func(all []evidence.Series) []evidence.Series { return t.fromLonePorts(s, all) }
+	if !s.askAndListen(ctx, s.plannedRequests(), firstWindow, fromLonePorts) {
 		return nil
 	}
-	segments := t.segments(s.ports)
-	if len(segments) > 0 && !s.askAndListen(ctx, secondPortRequests(segments), shortWindow) {
+	segments, finished := t.askFromSecondPorts(ctx, s, shortWindow)
+	if !finished {
 		return nil
 	}
 	if err := s.recordSelfTest(segments); err != nil {
@@ -63,12 +64,48 @@ func (t *selfTest) run(ctx context.Context, s *session) error {
 	return nil
 }
 
+// askFromSecondPorts returns the segments, and whether ctx let it finish. Under loss it repeats all the
+// requests, and those may bring to light a port that then needs its turn.
+func (t *selfTest) askFromSecondPorts(ctx context.Context, s *session, window time.Duration) ([]segment, bool) {
+	unanswered := func(all []evidence.Series) []evidence.Series {
+		return list.Filter(all, func(series evidence.Series) bool {
+			own := s.named[series.View.Port].holds(series.Address)
+			return len(series.Ports) == 0 && !own && series.Address != s.cfg.From
+		})
+	}
+	var asked []segment
+	for {
+		segments := t.segments(s.ports)
+		if slices.EqualFunc(segments, asked, slices.Equal) {
+			return segments, true
+		}
+		asked = segments
+		if !s.askAndListen(ctx, secondPortRequests(segments), window, unanswered) || !s.repeatAndListen(ctx, window) {
+			return nil, false
+		}
+	}
+}
+
+// fromLonePorts picks the requests of the ports that are in no segment yet, which loss would explain.
+func (t *selfTest) fromLonePorts(s *session, all []evidence.Series) []evidence.Series {
+	joined := slices.Concat(t.segments(s.ports)...)
+	return list.Filter(all, func(series evidence.Series) bool {
+		lone := len(s.ports) > 1 && !slices.Contains(joined, s.named[series.View.Port])
+		return lone && series.Requests < sampleTries
+	})
+}
+
 // askAndListen sends the rounds, and reports whether it then listened for the whole window.
-func (s *session) askAndListen(ctx context.Context, requests batch, window time.Duration) bool {
+func (s *session) askAndListen(ctx context.Context, requests batch, window time.Duration, doubtful seriesFilter) bool {
 	if !s.sendRounds(ctx, requests) {
 		return false
 	}
-	return len(requests) == 0 || listenFor(ctx, window)
+	if len(requests) == 0 {
+		return true
+	}
+	end := time.Now().Add(window)
+	s.recheck(ctx, window, doubtful)
+	return listenFor(ctx, time.Until(end))
 }
 
 // hear joins the segments of a port and of the one whose request it has heard. Ports with one

@@ -25,8 +25,10 @@ func newSteps(cfg *settings) []step {
 			echoFollowUp(),
 			rawCMFollowUp(),
 			senderlessFollowUp(),
+			missingOwnerFollowUp(),
 		),
 		counterFallbackStep(),
+		kernelRepeatStep(),
 	}
 }
 

@@ -29,6 +29,8 @@ type Facts struct {
 	Journeys []*Journey
 	// Silences are the requests that drew no reply in a capture, or in a run of a tool.
 	Silences []Silence
+	// Loss is what the probes lost. Silence that it could explain is not Complete.
+	Loss Loss
 	// Saved is what the saved reports say. It is empty, and not nil, if there are none.
 	Saved    *Saved
 	RollCall RollCall
@@ -78,11 +80,13 @@ func Derive(ev evidence.Evidence, saved *Saved) *Facts {
 	hosts, renamed := saved.renameHosts(ev.Hosts)
 	ev.Hosts = hosts
 	unjoined := ev.Queries
+	ev, lost := discountLoss(ev)
 	ev = joinSelfTestViews(joinCapturedViews(ev))
 	f := &Facts{
 		Evidence:      ev,
 		Connections:   foldConnections(ev.Connections),
 		Hosts:         indexHosts(ev),
+		Loss:          lost,
 		Saved:         saved,
 		byKey:         map[queryKey]*Query{},
 		byAddress:     map[netip.Addr][]*Query{},

@@ -54,7 +54,7 @@ func (f *Facts) findJourneys() []*Journey {
 func (f *Facts) showsMoves(j *Journey) bool {
 	const movesPerContest = 3 // Ports may overlap now and then, as they hand an address over.
 	contested := movesPerContest*j.Contested >= j.Count
-	return !contested && !slices.ContainsFunc(j.Ports, Virtual) && !f.SiblingsCompete(j.Address)
+	return !contested && !slices.ContainsFunc(j.Ports, Virtual) && !f.SiblingsCompete(j.Address) && !f.lossMimicsMoves(j)
 }
 
 // joinHistories takes the histories of one address in order of time, and joins those that continue another.

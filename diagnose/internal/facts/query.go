@@ -18,6 +18,8 @@ type Query struct {
 	Method evidence.Method
 	// Cached is where the neighbour table sent the kernel's CM question. It is zero unless the kernel asked.
 	Cached evidence.HWAddr
+	// Unsettled means that loss may have hidden a port that answers, or that two ports answer together.
+	Unsettled bool
 }
 
 // History is what one remote port did in one view, over all addresses.
@@ -66,7 +68,8 @@ func (f *Facts) RefusesRoCE(hw evidence.HWAddr) bool { return f.noRoCE[hw] }
 
 func (f *Facts) indexQueries() {
 	for _, observed := range f.Evidence.Queries {
-		q := &Query{Query: observed}
+		q := &Query{Query: observed, Unsettled: f.Loss.unsettles(observed)}
+		q.Complete = q.Complete && !q.Unsettled
 		q.Hidden = list.Map(q.Hidden, f.Spell)
 		q.Responders = slices.Clone(q.Responders)
 		for i := range q.Responders {

@@ -194,7 +194,7 @@ func (f *Facts) ProxyProof(q *Query, r evidence.Responder) string {
 		return ""
 	case f.routers[hw]: // A router sends only a few ICMP errors a second.
 		return f.PortWords(hw) + " is a proxy for other addresses, and does not answer an echo for this one"
-	case r.Late() && len(q.Responders) == 1 && f.History(q.View, hw).Addresses > 1:
+	case r.Late() && !r.Defends && len(q.Responders) == 1 && f.History(q.View, hw).Addresses > 1:
 		return f.PortWords(hw) + " replies late, answers for several addresses, and does not answer an echo for this one"
 	}
 	return ""

@@ -61,11 +61,11 @@ func (h *Host) SelfReply(port *evidence.Port, address netip.Addr) (answered, ask
 	segment := h.segmentOf(port)
 	for _, request := range h.selfRequests[address] {
 		if request.Port != port.Name && slices.Contains(segment, request.Port) {
-			asked = true
+			asked = asked || !request.Unsettled
 			answered = answered || slices.ContainsFunc(request.Answered, isPort)
 		}
 	}
-	return answered, asked
+	return answered, asked || answered
 }
 
 // PortWith finds the host's first port with a hardware address. It is nil if there is none.

@@ -21,7 +21,7 @@ func contests(f *facts.Facts) (r Result) {
 	for _, q := range f.Queries {
 		ports := f.Contestants(q)
 		if len(ports) == 0 {
-			if len(q.Responders) > 1 && len(f.Claimants(q)) > 1 && !f.Moved(q.Address) {
+			if len(q.Responders) > 1 && len(f.Claimants(q)) > 1 && !f.Moved(q.Address) && !q.Unsettled {
 				takingTurns = append(takingTurns, q.Address)
 			}
 			continue

@@ -27,6 +27,10 @@ func loneResponders(f *facts.Facts) (r Result) {
 			found.ID = finding.WrongPort
 			found.Summary = fmt.Sprintf("the only port that answers for %s does not hold it", q.Address)
 			found.Evidence = slices.Concat([]string{f.ReplyWords(q)}, f.CMProof(q, hw), whereOwnerIs(f, q))
+			if q.Unsettled {
+				found.Summary = fmt.Sprintf("a port that does not hold %s answers for it", q.Address)
+				found.Evidence = append(found.Evidence, "the owner's replies may have been lost; if so, this is arp-flux")
+			}
 		case f.CM(q, hw) == facts.CMSilent && f.Hosts.Listing(q.Address, hw) == facts.ListedHere:
 			found.ID = finding.CMUnanswered
 			found.Summary = fmt.Sprintf("the port that holds %s ignores CM for it, as it would without a GID", q.Address)
@@ -45,10 +49,10 @@ func loneResponders(f *facts.Facts) (r Result) {
 
 func whereOwnerIs(f *facts.Facts, q *facts.Query) []string {
 	owner := f.Owner(q)
-	if q.Hides(owner) {
+	if q.Hides(owner) && !q.Unsettled {
 		return []string{"the owner replies only to a request without a sender address, so arp_filter or rp_filter mutes it"}
 	}
-	if other := f.OwnerElsewhere(q); other != nil {
+	if other := f.OwnerElsewhere(q); other != nil && !q.Unsettled {
 		return []string{fmt.Sprintf("its owner, %s, answers only on %s, which seems to be another segment",
 			f.PortWords(owner), f.ViewWords(other.View))}
 	}
@@ -62,7 +66,7 @@ func whereOwnerIs(f *facts.Facts, q *facts.Query) []string {
 // unprovenResponder warns of a port that may be the wrong one: another might hold the address, and
 // neither CM nor a host's configuration tells.
 func unprovenResponder(f *facts.Facts, q *facts.Query, hw evidence.HWAddr) (finding.Finding, bool) {
-	if f.OwnerProven(q.Address) || f.Hosts.ListedOnAny(q.Address, q.Ports()) {
+	if q.Unsettled || f.OwnerProven(q.Address) || f.Hosts.ListedOnAny(q.Address, q.Ports()) {
 		return finding.Finding{}, false
 	}
 	muted := list.Filter(q.Hidden, func(hidden evidence.HWAddr) bool { return !f.AnswersARP(hidden) })

@@ -23,6 +23,9 @@ func lookups(f *facts.Facts) (r Result) {
 		if test.Question != evidence.QuestionCM || !captured || servers[test.Address] {
 			continue
 		}
+		if test.Method != "" && f.Loss.Lossy() { // The rule on loss speaks for a probe's questions.
+			continue
+		}
 		to := f.Spell(test.HWAddr)
 		q := f.Query(test.View, test.Address)
 		if q == nil || q.Complete || to.IsInfiniBand() || f.Holds(to, test.Address) {

@@ -17,7 +17,7 @@ func proxies(f *facts.Facts) (r Result) {
 		for _, responder := range q.Responders {
 			hw := responder.HWAddr
 			if f.Role(q, responder) != facts.RoleProxy {
-				if responder.Late() && ignoredAllTests(q, hw) {
+				if responder.Late() && !responder.Defends && ignoredAllTests(q, hw) {
 					suspects = append(suspects, hw)
 				}
 				continue

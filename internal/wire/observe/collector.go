@@ -18,6 +18,7 @@ type Collector struct {
 	packet   Packet // the one being added
 
 	queries       table[queryKey, evidence.Query]
+	series        table[seriesKey, probeSeries]
 	announcements table[claimKey, evidence.Announcement]
 	tests         table[testKey, evidence.Test]
 
@@ -147,8 +148,14 @@ func (c *Collector) Evidence(j Journal) evidence.Evidence {
 		}
 		row := copyQuery(q)
 		row.Complete = j.QueriesComplete
+		if j.Rounds > 0 {
+			row.Rechecks = max(0, row.Requests-j.Rounds)
+		}
 		row.Hidden = slices.DeleteFunc(row.Hidden, func(hw evidence.HWAddr) bool { return findResponder(q, hw) != nil })
 		ev.Queries = append(ev.Queries, row)
+	}
+	if j.QueriesComplete {
+		ev.Series = c.Series(j.Host != nil)
 	}
 	for _, a := range c.announcements.rows {
 		ev.Announcements = append(ev.Announcements, *a)

@@ -21,6 +21,7 @@ type exchangeKey struct {
 // exchange is the latest such request, to which replies are credited.
 type exchange struct {
 	query    *evidence.Query
+	series   *series
 	askerHW  evidence.HWAddr
 	at       time.Time
 	answered []evidence.HWAddr // in the order of their replies
@@ -68,7 +69,7 @@ func (c *Collector) addRequest(p *Packet) {
 		q.View = key.view
 		q.Address = key.address
 	}
-	c.exchanges[key] = &exchange{query: q, askerHW: a.SenderHW, at: p.Time}
+	c.exchanges[key] = &exchange{query: q, series: c.countRequest(key), askerHW: a.SenderHW, at: p.Time}
 	c.targets[a.Target] = true
 	if !a.Sender.IsUnspecified() {
 		q.Requests++
@@ -86,6 +87,7 @@ func (c *Collector) addReply(p *Packet) {
 	if !samePort(a.TargetHW, x.askerHW) && !samePort(p.Dst, x.askerHW) {
 		return // It is for somebody else, who asked without a sender address or with ours.
 	}
+	x.series.addReply(a.SenderHW, p.Time)
 	q := x.query
 	if a.Target.IsUnspecified() {
 		addHidden(q, a.SenderHW)
@@ -114,8 +116,9 @@ func (c *Collector) addReply(p *Packet) {
 
 // addHidden notes a port that answered a request without a sender address.
 func addHidden(q *evidence.Query, hw evidence.HWAddr) {
-	known := findResponder(q, hw) != nil || slices.Contains(q.Hidden, hw)
-	if !known && len(q.Hidden) < maxResponders {
+	if r := findResponder(q, hw); r != nil {
+		r.Defends = true
+	} else if !slices.Contains(q.Hidden, hw) && len(q.Hidden) < maxResponders {
 		q.Hidden = append(q.Hidden, hw)
 	}
 }

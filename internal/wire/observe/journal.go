@@ -22,6 +22,7 @@ type Journal struct {
 	TestsComplete   bool             `json:"tests_complete"`
 	Frames          int              `json:"frames,omitempty"` // how many it saved, which shows an edited file
 	Drops           int              `json:"drops"`
+	Rounds          int              `json:"rounds,omitempty"` // planned requests for each address
 	Labels          []evidence.Label `json:"labels,omitempty"`
 	Untested        []string         `json:"untested,omitempty"`
 	Notes           []string         `json:"notes,omitempty"`

@@ -40,6 +40,7 @@ func (l *Listener) addSIDRRequest(p *Packet) {
 	l.sidrRequests.put(connectionKey{p.IP.Src, p.CM.LocalID}, t)
 	if t != nil && p.CM.ServiceID == wire.ProbeService {
 		t.Method = evidence.MethodRaw
+		t.state.series.markProbe(p)
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 func (l *Listener) Evidence() evidence.Evidence {
 	ev := evidence.Evidence{
 		Coverage:    l.coverage,
+		Series:      l.seriesRows(),
 		Siblings:    l.siblingRows(),
 		Silences:    l.silenceRows(),
 		Vantages:    l.vantageRows(),

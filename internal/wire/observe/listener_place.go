@@ -89,6 +89,7 @@ func (k addressKey) hash() uint32 { return hashAddress(k.address, k.place.number
 // the methods accept that.
 type addressState struct {
 	query         *evidence.Query // nil until a reply is seen
+	series        overheardSeries
 	announcements []*announcement
 	tests         []*overheardTest
 

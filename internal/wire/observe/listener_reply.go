@@ -55,6 +55,7 @@ func (l *Listener) addReply(p *Packet) {
 		}
 	}
 
+	s.series.countReply(p, asked)
 	reply := sampleReply(r)
 	*reply = evidence.Reply{Ref: l.ref(p.Frame), Order: order, Delay: max(0, p.Time.Sub(asked.at))}
 	if asked.broadcast && onlyRequest && hasTime(asked.at) {

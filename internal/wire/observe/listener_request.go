@@ -31,6 +31,8 @@ type request struct {
 	at        time.Time
 	span      *span // nil unless it was captured
 	frame     int   // zero if only the replies were seen
+	// repeats counts the requests before this one that came in quick succession, as a probe's do.
+	repeats int
 
 	seenAt  []*place // at least one
 	replies []requestReply
@@ -116,6 +118,7 @@ func (l *Listener) addRequest(p *Packet) {
 	}
 	if s := l.stateOf(p.ARP.Target); s.resolved() {
 		s.query.Requests++
+		s.series.countRequest(p)
 	}
 }
 
@@ -141,7 +144,12 @@ func (l *Listener) placeRequest(p *Packet) *request {
 	if found {
 		l.retire(key, latest, p.Time)
 	}
+	repeats := 0
+	if found && latest.broadcast && near(p.Time, latest.at, repeatWindow) {
+		repeats = latest.repeats + 1
+	}
 	latest.restart(l.here, a.SenderHW, p.Time)
+	latest.repeats = repeats
 	return latest
 }
 
