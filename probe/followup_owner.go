@@ -7,7 +7,7 @@ var requestQuestion = question{kind: "request", build: func(from *port, to desti
 	return from.broadcastRequest(Ask{Target: to.address, Source: from.sources[to.address]})
 }}
 
-// missingOwnerFollowUp sends rechecks, which resolveStep describes.
+// missingOwnerFollowUp sends rechecks, which describeLoss describes.
 func missingOwnerFollowUp() followUp { return followUp{consider: considerMissingOwner} }
 
 // considerMissingOwner asks again for an address that only a wrong port has answered for. An owner on the

@@ -36,12 +36,13 @@ const (
 	suspectShare = 16
 )
 
-var (
-	describeRechecks = fmt.Sprintf("up to %d more frames per port, to recheck a silence that loss could explain",
-		2*maxRechecks)
-	describeRepeats = fmt.Sprintf("if replies are being lost, each request and question again, up to %d times",
-		loss.MaxTries)
-)
+// describeLoss tells a dry run what any step may send because of loss.
+func describeLoss() []string {
+	return []string{
+		fmt.Sprintf("up to %d more frames per port, to recheck a silence that loss could explain", 2*maxRechecks),
+		fmt.Sprintf("if replies are being lost, each request and question again, up to %d times", loss.MaxTries),
+	}
+}
 
 // seriesFilter picks the series whose request is to be sent again.
 type seriesFilter func(all []evidence.Series) []evidence.Series

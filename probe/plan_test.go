@@ -91,6 +91,7 @@ func TestADryRunListsWhatTheStepsMaySend(t *testing.T) {
 	}
 	for _, c := range cases {
 		got := describeSteps(mustSettings(t, c.cfg))
+		c.want = append(c.want, "to recheck", "being lost")
 		if !slices.EqualFunc(got, c.want, strings.Contains) {
 			t.Errorf("%s: got %q, want %q", c.name, got, c.want)
 		}

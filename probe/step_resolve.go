@@ -12,14 +12,11 @@ const earlyEchoDelay = 200 * time.Millisecond
 // resolveStep broadcasts the planned requests, by ARP or by neighbour discovery, and listens for
 // every port that replies.
 func resolveStep() step {
-	return step{
-		further: []string{describeRechecks, describeRepeats},
-		run: func(ctx context.Context, s *session) error {
-			s.resolution = s.resolve(ctx)
-			s.journal.QueriesComplete = s.resolution == resolutionComplete
-			return nil
-		},
-	}
+	return step{run: func(ctx context.Context, s *session) error {
+		s.resolution = s.resolve(ctx)
+		s.journal.QueriesComplete = s.resolution == resolutionComplete
+		return nil
+	}}
 }
 
 func (s *session) resolve(ctx context.Context) resolution {

@@ -66,5 +66,5 @@ func describeSteps(cfg *settings) []string {
 			lines = append(lines, st.further...)
 		}
 	}
-	return lines
+	return append(lines, describeLoss()...)
 }

@@ -16,6 +16,20 @@ func whyOK(r diagnose.Report) string {
 	return okByConnections(r.Connections) + okByAnswers(countAddresses(r.Answers))
 }
 
+// despiteLoss ends the sentence, or is empty if nothing was lost.
+func despiteLoss(all []diagnose.Loss) string {
+	lost := 0
+	expected := 0
+	for _, l := range all {
+		lost += l.Lost
+		expected += l.Expected
+	}
+	if lost == 0 {
+		return ""
+	}
+	return fmt.Sprintf(". But the network lost %d of %d replies; see the notes", lost, expected)
+}
+
 // okByConnections starts the sentence, or is empty if no connection was established.
 func okByConnections(all []diagnose.Connection) string {
 	established := list.Filter(all, func(c diagnose.Connection) bool { return c.Outcome == diagnose.OutcomeEstablished })

@@ -27,7 +27,7 @@ func HeadlineOf(r diagnose.Report) Headline {
 		h.Summary = firstKind(r, diagnose.SeverityFault) + otherFaults(r.Findings)
 		return h
 	case diagnose.VerdictOK:
-		h.Summary = whyOK(r)
+		h.Summary = whyOK(r) + despiteLoss(r.Loss)
 	default:
 		h.Summary = whyInconclusive(r)
 	}
