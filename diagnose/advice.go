@@ -94,7 +94,7 @@ func fillIn(template finding.Step, subjects, alike []*merged, f *facts.Facts) Ad
 	advice := replaceIn(template,
 		"{addresses}", phrase.Addresses(addresses),
 		"{address}", phrase.AddressOr(addresses[len(addresses)-1], "ADDRESS"),
-		"{ports}", f.PortWords(sortedPorts(ports)...),
+		"{ports}", cmp.Or(f.PortWords(sortedPorts(ports)...), phrase.Addresses(addresses)),
 		"{hosts}", cmp.Or(hosts, template.Unnamed),
 	)
 	switch template.Script {

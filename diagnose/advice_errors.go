@@ -43,6 +43,13 @@ func errorAdvice(found findings, f *facts.Facts) []Advice {
 // stepsForError gives the steps of the error's row, or else the command that tells its causes apart.
 func stepsForError(s evidence.Symptom, misrouted bool, f *facts.Facts) []Advice {
 	row := finding.ShownBy(s.Kind)
+	rebuttal := f.Rebuttal(s)
+	if rebuttal.Fact != "" {
+		return []Advice{{
+			Where: cmp.Or(s.Host, "the host that gave the error"), Commands: []string{rebuttal.Next},
+			Why: "run this to tell the likely causes of its error apart: " + rebuttal.Causes,
+		}}
+	}
 	if row == nil {
 		if misrouted || f.UnknownToItsIBACM(s) || s.Next == "" {
 			return nil

@@ -177,10 +177,16 @@ func sumCoverage(f *facts.Facts, results []rules.Result, fleet *Fleet) Coverage 
 	sum := fleet.counts
 	sum.add(Coverage{Frames: gathered.Frames, ARP: gathered.ARP, ND: gathered.ND, CM: gathered.CM, Drops: gathered.Drops})
 
-	untested := []string{}
+	// The headline gives the first line as the reason why a verdict is open.
+	var doubts, gaps []string
 	for _, result := range results {
-		untested = append(untested, result.Untested...)
+		if result.Doubt {
+			doubts = append(doubts, result.Untested...)
+		} else {
+			gaps = append(gaps, result.Untested...)
+		}
 	}
+	untested := append(append([]string{}, doubts...), gaps...)
 	if gathered.Partial { // The reason why it is partial comes first.
 		untested = slices.Insert(untested, 0, gathered.Untested...)
 	} else {

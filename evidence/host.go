@@ -27,7 +27,32 @@ type Host struct {
 
 	// Source is the file that it came from; empty for this host.
 	Source string `json:"-"`
+	// Shown is zero unless it came from pasted text.
+	Shown Showing `json:"-"`
 }
+
+// Showing is how pasted text shows a host, which tells whether it can be held against another. A text may
+// show one host twice, or hosts of different sites or times.
+type Showing struct {
+	// Writer is equal for the hosts that one person shows. It is never empty for pasted text.
+	Writer string
+	// Period counts the deletions, restarts and moves that the text speaks of before the host's ports.
+	Period int
+	Naming Naming
+	// Replaced means that a later host in the text has the same name, as a restarted pod does, or that
+	// a later command may have taken an address off this one.
+	Replaced bool
+}
+
+// Naming is where a pasted host's name comes from. It is empty for any other host.
+type Naming string
+
+// The namings.
+const (
+	OwnName Naming = "own"   // a prompt, a prefix or ip netns; hosts with different ones are different
+	Alias   Naming = "alias" // ssh, a container's name or a heading; one host may have several
+	Unnamed Naming = "none"  // the text gives none, so it may be a part of any other host
+)
 
 // Extent says which of a Host's lists are whole, so that what they lack does not exist. A list that is
 // not whole may still have entries, and proves nothing by lacking one.

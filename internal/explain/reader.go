@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"fmt"
 	"strings"
 
 	"github.com/arpflux/arpflux/evidence"
@@ -122,6 +123,13 @@ func (r *reader) sightings() []sighting {
 func (r *reader) Evidence() evidence.Evidence {
 	var ev evidence.Evidence
 	for _, s := range r.sightings() {
+		if s.ID == "flushed" {
+			ev.Coverage.Unused = append(ev.Coverage.Unused, evidence.Unused{
+				Question: fmt.Sprintf("why work requests were flushed (line %d): that follows a disconnect, "+
+					"or an earlier error, which the whole logs of both ends would show", s.line),
+				Ref: evidence.Ref{Source: r.source, Line: s.line},
+			})
+		}
 		if s.Harmless {
 			continue
 		}

@@ -239,8 +239,8 @@ var causes = []Row{
 		State:  "routed through a port with no RDMA device",
 		Impact: "Ping follows the route and works. RDMA CM finds no device on it, and fails to resolve the address.",
 		Meaning: "The local route to an RDMA peer leaves by a port with no RDMA device. Applications see ADDR_ERROR " +
-			"-19. No ARP setting cures it. It is a warning if the host has no RDMA port in that subnet, or if the " +
-			"route shown after the error is right.",
+			"-19. No ARP setting cures it. It is a warning if the host has no RDMA port in that subnet. The " +
+			"error alone does not show it where the route's port is seen to have an RDMA device.",
 		Causes: []string{
 			"An Ethernet port and an RDMA port share a subnet, and the Ethernet route comes first.",
 			"The RDMA port has no address or route for that subnet.",

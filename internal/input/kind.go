@@ -11,6 +11,7 @@ import (
 	"github.com/arpflux/arpflux/evidence"
 	"github.com/arpflux/arpflux/internal/explain"
 	"github.com/arpflux/arpflux/internal/input/paste"
+	"github.com/arpflux/arpflux/internal/input/paste/failure"
 	"github.com/arpflux/arpflux/internal/input/paste/traffic"
 	"github.com/arpflux/arpflux/internal/input/snapshot"
 	"github.com/arpflux/arpflux/internal/input/stream"
@@ -131,7 +132,7 @@ func (g *gathering) readPaste(ctx context.Context, src *source, r io.Reader, siz
 		return fmt.Errorf("cannot read %q: %w", name, err)
 	}
 	thread, err := paste.ReadThread(ctx, name, r,
-		traffic.NewTcpdump(name), traffic.NewScans(name), explain.NewReader(name))
+		traffic.NewTcpdump(name), traffic.NewScans(name), explain.NewReader(name), failure.NewReader(name))
 	if err != nil {
 		return fmt.Errorf("cannot read %q: %w", name, err)
 	}

@@ -8,7 +8,8 @@ import (
 )
 
 // reportErrors reports a finding for each error that shows the ID. It starts each with the error's own address,
-// host and words, and leaves the rest to complete. No error proves flux by itself.
+// host and words, and leaves the rest to complete. No error proves flux by itself, and none shows a
+// finding that other facts contradict.
 func (r *Result) reportErrors(
 	f *facts.Facts, id finding.ID, complete func(found *finding.Finding, s evidence.Symptom),
 ) {
@@ -16,7 +17,7 @@ func (r *Result) reportErrors(
 	named := f.SymptomAddresses(kind)
 	var retold []*finding.Finding
 	for _, s := range f.Evidence.Symptoms {
-		if s.Kind != kind {
+		if s.Kind != kind || f.Rebuttal(s).Fact != "" {
 			continue
 		}
 		found := &finding.Finding{

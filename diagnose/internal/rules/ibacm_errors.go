@@ -24,7 +24,12 @@ func ibacmErrors(f *facts.Facts) (r Result) {
 			found.Host = cmp.Or(found.Host, holder.Host.Name)
 			endpoints := holder.Host.Endpoints
 			isSource := func(e evidence.Endpoint) bool { return e.Name == s.Address.String() }
-			if len(endpoints) > 0 && !slices.ContainsFunc(endpoints, isSource) {
+			listed := slices.IndexFunc(endpoints, isSource)
+			switch {
+			case listed >= 0:
+				found.Evidence = append(found.Evidence, "its ibacm_addr.cfg"+phrase.Line(endpoints[listed].Line)+
+					" does list the address, so ibacm was started before that line, or its device or port is wrong")
+			case len(endpoints) > 0:
 				found.Evidence = append(found.Evidence,
 					"its ibacm_addr.cfg"+phrase.Line(endpoints[0].Line)+" does not list the address")
 			}

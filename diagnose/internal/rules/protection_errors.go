@@ -13,11 +13,15 @@ func init() { register("protection errors", rankErrors+30, protectionErrors) }
 // protectionErrors reports completions that failed on a local memory key, and says how far the hosts bear
 // out memory on the wrong device.
 func protectionErrors(f *facts.Facts) (r Result) {
-	hasTwoDevices := func(h *facts.Host) bool { return len(h.RDMA) > 1 || len(h.Predictions()) > 1 }
-	r.reportErrors(f, finding.LocalProtectionError, func(found *finding.Finding, _ evidence.Symptom) {
-		cause := "the memory may be registered on another device than the connection's, but no host is shown with two. " +
-			"A wrong length or access right, or GPU memory that the adapter cannot reach, gives the same error"
-		if slices.ContainsFunc(f.Hosts.All, hasTwoDevices) {
+	r.reportErrors(f, finding.LocalProtectionError, func(found *finding.Finding, s evidence.Symptom) {
+		hosts := f.Hosts.All
+		if h := f.Hosts.Named(s.Host); h != nil {
+			hosts = []*facts.Host{h}
+		}
+		cause := "the memory may be registered on another device than the connection's, " +
+			"but its host is not shown with two. A wrong length or access right, " +
+			"or GPU memory that the adapter cannot reach, gives the same error"
+		if slices.ContainsFunc(hosts, mayHaveTwoDevices) {
 			cause = "the memory was probably registered on another device than the connection's: " +
 				"between two ports of one host, a connection with no source address takes the destination's device"
 		}
@@ -25,4 +29,12 @@ func protectionErrors(f *facts.Facts) (r Result) {
 		found.Evidence = append(found.Evidence, cause+". That is not ARP flux, and no ARP setting cures it")
 	})
 	return r
+}
+
+// mayHaveTwoDevices goes by a host's addresses only where no RDMA tool lists its devices.
+func mayHaveTwoDevices(h *facts.Host) bool {
+	if len(h.RDMA) > 0 {
+		return len(h.RDMA) > 1
+	}
+	return len(h.Predictions()) > 1
 }

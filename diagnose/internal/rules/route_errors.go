@@ -19,15 +19,9 @@ func routeErrors(f *facts.Facts) (r Result) {
 		found.Evidence = append(found.Evidence, proof...)
 		peer := peerWords(s)
 		switch {
-		case way.Port == "" || (way.RDMA && !way.Sure):
+		case way.Port == "" || way.RDMA: // That way is of a host which may not be the one that gave the error.
 			found.Summary = "the route to " + peer + " probably leaves by a port with no RDMA device"
-		case way.RDMA:
-			r.Doubt = true
-			found.Severity = finding.Warning
-			found.Summary = fmt.Sprintf("RDMA CM found no device for %s, "+
-				"though the route that is shown leaves by %s, an RDMA port", peer, way.Port)
-			found.Evidence = append(found.Evidence,
-				"if that was so when the error came, look for a missing GID or driver instead")
+			found.Evidence = found.Evidence[:1]
 		case way.Sure:
 			found.Summary = fmt.Sprintf("the route to %s leaves by %s, which has no RDMA device", peer, way.Port)
 		default:

@@ -13,8 +13,8 @@ import (
 func init() { register("shared addresses", rankTables+50, sharedAddresses) }
 
 // sharedAddresses predicts duplicates from the snapshots of several hosts. Many hosts have one address on
-// a private bridge, so only a subnet in which other addresses differ counts. Pasted text does not count:
-// it may show one host twice, or two clusters.
+// a private bridge, so only a subnet in which other addresses differ counts. Pasted text may show one
+// host twice, or two clusters, and is left to pastedDuplicates.
 func sharedAddresses(f *facts.Facts) (r Result) {
 	var repeated []subnetMember
 	sharedSubnets := map[netip.Prefix]bool{}

@@ -37,8 +37,8 @@ func TestWhatErrorsMean(t *testing.T) {
 		{
 			name:  "and is right",
 			text:  ping + noDevice + "b# " + client(mask24) + fmt.Sprintf(asked, "ib0"),
-			must:  "non-rdma-route",
-			says:  "missing GID or driver",
+			never: "non-rdma-route",
+			says:  "leaves by ib0, which has an RDMA device",
 			omits: "has no RDMA device\n",
 		},
 		{
@@ -76,7 +76,7 @@ func TestWhatErrorsMean(t *testing.T) {
 			never: "arp-flux",
 			says:  "possible but unproven",
 		},
-		{name: "one device", text: dump, must: "local-protection-error", says: "no host is shown with two"},
+		{name: "one device", text: dump, must: "local-protection-error", says: "not shown with two"},
 		{
 			name:  "two devices",
 			text:  twoPorts + dump,

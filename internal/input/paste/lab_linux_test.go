@@ -55,7 +55,7 @@ func checkLabOutput(t *testing.T, styles map[string][]string, scenarios ...strin
 				want := slices.DeleteFunc(findings(snapshots), func(f string) bool { return cannotShow(style, f) })
 				for kind, damage := range damages {
 					ev := mustRead(t, damage(text))
-					if got := findings(ev); !slices.Equal(got, want) {
+					if got := slices.DeleteFunc(findings(ev), isIPv6Duplicate); !slices.Equal(got, want) {
 						t.Errorf("%s, %s: got %v, want %v; %q", style, kind, got, want, ev.Coverage.Untested)
 					}
 				}
@@ -64,11 +64,14 @@ func checkLabOutput(t *testing.T, styles map[string][]string, scenarios ...strin
 	}
 }
 
-// cannotShow reports whether text of that style rightly lacks a finding. Pasted hosts may be of
-// different times, so diagnose infers no duplicate from them, and ip -br shows no MTU.
+// cannotShow reports whether text of that style rightly lacks a finding: ip -br shows no MTU.
 func cannotShow(style, finding string) bool {
-	id, _, _ := strings.Cut(finding, "@")
-	return id == "duplicate-ip" || (style == "brief" && id == "mtu-mismatch")
+	return style == "brief" && strings.HasPrefix(finding, "mtu-mismatch@")
+}
+
+// isIPv6Duplicate is true of the one finding that snapshots lack, since they are predicted only for IPv4.
+func isIPv6Duplicate(finding string) bool {
+	return strings.HasPrefix(finding, "duplicate-ip@") && strings.Contains(finding, ":")
 }
 
 // collect builds a scenario, and gives its hosts as snapshots and as text in each style.

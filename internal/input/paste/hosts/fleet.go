@@ -187,6 +187,7 @@ func (f *fleet) enterPost(l *listing.Listing) {
 
 // index records that the listing is of the machine, so that later ones can find it.
 func (f *fleet) index(m *machine, c candidate) {
+	m.recordOrigin(c.Listing)
 	m.kinds[c.Kind] = true
 	m.lastLine = c.Last
 	f.post.current = m

@@ -115,7 +115,7 @@ func (f *fleet) apply(m *machine, l *listing.Listing) {
 
 // host gives the machine's state as evidence. Later steps build on the ports that earlier ones give.
 func (f *fleet) host(m *machine, name string) evidence.Host {
-	h := evidence.Host{Name: name, Source: f.source}
+	h := evidence.Host{Name: name, Source: f.source, Shown: f.showing(m)}
 	m.fillPorts(&h)
 	m.fillSettings(&h)
 	f.fillRoutes(m, &h)

@@ -18,6 +18,8 @@ type machine struct {
 	doubted   bool         // it may be one of the others
 
 	kinds       map[listing.Kind]bool // of its listings
+	origin      listing.Origin        // of its latest listing of ports, or else of its first listing
+	outdated    bool                  // a command since then may have taken an address off it
 	lastLine    int                   // of its latest listing
 	firstChange change                // zero if there is none
 	commands    map[string]bool       // those in the text that changed it

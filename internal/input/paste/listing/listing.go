@@ -74,6 +74,10 @@ type Origin struct {
 	// Certain means that the listing is the very output that the prompt, prefix or header stands
 	// for, and does not merely come after it.
 	Certain bool
+	// Aliased means that Hosts has the name that ssh or a container tool was given. The same network
+	// namespace may be reached by others.
+	Aliased bool
+	Period  int // how many deletions, restarts and moves the text has spoken of
 
 	// Label comes from a heading, such as "server". It is empty if there is none.
 	Label           string

@@ -20,6 +20,9 @@ var (
 	advice = line.Pattern(`(?i)\b(?:try|tried|trying|set|setting|add|added|adding|put|should|could|would|need|needs` +
 		`|must|use|suggest\w*|recommend\w*|apply|fix|cures?|solves?|solution|defaults? (?:is|are)|workaround` +
 		`|example|e\.g|says?|if|expected)\b`)
+	// turnover shows that an address may have gone from one host to another.
+	turnover = line.Pattern(`(?i)\b(?:re-?(?:start|creat|deploy|schedul|install|boot)|delet|replac|migrat|evict` +
+		`|fail(?:ed|s)?[ -]?over|moved)`)
 	// settingsFile shows that what follows may be the content of a file.
 	settingsFile = line.Pattern(`(?i)sysctl\.d|\.conf\b|/etc/|\b(?:files?|persist\w*|playbook|template)\b`)
 )
@@ -45,11 +48,14 @@ func (p *recentProse) ends() []string {
 	return ends
 }
 
-// weighAdvice records whether the latest prose makes what follows less than a host's state.
+// weighAdvice records whether the latest prose makes what follows less than a host's state, or a later one.
 func (t *terminal) weighAdvice() {
 	ends := t.prose.ends()
 	t.origin.Proposed = slices.ContainsFunc(ends, advice().MatchString)
 	t.origin.OfFile = slices.ContainsFunc(ends, settingsFile().MatchString)
+	if slices.ContainsFunc(ends, turnover().MatchString) {
+		t.scanner.period++
+	}
 }
 
 // maxHeading is the length from which a line is no heading, unless it ends in a colon.

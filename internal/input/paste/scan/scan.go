@@ -35,6 +35,7 @@ type Scanner struct {
 
 	inProse  *terminal       // the one whose prose the row before was; nil after any other row
 	prompted map[string]bool // the hosts that prompts have named
+	period   int             // for listing.Origin
 	above    rowSize         // of the row before
 	words    []string        // of the current row; kept to spare an allocation
 }

@@ -85,6 +85,7 @@ func (t *terminal) record(l *listing.Listing, number int) *listing.Listing {
 	l.First = number
 	l.Last = number
 	l.Origin = t.origin
+	l.Period = s.period
 	l.Post = s.thread.post
 	l.Author = s.thread.writer()
 	l.Quoted = s.thread.quoting()
@@ -120,6 +121,9 @@ func (t *terminal) prompt(p shell.Prompt, r line.Row) {
 	}
 	t.setCommand(p.Command, r.Number)
 	t.setHost(p.Host)
+	if t.typed.MayFreeAddress() {
+		t.scanner.period++
+	}
 	t.recordChanges()
 }
 
@@ -156,6 +160,7 @@ func (t *terminal) setHost(host string) {
 
 	t.host = host
 	t.origin.Certain = host != ""
+	t.origin.Aliased = typed.Remote != "" || typed.InContainer
 	t.origin.Hosts = nil
 	switch {
 	case host != "":

@@ -14,10 +14,11 @@ const maxCommands = 32 // on one line
 
 // CommandLine is all that was typed at one prompt. The zero value stands for nothing.
 type CommandLine struct {
-	Commands  []*listing.Command
-	Remote    string // the host that ssh ran it on; empty if none
-	Namespace string // the network namespace or container that it ran in; empty if none
-	Heredoc   string // the word that ends the here-document that follows; empty if none does
+	Commands    []*listing.Command
+	Remote      string // the host that ssh ran it on; empty if none
+	Namespace   string // the network namespace or container that it ran in; empty if none
+	InContainer bool   // that may share its host's network
+	Heredoc     string // the word that ends the here-document that follows; empty if none does
 
 	// A command that runs on many hosts marks their output in one of these ways.
 	Prefixes bool // each line has its host in front
@@ -55,7 +56,7 @@ func ParseCommandLine(text string) CommandLine {
 var (
 	// runners run the rest of their arguments on the same host.
 	runners        = word.NewSet(`sudo doas su do then time sh bash env busybox`)
-	containerTools = word.NewSet(`kubectl oc docker podman`)
+	containerTools = word.NewSet(`kubectl k oc docker podman nerdctl crictl lxc incus`)
 	parallelShells = word.NewSet(`pdsh clush srun ansible pssh parallel-ssh`)
 )
 
@@ -76,12 +77,15 @@ func (cl *CommandLine) unwrap(w []string) []string {
 		case name == "ip" && len(w) > 3 && (w[1] == "-n" || w[1] == "-netns"):
 			cl.Namespace = w[2]
 			w = append([]string{"ip"}, w[3:]...)
-		case containerTools.Has(name) && slices.Contains(w, "exec"):
-			cl.Namespace, w = firstOperand(w[slices.Index(w, "exec")+1:], "ncue")
+		case containerTools.Has(name) && slices.ContainsFunc(w, entersContainer):
+			cl.InContainer = true
+			cl.Namespace, w = firstOperand(w[slices.IndexFunc(w, entersContainer)+1:], "ncuew")
+			cl.Namespace = strings.TrimPrefix(cl.Namespace, "pod/")
 			_, w = cutAtProgram(w, 0)
 		case name == "nsenter":
 			var own []string
 			own, w = cutAtProgram(w, 1)
+			cl.InContainer = true
 			cl.Namespace = strings.Join(own, " ")
 		case parallelShells.Has(name):
 			var own []string
@@ -95,6 +99,22 @@ func (cl *CommandLine) unwrap(w []string) []string {
 	return nil
 }
 
+func entersContainer(verb string) bool {
+	return verb == "exec" || verb == "rsh"
+}
+
+// retiringWords are those of the commands after which an address may be free for another host.
+var retiringWords = word.NewSet(`delete del rm rmp stop stopp kill restart rollout scale drain flush down ifdown
+	move reboot`)
+
+// MayFreeAddress reports whether one of the commands may end a container, or take an address off a port.
+func (cl *CommandLine) MayFreeAddress() bool {
+	return slices.ContainsFunc(cl.Commands, func(c *listing.Command) bool {
+		isUnrelated := c.Kind == listing.Neighbors || c.Kind == listing.Routes || c.Words[0] == "rm"
+		return !isUnrelated && slices.ContainsFunc(c.Words, retiringWords.Has)
+	})
+}
+
 // isVariable reports whether a word sets a variable for the program that follows, as LANG=C does.
 func isVariable(s string) bool {
 	name, _, assigns := strings.Cut(s, "=")
@@ -106,13 +126,16 @@ func isGatherOption(arg string) bool {
 	return isOption(arg) && len(arg) < 5 && strings.ContainsAny(arg, "bB") && !strings.Contains(arg, "L")
 }
 
+// valuedOptions are the long options of container tools that take a value.
+var valuedOptions = word.NewSet(`--namespace --container --context --kubeconfig --user --env --workdir`)
+
 // firstOperand skips options, of which those whose letters are in valued take a value.
 func firstOperand(args []string, valued string) (operand string, rest []string) {
 	for i := 0; i < len(args); i++ {
 		if !isOption(args[i]) {
 			return args[i], args[i+1:]
 		}
-		if len(args[i]) == 2 && strings.Contains(valued, args[i][1:]) {
+		if (len(args[i]) == 2 && strings.Contains(valued, args[i][1:])) || valuedOptions.Has(args[i]) {
 			i++
 		}
 	}
