@@ -31,6 +31,8 @@ func considerRawCM(r *review, c *candidate) {
 		r.ask(cmQuestion, c.destination, r.s.cfg.tries)
 	case r.withoutRoCE[c.hw] || r.routers[c.hw]:
 		r.ask(cmQuestion, c.destination, 1) // It is only rate-limiting its ICMP errors.
+	case !c.hidden && len(c.query.Responders) == 1 && r.s.neighbors.cachesAnother(c.destination, c.from):
+		r.insist(cmQuestion, c.destination) // Only its answer proves the entry wrong.
 	default:
 		r.ask(cmQuestion, c.destination, r.s.cfg.Rounds)
 	}

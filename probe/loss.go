@@ -73,12 +73,16 @@ func (s *session) requestOf(series evidence.Series) (*port, frame) {
 
 // recheck spends the start of a window on the requests that the filter picks. A port with too many of
 // them sends none, so a probe of a sparse range is not multiplied.
-func (s *session) recheck(ctx context.Context, window time.Duration, doubtful seriesFilter) {
-	ctx, cancel := context.WithTimeout(ctx, min(recheckSpan, window/2))
-	defer cancel()
+//
+// It counts the time that it plans to take and not the clock's, since a busy machine must not cost it any
+// tries. It returns the end of the window, which is later than planned only if it was held up.
+func (s *session) recheck(ctx context.Context, window time.Duration, doubtful seriesFilter) (end time.Time) {
+	end = time.Now().Add(window)
+	left := min(recheckSpan, window/2)
 	sent := map[*port]int{}
-	for gap := repeatGap; listenFor(ctx, gap); gap = recheckGap {
+	for gap := repeatGap; gap < left && listenFor(ctx, gap); gap = recheckGap {
 		due := batch{}
+		most := 0
 		for _, series := range doubtful(s.series()) {
 			due.add(s.requestOf(series))
 		}
@@ -87,16 +91,21 @@ func (s *session) recheck(ctx context.Context, window time.Duration, doubtful se
 			if sent[p] > maxRechecks {
 				delete(due, p)
 			}
+			most = max(most, len(due[p]))
 		}
-		if len(due) == 0 {
-			return
+		left -= gap + time.Duration(most)*s.cfg.interval
+		if len(due) == 0 || left < 0 {
+			break
 		}
 		s.send(ctx, due)
+		heldUp := time.Until(end) < window/2
+		end = later(end, time.Now().Add(window/2))
 		// The default window outlasts the replies to rechecks too.
-		if window < DefaultWindow && s.neighbors.cachesAny(due) {
+		if (window < DefaultWindow || heldUp) && s.neighbors.cachesAny(due) {
 			s.lastRequest = s.recorder.lastSentAt()
 		}
 	}
+	return end
 }
 
 // doubtfulRequests picks the addresses that no port has heard a reply for, whose cable may be the only bad

@@ -251,3 +251,50 @@ func TestTheKernelAsksAgainUnderLoss(t *testing.T) {
 		}
 	})
 }
+
+// ownerOfB is a peer at which portB answers for addrB, and portA for the rest. It is deaf to what lost picks.
+func ownerOfB(lost func(sentFrame) bool) peer {
+	return func(frame []byte) [][]byte {
+		f := readSent(frame)
+		isForB := f.isCMForB() || (f.isARP && f.arp.Target == addrB)
+		switch {
+		case !isForB:
+			return healthyHost(frame)
+		case lost(f):
+			return nil
+		}
+		return [][]byte{f.answer(portB)}
+	}
+}
+
+func TestABusyMachineCostsNoRechecks(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		requests := 0
+		link := newFakeLink(ownerOfB(func(sentFrame) bool {
+			requests++
+			if requests == DefaultRounds+1 {
+				time.Sleep(2 * DefaultWindow)
+			}
+			return requests < sampleTries
+		}))
+		if r := (fakeProbe{link: link}).judge(t.Context(), t); summary(r) != "ok" {
+			t.Errorf("got %s", summary(r))
+		}
+	})
+}
+
+func TestLostCMQuestionsDoNotHideAWrongEntry(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		questions := 0
+		link := newFakeLink(ownerOfB(func(f sentFrame) bool {
+			if f.isCM {
+				questions++
+			}
+			return f.isCM && questions < sampleTries
+		}))
+		r := fakeProbe{link: link, netlink: caching(portA, portA)}.judge(t.Context(), t)
+		if summary(r) != "fault wrong-neighbor" {
+			t.Errorf("got %s", summary(r))
+		}
+	})
+}

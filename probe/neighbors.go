@@ -260,6 +260,12 @@ func (g *neighborGuard) cachedTargets() []observe.Entry {
 	return entries
 }
 
+// cachesAnother reports whether a local port had an entry for the address that held a different remote port.
+func (g *neighborGuard) cachesAnother(to destination, from *port) bool {
+	cached := g.before[neighborKey{from.index, to.address}].HWAddr
+	return !cached.IsZero() && cached.Port() != to.hw.Port()
+}
+
 // cachesAny reports whether this host had an entry for an address that the frames ask for.
 func (g *neighborGuard) cachesAny(b batch) bool {
 	for _, frames := range b {

@@ -69,8 +69,7 @@ func (s *session) sendRounds(ctx context.Context, requests batch) bool {
 // listenForReplies reports whether it listened for the whole window. In the second half only a
 // proxy has yet to reply, so it spends that time on the echoes that are already called for.
 func (s *session) listenForReplies(ctx context.Context, window time.Duration) bool {
-	end := time.Now().Add(window)
-	s.recheck(ctx, window, s.doubtfulRequests)
+	end := s.recheck(ctx, window, s.doubtfulRequests)
 	if window/2 < earlyEchoDelay {
 		return listenFor(ctx, time.Until(end))
 	}

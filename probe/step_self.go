@@ -103,8 +103,7 @@ func (s *session) askAndListen(ctx context.Context, requests batch, window time.
 	if len(requests) == 0 {
 		return true
 	}
-	end := time.Now().Add(window)
-	s.recheck(ctx, window, doubtful)
+	end := s.recheck(ctx, window, doubtful)
 	return listenFor(ctx, time.Until(end))
 }
 
