@@ -35,11 +35,13 @@ type subject struct {
 	host, options, target string
 }
 
+// failure is the latest one of a subject.
 type failure struct {
 	subject
 	evidence.Unused
 }
 
+// reader keeps the failures of one text.
 type reader struct {
 	source   string
 	target   string // of the latest ping; empty if unknown

@@ -41,6 +41,8 @@ type Parser struct {
 	pending pendingLine
 	json    *jsonDocument // nil unless one has begun
 	keys    []string      // the settings whose bare values the command is yet to print
+	// readsAfterFile means that the last of several commands prints settings, so a file's may not be all.
+	readsAfterFile bool
 }
 
 // pendingLine is the latest line, which is not read until the next row shows that it is whole.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/arpflux/arpflux/evidence"
 	"github.com/arpflux/arpflux/internal/input/paste/line"
@@ -138,7 +139,7 @@ func readSetting(p *Parser, w []string) bool {
 
 	// A file may set a key twice, and so may a command that loads files.
 	key := s.File + port + " " + string(name)
-	if c := p.Listing.CommandOrZero(); p.seen[key] && !c.Changes && c.File == "" {
+	if c := p.Listing.CommandOrZero(); p.seen[key] && !c.Changes && (c.File == "" || p.readsAfterFile) {
 		p.restart()
 	}
 	p.seen[key] = true
@@ -150,6 +151,7 @@ func readSetting(p *Parser, w []string) bool {
 // only the command can name. If several commands print, a bare number means nothing.
 func (p *Parser) ExpectOutputOf(commands []*listing.Command) {
 	p.keys = nil
+	p.readsAfterFile = len(commands) > 1 && commands[len(commands)-1].Kind == listing.Settings
 	printing := list.Filter(commands, func(c *listing.Command) bool { return !c.Quiet })
 	if len(printing) == 1 && !slices.ContainsFunc(commands, printsValue) {
 		p.keys = printedKeys(printing[0])
@@ -177,6 +179,28 @@ func printedKeys(c *listing.Command) []string {
 		}
 	}
 	return keys
+}
+
+// MayPrint reports whether a command that reads running values asks for the setting, by its keys and by
+// the words that it gives to grep.
+func MayPrint(c *listing.Command, s listing.Setting) bool {
+	own, pipeline, _ := strings.Cut(strings.Join(c.Words, " "), " | ")
+	namesKeys := false
+	for _, arg := range strings.Fields(own) {
+		key, _ := KeyIn(arg)
+		if !slices.Contains(recordedSettings, key.Name) {
+			continue
+		}
+		if key.Name == s.Name && (key.Port == s.Port || strings.ContainsAny(key.Port, expansions)) {
+			return true
+		}
+		namesKeys = true
+	}
+	isGap := func(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) }
+	isInKey := func(part string) bool {
+		return len(part) > 2 && strings.Contains(dottedKey+s.Port+"."+string(s.Name), part)
+	}
+	return !namesKeys && (!c.Filtered || slices.ContainsFunc(strings.FieldsFunc(pipeline, isGap), isInKey))
 }
 
 // readBareValue reports whether the row is the value of the next key that the command named.

@@ -27,7 +27,15 @@ func (r *run) keepsSettings(l *listing.Listing) bool {
 		// sysctl may print a line back although it was refused.
 		l.Settings = slices.DeleteFunc(l.Settings, r.refuses)
 	}
+	if l.Command != nil && !l.Changes() && slices.ContainsFunc(r.commands, printsText) {
+		// The lines of a file may follow with nothing between.
+		l.Settings = list.Filter(l.Settings, func(s listing.Setting) bool { return format.MayPrint(l.Command, s) })
+	}
 	return r.showsRunningValues(l)
+}
+
+func printsText(c *listing.Command) bool {
+	return (c.File != "" || c.Copies) && !c.Quiet
 }
 
 func (r *run) refuses(s listing.Setting) bool {
@@ -36,8 +44,8 @@ func (r *run) refuses(s listing.Setting) bool {
 
 // hasFailed reports whether the command did nothing at all, unless its output shows otherwise.
 func (r *run) hasFailed(c *listing.Command) bool {
-	stoppedAtPassword := r.askedPassword && !(c.Quiet && r.finished)
-	return r.failed || stoppedAtPassword
+	stoppedAtPassword := r.askedPassword && (!c.Quiet || !r.finished)
+	return r.failed || stoppedAtPassword || (r.printedOther && !c.Quiet)
 }
 
 // effectOf is for a setting that the command was given.
@@ -79,7 +87,9 @@ func (r *run) showsRunningValues(l *listing.Listing) bool {
 		return true
 	case l.OfFile && !l.Certain:
 		return false
-	case r.doubtful, l.Proposed && !l.Certain:
+	case r.doubtful:
+		return zeros > 3 && zeros*2 > len(l.Settings)
+	case l.Proposed && !l.Certain:
 		return zeros > 3 && zeros*2 >= len(l.Settings)
 	}
 	return true

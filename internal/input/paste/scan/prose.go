@@ -79,7 +79,7 @@ func (t *terminal) readProse(r line.Row, w []string) {
 	t.origin.Certain = false
 	t.origin.AfterProse = true
 	t.typed.Commands = nil
-	t.run = nil
+	t.endRun(r.Number)
 	t.parser.ExpectOutputOf(nil)
 	t.prose.add(r.Text)
 	t.scanner.inProse = t

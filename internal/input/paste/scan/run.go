@@ -28,6 +28,7 @@ type run struct {
 	refused       map[format.Key]bool // those that an error message names
 	failed        bool                // an error message names none
 	askedPassword bool
+	printedOther  bool // the line after the command is none that we know
 	finished      bool // a prompt follows it
 }
 
@@ -37,6 +38,14 @@ func (t *terminal) currentRun() *run {
 		t.run = &run{commands: t.typed.Commands, doubtful: t.doubtful, refused: map[format.Key]bool{}}
 	}
 	return t.run
+}
+
+// endRun is called for prose at that line.
+func (t *terminal) endRun(number int) {
+	if t.run != nil {
+		t.run.printedOther = number == t.commandNumber+1
+		t.run = nil
+	}
 }
 
 // isDoubtful reports whether commands were typed, and none of them lists anything that a host has.
@@ -78,8 +87,9 @@ func (t *terminal) recordWrite(c *listing.Command) {
 	}
 	// Where no prompt names a host, a command that follows output with no prose between was run there.
 	goesOn := len(s.prompted) == 0 && len(s.listings) > 0 && !t.origin.AfterProse
+	isPipedAway := slices.Contains(c.Words, "ssh")
 	switch {
-	case t.origin.Hosts != nil || goesOn:
+	case (t.origin.Hosts != nil || goesOn) && !isPipedAway:
 		run := t.currentRun()
 		write := t.record(&listing.Listing{Kind: listing.Settings, Command: c, Settings: typed, Typed: true}, number)
 		run.writes = append(run.writes, write)

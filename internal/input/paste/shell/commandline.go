@@ -35,11 +35,15 @@ var (
 // ParseCommandLine reads as much of the shell's syntax as tells whose output follows, and what it lists.
 func ParseCommandLine(text string) CommandLine {
 	var cl CommandLine
+	text = expandLoop(text)
 	for part := range strings.SplitSeq(separators.Replace(text), ";") {
 		w := cl.unwrap(strings.Fields(part))
 		if len(w) > 0 && len(cl.Commands) < maxCommands {
 			cl.Commands = append(cl.Commands, parseCommand(w))
 		}
+	}
+	for _, c := range cl.Commands[:max(0, len(cl.Commands)-1)] {
+		c.Quiet = c.Quiet || editors.Has(c.Words[0]) // What follows is the output of the later commands.
 	}
 	if strings.Contains(text, "<<") {
 		cl.Heredoc = word.At(heredoc().FindStringSubmatch(text), 1)

@@ -5,11 +5,30 @@ import (
 	"strings"
 
 	"github.com/arpflux/arpflux/internal/input/paste/format"
+	"github.com/arpflux/arpflux/internal/input/paste/line"
 	"github.com/arpflux/arpflux/internal/input/paste/listing"
 	"github.com/arpflux/arpflux/internal/input/paste/word"
 )
 
 // The functions in this file read the commands that may write a setting, to the kernel or to a file.
+
+var (
+	editors = word.NewSet(`vi vim nano emacs`)
+	// procLoop is "for f in /proc/sys/net/ipv4/conf/*/arp_ignore;".
+	procLoop = line.Pattern(`\bfor (\w+) in (/proc/sys/[^\s;]{1,80}) ?;`)
+)
+
+// expandLoop puts the path of a loop over /proc/sys in place of its variable.
+func expandLoop(text string) string {
+	if !strings.Contains(text, " in /proc/sys/") {
+		return text
+	}
+	m := procLoop().FindStringSubmatch(text)
+	if m == nil {
+		return text
+	}
+	return strings.NewReplacer("${"+m[1]+"}", m[2], "$"+m[1], m[2]).Replace(text)
+}
 
 // parseSysctl takes the arguments of sysctl, without any pipeline.
 func parseSysctl(c *listing.Command, args []string) {
