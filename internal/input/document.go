@@ -78,6 +78,8 @@ func (g *gathering) awaitOldest() {
 		g.addFailure(result.err)
 		if len(result.nodes) == 0 {
 			result.src.failed = true
+		} else {
+			result.src.noteUndecoded(result.nodes[0])
 		}
 	}
 	for _, doc := range result.documents {

@@ -49,7 +49,7 @@ func TestEachWayOfCollecting(t *testing.T) {
 		want: flux + " missing[gpu20] of gpu[01-15]",
 	}, {
 		name:  "srun",
-		stdin: interleave("%2d: ", snapshots) + "srun: error: gpu16: task 16: Exited with exit code 127\n",
+		stdin: interleave("%2d: ", snapshots) + "srun: error: gpu16: task 0: Exited with exit code 127\n",
 		want:  flux + " missing[gpu16] of gpu[01-15]",
 	}, {
 		name:  "clush -b",
@@ -190,6 +190,8 @@ func FuzzInput(f *testing.F) {
 	f.Add(probe)
 	f.Add(interleave("n%d: ", outputs{1: probe, 2: probe}) + "clush: n3: exited with exit code 255\n")
 	f.Add("--------\nn[1-2] (2)\n--------\nFAULT wrong-neighbor silent-port warning:wrong-egress\n")
+	f.Add(readFile(f, realAnsible+"log-path.txt"))
+	f.Add(prefixed("10:11:12 ", adHoc("n1", 1, probe)+adHocUnreachable("n2")))
 	f.Fuzz(func(t *testing.T, text string) {
 		r, err := analyze(t, text, []string{"-"}, nil)
 		if err != nil {

@@ -8,6 +8,7 @@
 //	captures.go  captures wait until all are known, and are then read in order of time
 //	document.go  JSON documents are decoded side by side, each by its kind (snapshot.go, report.go)
 //	nodes.go     the output of many nodes is parted by package stream
+//	ansible.go   Ansible's results are parted by package ansible, and its hosts are accounted for
 //	names.go     nodes that share a name are told apart
 //	rollcall.go  nodes whose files gave nothing are listed as missing
 //

@@ -2,6 +2,7 @@ package input
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -10,8 +11,10 @@ import (
 	"github.com/arpflux/arpflux/capture"
 	"github.com/arpflux/arpflux/evidence"
 	"github.com/arpflux/arpflux/internal/explain"
+	"github.com/arpflux/arpflux/internal/input/ansible"
 	"github.com/arpflux/arpflux/internal/input/paste"
 	"github.com/arpflux/arpflux/internal/input/paste/failure"
+	"github.com/arpflux/arpflux/internal/input/paste/line"
 	"github.com/arpflux/arpflux/internal/input/paste/traffic"
 	"github.com/arpflux/arpflux/internal/input/snapshot"
 	"github.com/arpflux/arpflux/internal/input/stream"
@@ -91,6 +94,10 @@ func (g *gathering) readText(ctx context.Context, src *source, r io.Reader, size
 		return nil
 	case len(head) == 0:
 		return fmt.Errorf("%q is empty; check the command that made it", src.path)
+	case ansible.Is(head):
+		return g.readAnsible(ctx, src, all, false)
+	case ansible.IsSaved(head):
+		return g.readAnsible(ctx, src, all, true)
 	case startsWithDocument(head) && isWhole:
 		return g.readDocument(ctx, src, bytes.Clone(head), r)
 	case startsWithDocument(head):
@@ -101,9 +108,17 @@ func (g *gathering) readText(ctx context.Context, src *source, r io.Reader, size
 		return g.readDocument(ctx, src, data, all)
 	case stream.Is(head, schemas):
 		return g.readNodes(ctx, src, all)
-	default:
-		return g.readPaste(ctx, src, all, size)
 	}
+
+	if err := g.readPaste(ctx, src, all, size); err != nil {
+		return err
+	}
+	if !src.gaveResult && isWhole && isRemnant(src.path, head) {
+		src.failed = true
+		g.awaitDocuments()
+		g.addGap(fmt.Sprintf("%s: %s", src.path, cmp.Or(src.reason, damagedFile)))
+	}
+	return nil
 }
 
 // startsWithDocument reports whether text starts with a snapshot or a report.
@@ -131,22 +146,31 @@ func (g *gathering) readPaste(ctx context.Context, src *source, r io.Reader, siz
 	if err := paste.CheckSize(size); err != nil {
 		return fmt.Errorf("cannot read %q: %w", name, err)
 	}
-	thread, err := paste.ReadThread(ctx, name, r,
-		traffic.NewTcpdump(name), traffic.NewScans(name), explain.NewReader(name), failure.NewReader(name))
+	thread, err := paste.ReadThread(ctx, name, r, pasteReaders(name)...)
 	if err != nil {
 		return fmt.Errorf("cannot read %q: %w", name, err)
 	}
+	g.addThread(src, thread)
+	return nil
+}
 
+// pasteReaders read what a paste has besides the listings of its hosts.
+func pasteReaders(name string) []line.Reader {
+	return []line.Reader{
+		traffic.NewTcpdump(name), traffic.NewScans(name), explain.NewReader(name), failure.NewReader(name),
+	}
+}
+
+func (g *gathering) addThread(src *source, thread paste.Thread) {
 	ev := thread.Latest
 	if g.ChooseState != nil {
-		ev = g.ChooseState(name, thread)
+		ev = g.ChooseState(src.path, thread)
 	}
 	g.inputsRead++
 	g.pasted = append(g.pasted, ev)
 	if hasFacts(ev) {
 		src.gaveResult = true
 	}
-	return nil
 }
 
 // hasFacts is false for text in which nothing was recognised, such as a banner.

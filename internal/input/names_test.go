@@ -184,8 +184,8 @@ func TestNodesWithOneName(t *testing.T) {
 		want:  byLabel,
 	}, {
 		name:  "under srun",
-		stdin: interleave("%d: ", outputs{1: one, 3: three}),
-		want:  "fault arp-flux:task3 of task[1,3]",
+		stdin: interleave("%d: ", outputs{0: one, 1: three}),
+		want:  "fault arp-flux:task1 of task[0-1]",
 	}, {
 		name:  "in one file",
 		stdin: one + three,

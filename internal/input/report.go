@@ -1,11 +1,13 @@
 package input
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/arpflux/arpflux/diagnose"
+	"github.com/arpflux/arpflux/internal/finding"
 	"github.com/arpflux/arpflux/internal/input/jsondoc"
 )
 
@@ -83,6 +85,11 @@ func parseReport(data []byte) (diagnose.Report, error) {
 	if !verdictFitsFindings(r) {
 		return r, fmt.Errorf("its verdict, %.40q, does not follow from its findings; %s", r.Verdict, saveAgain)
 	}
+	if word := unknownWord(r); word != "" && r.Verdict == diagnose.VerdictOK {
+		r.Verdict = diagnose.VerdictInconclusive
+		r.Coverage.Untested = append(r.Coverage.Untested,
+			fmt.Sprintf("what a saved report means by %.40q; use a newer arpflux, or %s", word, saveAgain))
+	}
 	return r, nil
 }
 
@@ -90,7 +97,46 @@ func verdictFitsFindings(r diagnose.Report) bool {
 	if hasFault(r) {
 		return r.Verdict == diagnose.VerdictFault
 	}
-	return r.Verdict == diagnose.VerdictOK || r.Verdict == diagnose.VerdictInconclusive
+	// A fault that only the groups have was lost from the findings.
+	if slices.ContainsFunc(r.Groups, func(g diagnose.Group) bool { return g.Severity == diagnose.SeverityFault }) {
+		return false
+	}
+	return r.Verdict == diagnose.VerdictInconclusive || (r.Verdict == diagnose.VerdictOK && !leavesOpen(r))
+}
+
+// leavesOpen reports whether a report has something that rules out the verdict ok.
+func leavesOpen(r diagnose.Report) bool {
+	isOpen := func(f diagnose.Finding) bool { return finding.ID(f.ID).Row().Inconclusive }
+	return slices.ContainsFunc(r.Findings, isOpen) || len(r.Nodes.Missing)+len(r.Nodes.Inconclusive) > 0
+}
+
+// unknownWord gives a value that this version does not know, of a field that has only a few. It is empty
+// if there is none.
+func unknownWord(r diagnose.Report) string {
+	word := ""
+	for _, f := range r.Findings {
+		word = cmp.Or(word, unless(f.Basis, diagnose.BasisObserved, diagnose.BasisPredicted))
+	}
+	for _, a := range r.Answers {
+		for _, p := range a.Responders {
+			word = cmp.Or(word,
+				unless(p.CM, diagnose.CMAnswered, diagnose.CMSilent, diagnose.CMUntested),
+				unless(p.Role, diagnose.RoleOwner, diagnose.RoleWrongPort, diagnose.RoleProxy, diagnose.RoleUnknown))
+		}
+	}
+	for _, c := range r.Connections {
+		word = cmp.Or(word, unless(c.Outcome, diagnose.OutcomeEstablished, diagnose.OutcomeRejected,
+			diagnose.OutcomeUnanswered, diagnose.OutcomeIncomplete))
+	}
+	return word
+}
+
+// unless gives a word, unless it is one of those that are known.
+func unless[Word ~string](word Word, known ...Word) string {
+	if slices.Contains(known, word) {
+		return ""
+	}
+	return string(word)
 }
 
 func hasFault(r diagnose.Report) bool {
@@ -123,8 +169,11 @@ func parseBrief(line string) diagnose.Report {
 		r.Findings = append(r.Findings, f)
 	}
 
-	// A newer version may name a fault that this one does not know.
-	if r.Verdict == diagnose.VerdictFault && !hasFault(r) {
+	// A newer version may name a fault that this one does not know, and two lines may have run together.
+	switch {
+	case hasFault(r):
+		r.Verdict = diagnose.VerdictFault
+	case r.Verdict == diagnose.VerdictFault, leavesOpen(r):
 		r.Verdict = diagnose.VerdictInconclusive
 	}
 	return r

@@ -3,6 +3,7 @@ package input
 import (
 	"bytes"
 	"cmp"
+	"encoding/json"
 	"path/filepath"
 	"strings"
 
@@ -24,6 +25,15 @@ type source struct {
 	gaveResult bool   // it held evidence or a report
 	failed     bool   // it held an error, or a damaged document, in place of a node's output
 	reason     string // why its node is missing, should it give no result; empty if it says nothing
+
+	undecoded map[string]bool // the prefixes whose documents could not be decoded; nil if there is none
+}
+
+func (s *source) noteUndecoded(prefix string) {
+	if s.undecoded == nil {
+		s.undecoded = map[string]bool{}
+	}
+	s.undecoded[prefix] = true
 }
 
 // series describes files whose paths differ only in their numbers, such as s-gpu01.json and
@@ -103,6 +113,15 @@ func isLeftByFailure(path string, head []byte) bool {
 		return false
 	}
 	return filepath.Ext(path) == ".json" || stream.OnlyErrors(head)
+}
+
+// isRemnant reports whether a whole text, in which nothing was recognised, was meant to be a node's
+// output: it is part of a JSON document, or an error.
+func isRemnant(path string, text []byte) bool {
+	text = bytes.TrimSpace(text)
+	looksLikeJSON := filepath.Ext(path) == ".json" || bytes.HasPrefix(text, []byte("{")) ||
+		bytes.HasSuffix(text, []byte("\n}"))
+	return (looksLikeJSON && !json.Valid(text)) || (len(text) > 0 && stream.OnlyErrors(text))
 }
 
 // reasonIn says why the node of a file that starts with head is missing, should the file give nothing.

@@ -59,9 +59,24 @@ func read(
 	if err != nil {
 		return Thread{}, err
 	}
+	lines := func(take func(int, string)) (int, error) { return clean.EachLine(ctx, text, clean.MaxBytes, take) }
+	return readLines(source, lines, isJSON, look, readers)
+}
+
+// Lines calls take with each line of a text, and gives the number of the last. Lines may share a number.
+type Lines func(take func(number int, text string)) (last int, err error)
+
+// ReadLines is ReadThread for text that the caller has taken out of some other, such as Ansible's.
+func ReadLines(source string, lines Lines, readers ...line.Reader) (Thread, error) {
+	return readLines(source, lines, false, line.SignsOf, readers)
+}
+
+func readLines(
+	source string, lines Lines, isJSON bool, look func(string) line.Signs, readers []line.Reader,
+) (Thread, error) {
 	scanner := scan.New(readers)
 	cleaner := clean.New(look, scanner.Row)
-	lastLine, err := clean.EachLine(ctx, text, clean.MaxBytes, cleaner.Line)
+	lastLine, err := lines(cleaner.Line)
 	if errors.Is(err, clean.ErrTooLong) || (err != nil && lastLine == 0) {
 		return Thread{}, err
 	}

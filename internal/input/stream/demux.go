@@ -2,6 +2,7 @@ package stream
 
 import (
 	"bytes"
+	"cmp"
 	"strings"
 
 	"github.com/arpflux/arpflux/internal/words/nodeset"
@@ -16,7 +17,23 @@ type channel struct {
 	splitter    splitter
 	hasDocument bool
 	briefs      []string
+	verdict     Verdict
 	remark      remark
+	failure     string // what the runner says went wrong; empty if it says nothing
+	lost        string // the first message that stands for a node without a result; empty if there is none
+}
+
+// fail takes the runner's word that the command failed on this node.
+func (c *channel) fail(reason []byte) {
+	c.certain = true
+	c.remark.consider(reason, runner)
+	c.failure = cmp.Or(c.failure, quote(reason))
+}
+
+// failedTask is what srun says of a task.
+type failedTask struct {
+	node   string // empty if srun named several at once
+	reason string
 }
 
 func (c *channel) hasResult() bool { return c.hasDocument || len(c.briefs) > 0 }
@@ -31,10 +48,11 @@ type demux struct {
 	pending  int                 // bytes that the channels hold
 
 	current *channel // takes the lines that name no node
+	speaker *channel // the first of those; nil if it has no name
 
-	// failedTasks has the node of each task that srun says failed. The node is empty if srun named
-	// several at once.
-	failedTasks map[string]string
+	failedTasks map[string]failedTask // by their numbers
+	stopped     string                // as in Summary
+	inHeading   bool                  // a heading has opened, and not yet closed
 
 	// The documents show how nodes are named in this stream, which tells a node from a banner.
 	patterns    map[string]bool // of the names that gave documents
@@ -42,15 +60,18 @@ type demux struct {
 	sawBare     bool            // some document came without
 }
 
-func newDemux(schemas Schemas, found func(nodes []string, document []byte)) *demux {
+func newDemux(schemas Schemas, speaker string, found func(nodes []string, document []byte)) *demux {
 	d := &demux{
 		schemas:     schemas,
 		found:       found,
 		channels:    map[string]*channel{},
-		failedTasks: map[string]string{},
+		failedTasks: map[string]failedTask{},
 		patterns:    map[string]bool{},
 	}
-	d.current = d.channel("")
+	d.current = d.channel(speaker)
+	if speaker != "" {
+		d.speaker = d.current
+	}
 	for _, l := range layouts {
 		d.steps = append(d.steps, l.newStep(d))
 	}
@@ -105,15 +126,21 @@ func (d *demux) give(c *channel, line []byte) bool {
 	line = bytes.TrimSpace(line)
 	if briefLine.Match(line) {
 		c.briefs = append(c.briefs, string(line))
+		c.verdict = max(c.verdict, verdictOfBrief(line))
 		d.pending += len(line)
 		return true
 	}
 	c.remark.consider(line, speakerOf(line))
+	d.noteStop(line)
+	if c.name == "" && c.lost == "" && lostNode.Match(line) {
+		c.lost = quote(line)
+	}
 	return false
 }
 
 func (d *demux) deliver(c *channel, document []byte) {
 	c.hasDocument = true
+	c.verdict = max(c.verdict, verdictOfDocument(document))
 	if c == d.current {
 		d.sawBare = true
 	} else {

@@ -6,8 +6,8 @@ import (
 )
 
 var (
-	// briefLine is a line of --brief, perhaps after clush's progress meter and a node's prefix.
-	briefLine = regexp.MustCompile(`^(?:clush: .*\r)?(?: *[\w.,\[\]-]+: +)?(?:FAULT [a-z]+-[a-z-]+|` +
+	// briefLine is a line of --brief, perhaps after a node's prefix.
+	briefLine = regexp.MustCompile(`^ *(?:[\w.,\[\]-]+: +)?(?:FAULT [a-z]+-[a-z-]+|` +
 		`OK (?:nothing wrong in|no address proven|some addresses proven|every address proven|no fault predicted)|` +
 		`INCONCLUSIVE too little was seen)`)
 
@@ -21,6 +21,7 @@ func Is(head []byte, schemas Schemas) bool {
 	if schemas.MentionedIn(head) {
 		return true
 	}
+	head = shown(head)
 	for _, l := range layouts {
 		if l.showsFailures != nil && l.showsFailures(head) {
 			return true
@@ -77,5 +78,25 @@ func hasSecondDocument(data []byte) bool {
 		if followsDocument || starts > 1 {
 			return true
 		}
+	}
+}
+
+// verdictOfBrief takes a line that briefLine matches.
+func verdictOfBrief(line []byte) Verdict {
+	if bytes.HasPrefix(line, []byte("OK")) {
+		return OK
+	}
+	return NotOK
+}
+
+func verdictOfDocument(document []byte) Verdict {
+	_, value, isReport := bytes.Cut(document, []byte(`verdict":`))
+	switch {
+	case !isReport:
+		return NoVerdict
+	case bytes.HasPrefix(bytes.TrimLeft(value, " "), []byte(`"ok"`)):
+		return OK
+	default:
+		return NotOK
 	}
 }

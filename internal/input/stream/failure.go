@@ -48,6 +48,7 @@ func isProgram(name string) bool {
 
 // runnerMessage notes what clush, pdsh or srun says of nodes that failed.
 func (d *demux) runnerMessage(line []byte) {
+	d.noteStop(line)
 	match := runnerFailure.FindSubmatch(line)
 	if match == nil {
 		return
@@ -63,14 +64,12 @@ func (d *demux) runnerMessage(line []byte) {
 			node = nodes[0]
 		}
 		for _, task := range tasks {
-			d.failedTasks[task] = node
+			d.failedTasks[task] = failedTask{node: node, reason: quote(reason)}
 		}
 	}
 
 	for _, node := range nodes {
-		c := d.channel(node)
-		c.certain = true
-		c.remark.consider(reason, runner)
+		d.channel(node).fail(reason)
 	}
 }
 

@@ -22,7 +22,8 @@ func newHeadingStep(d *demux) step {
 	// prefix back, which is empty under any other heading.
 	runnerPrefix := ""
 	return func(line []byte) ([]byte, bool) {
-		title, isRule := finder.next(line)
+		title, isRule := finder.next(bytes.TrimLeft(line, " "))
+		d.inHeading = finder.width > 0 && finder.opening == finder.width
 		switch {
 		case isRunner(title):
 			runnerPrefix = title + ": "

@@ -19,9 +19,9 @@ func newPrefixStep(d *demux) step {
 		case d.channels[string(name)] != nil:
 			d.giveToNode(d.channels[string(name)], rest)
 		case isRunner(string(name)):
-			d.runnerMessage(line)
+			d.runnerMessage(bytes.TrimSpace(line))
 		case isProgram(string(name)):
-			d.programMessage(line)
+			d.programMessage(bytes.TrimSpace(line))
 		default:
 			d.giveToNode(d.channel(string(name)), rest)
 		}

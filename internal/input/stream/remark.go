@@ -41,16 +41,18 @@ func (r *remark) consider(line []byte, from speaker) {
 		return
 	}
 	r.speaker = from
-	r.text = string(line[:min(len(line), maxRemark)])
+	r.text = quote(line)
 	if textReport.Match(line) {
 		r.text = "its report is text for people; run the command with --json"
 	}
 }
 
+func quote(line []byte) string { return string(line[:min(len(line), maxRemark)]) }
+
 // Reason gives the line of one node's output that best explains why it holds no result.
 func Reason(output []byte) string {
 	var r remark
-	for line := range bytes.Lines(output) {
+	for line := range bytes.Lines(shown(output)) {
 		line = bytes.TrimSpace(line)
 		r.consider(line, speakerOf(line))
 	}

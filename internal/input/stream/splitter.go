@@ -14,7 +14,7 @@ func Documents(output []byte, schemas Schemas) [][]byte {
 		documents, _ := s.take(line)
 		all = append(all, documents...)
 	}
-	s.abandon()
+	s.finish()
 	if s.cut {
 		return nil
 	}
@@ -37,6 +37,7 @@ func (s *splitter) take(line []byte) ([][]byte, bool) {
 		line = s.startAtSchema(line)
 	}
 	if len(line) == 0 || (s.depth == 0 && line[0] != '{') {
+		s.cut = s.cut || (bytes.HasPrefix(line, []byte(`"`)) && hasOurField(line))
 		return nil, false
 	}
 
@@ -55,6 +56,8 @@ func (s *splitter) take(line []byte) ([][]byte, bool) {
 
 		if bytes.Contains(s.document, []byte(schemaStart)) {
 			documents = append(documents, s.document)
+		} else if hasOurField(s.document) {
+			s.cut = true
 		}
 		s.document = nil
 		s.ours = false
@@ -93,6 +96,7 @@ func (s *splitter) startAtSchema(line []byte) []byte {
 func (s *splitter) takeOther(line []byte) {
 	switch {
 	case s.depth == 0:
+		s.ours = s.ours || bytes.HasPrefix(line, []byte(`{"sch`))
 		s.abandon()
 	case line[0] == '"':
 		s.document = append(s.document, line...)
@@ -106,6 +110,20 @@ func (s *splitter) continuesWith(line []byte) bool {
 	}
 	_, _, ok := scanTokens(line, s.depth)
 	return ok
+}
+
+// hasOurField reports whether JSON has one of the last fields of a snapshot or a report. Without the
+// schema, it is what is left of a document that has lost its start.
+func hasOurField(text []byte) bool {
+	return bytes.Contains(text, []byte(`"boot": [`)) || bytes.Contains(text, []byte(`"untested": [`))
+}
+
+// finish is abandon at the end of a node's lines, where a document may stop before its schema.
+func (s *splitter) finish() {
+	const start = `{"schema"`
+	shared := min(len(s.document), len(start))
+	s.ours = s.ours || (shared > 0 && string(s.document[:shared]) == start[:shared]) || hasOurField(s.document)
+	s.abandon()
 }
 
 // abandon drops the unfinished document.

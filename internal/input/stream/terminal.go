@@ -2,31 +2,31 @@ package stream
 
 import (
 	"bytes"
-	"regexp"
-	"unicode"
+
+	"github.com/arpflux/arpflux/internal/input/termlog"
 )
 
-const escape = 0x1b
-
-var colour = regexp.MustCompile("\x1b\\[[0-9;]*m")
-
-// newTerminalStep passes each line on as a terminal shows it.
+// newTerminalStep passes each line on as a terminal showed it.
 func newTerminalStep(*demux) step {
-	return func(line []byte) ([]byte, bool) { return visible(line), false }
+	var log termlog.Log
+	return func(line []byte) ([]byte, bool) { return withoutMeter(log.Visible(line)), false }
 }
 
-func visible(line []byte) []byte {
-	line = bytes.TrimLeftFunc(line, isInvisible)
-	line = bytes.TrimRight(line, "\r")
-	if bytes.IndexByte(line, escape) >= 0 {
-		line = colour.ReplaceAll(line, nil)
+// withoutMeter drops clush's progress meter, which overwrites itself and ends no line.
+func withoutMeter(line []byte) []byte {
+	if !bytes.HasPrefix(line, []byte("clush: ")) {
+		return line
 	}
-	if bytes.HasPrefix(line, []byte("clush: ")) { // Its progress meter overwrites itself, and ends no line.
-		line = line[bytes.LastIndexByte(line, '\r')+1:]
-	}
-	return line
+	return line[bytes.LastIndexByte(line, '\r')+1:]
 }
 
-// isInvisible reports whether r has no width. Such characters start a line that was copied from a
-// web page, or at which two files were joined.
-func isInvisible(r rune) bool { return r > unicode.MaxASCII && unicode.Is(unicode.Cf, r) }
+// shown gives a whole text as a terminal showed it.
+func shown(text []byte) []byte {
+	visible := newTerminalStep(nil)
+	all := make([]byte, 0, len(text)+1)
+	for line := range bytes.Lines(text) {
+		line, _ = visible(bytes.TrimSuffix(line, []byte("\n")))
+		all = append(append(all, line...), '\n')
+	}
+	return all
+}

@@ -1,5 +1,5 @@
 // Package clean undoes what terminals, mailers and web pages do to text, and gives the rows that were
-// on the screen: without colours, markup or quote marks, and with split panes one after the other.
+// on the screen: without times, colours, markup or quote marks, and with split panes one after the other.
 package clean
 
 import (
@@ -7,6 +7,7 @@ import (
 
 	"github.com/arpflux/arpflux/internal/input/paste/line"
 	"github.com/arpflux/arpflux/internal/input/paste/shell"
+	"github.com/arpflux/arpflux/internal/input/termlog"
 )
 
 // Cleaner turns lines into rows.
@@ -17,6 +18,7 @@ type Cleaner struct {
 	// unfinished is a quoted-printable line that the next one continues. Its Text is empty if there is none.
 	unfinished line.Row
 	panes      panes
+	log        termlog.Log
 }
 
 // New gives a Cleaner that calls emit with each row. Outside tests, look is line.SignsOf.
@@ -39,6 +41,7 @@ func (c *Cleaner) Line(number int, text string) {
 		return
 	}
 
+	text = c.log.Text(text)
 	signs := c.look(text)
 	if !signs.Any(line.Markup) || !strings.Contains(text, "<") {
 		c.shownLine(number, text, signs)
@@ -64,8 +67,12 @@ func hasSoftBreak(text string) bool {
 
 // shownLine takes what a reader of the mail or the page saw as one line.
 func (c *Cleaner) shownLine(number int, text string, signs line.Signs) {
+	length := len(text)
 	text, signs = plain(text, signs)
-	text, depth := unquote(withoutTimestamp(text))
+	text, depth := unquote(text)
+	if len(text) != length { // A log's time may have been in colour, or behind quote marks.
+		text = c.log.Text(text)
+	}
 	if strings.TrimSpace(text) == "" {
 		return
 	}

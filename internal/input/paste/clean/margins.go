@@ -8,20 +8,7 @@ import (
 	"github.com/arpflux/arpflux/internal/input/paste/word"
 )
 
-// The functions in this file take off what was put around a line: a time, quote marks and code marks.
-
-// withoutTimestamp takes off a time such as 2024-03-01T10:00:00.12Z, which CI services and container
-// logs put before every line.
-func withoutTimestamp(text string) string {
-	if len(text) < len("2024-03-01T10:00:00Z") || text[4] != '-' || text[10] != 'T' || text[13] != ':' {
-		return text
-	}
-	stamp, rest, _ := strings.Cut(text, " ")
-	if !strings.HasSuffix(stamp, "Z") {
-		return text
-	}
-	return rest
-}
+// The functions in this file take off what was put around a line: quote marks and code marks.
 
 // unquote takes off the marks of mail quoting, and counts them.
 func unquote(text string) (rest string, depth int) {

@@ -57,7 +57,11 @@ func (s *Scanner) readHeader(t *terminal, r line.Row, w []string) bool {
 		return f.nodeSet != ""
 	case len(w) > 3 && (w[1] == "|" || w[2] == "[SUCCESS]"):
 		host := shell.HostOfResult(r.Text)
-		return host != "" && s.startHosts(t, []string{host}, host)
+		if host == "" {
+			return false
+		}
+		s.setDepth(r)
+		return s.startHosts(t, []string{host}, host)
 	}
 	return false
 }

@@ -1,0 +1,85 @@
+package termlog
+
+import (
+	"slices"
+	"strings"
+)
+
+// origin is who wrote a line of syslog or the journal. It is zero for a line of any other log.
+type origin struct {
+	host    string
+	program string
+}
+
+// isDaemon reports whether the line is the system's own message, and so was never on a terminal.
+func (o origin) isDaemon() bool {
+	switch o.program {
+	case "kernel", "sshd", "sudo", "CRON", "audit", "dbus-daemon", "NetworkManager":
+		return true
+	}
+	return strings.HasPrefix(o.program, "systemd")
+}
+
+// cutOrigin takes what follows a line's time, and parts it into who wrote it and what.
+func cutOrigin(line string) (origin, string) {
+	if strings.HasPrefix(line, "stdout F") || strings.HasPrefix(line, "stderr F") { // a container's log file
+		return origin{}, strings.TrimPrefix(line[len("stdout F"):], " ")
+	}
+	if strings.HasPrefix(line, "p=") { // Ansible's log_path: "p=412 u=root n=ansible INFO| "
+		fields, text, found := strings.Cut(line, "|")
+		if found && strings.Contains(fields, " u=") {
+			return origin{}, strings.TrimPrefix(text, " ")
+		}
+	}
+	return cutSyslog(line)
+}
+
+// cutSyslog parts "gpu07 bash[412]: text".
+func cutSyslog(line string) (origin, string) {
+	host := line[:nameLength(line)]
+	if host == "" || !strings.HasPrefix(line[len(host):], " ") {
+		return origin{}, line
+	}
+	tag := line[len(host)+1:]
+	program := tag[:nameLength(tag)]
+	rest := tag[len(program):]
+
+	hasPID := strings.HasPrefix(rest, "[")
+	if hasPID {
+		end := 1
+		for end < len(rest) && isDigit(rest[end]) {
+			end++
+		}
+		rest, hasPID = strings.CutPrefix(rest[end:], "]")
+	}
+	text, hasColon := strings.CutPrefix(rest, ":")
+	endsTag := hasColon && (text == "" || text[0] == ' ')
+	if program == "" || !endsTag || (!hasPID && !isHostName(host, program)) {
+		return origin{}, line
+	}
+	return origin{host: host, program: program}, strings.TrimPrefix(text, " ")
+}
+
+// notHosts begin the words that start lines of output, and have a number as a host's name does.
+var notHosts = []string{"inet6", "ipv", "IPv", "mlx", "rxe", "eth", "enp", "ens", "eno", "ib0", "ib1", "ibp", "bond"}
+
+// isHostName tells "gpu07 root: " from the start of some output, such as "Port 1: " or "inet6 addr: ".
+func isHostName(first, program string) bool {
+	startsFirst := func(start string) bool { return strings.HasPrefix(first, start) }
+	if !isLetter(program[0]) || slices.ContainsFunc(notHosts, startsFirst) {
+		return false
+	}
+	isNumbered := isLetter(first[0]) && strings.ContainsAny(first, "0123456789")
+	return isNumbered || first == "localhost" || program == "root" || program == "kernel" || program == "arpflux"
+}
+
+// nameLength measures the name of a host or a program that text starts with.
+func nameLength(text string) int {
+	for i := range len(text) {
+		b := text[i]
+		if !isLetter(b) && !isDigit(b) && b != '.' && b != '-' && b != '_' && b != '/' {
+			return i
+		}
+	}
+	return len(text)
+}
