@@ -12,10 +12,8 @@ func listLoss(f *facts.Facts, saved []Loss) []Loss {
 	var rows []Loss
 	for _, view := range f.Loss.Views {
 		row := Loss{Via: f.ViewWords(view.View), Expected: view.Expected, Lost: view.Lost}
-		for _, p := range view.Ports {
-			if p.Lost > 0 {
-				row.Responders = append(row.Responders, ResponderLoss{f.Spell(p.HWAddr), p.Expected, p.Lost})
-			}
+		for _, p := range view.LossyPorts() {
+			row.Responders = append(row.Responders, ResponderLoss{f.Spell(p.HWAddr), p.Expected, p.Lost})
 		}
 		if row.Lost > 0 {
 			rows = append(rows, row)

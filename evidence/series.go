@@ -3,8 +3,8 @@ package evidence
 import "net/netip"
 
 // Series is the broadcast requests that one probe made for one address, with how many of them each port
-// answered. A port that answers one request answers them all, so the difference measures loss. Only a
-// probe that listened for its whole window leaves any.
+// answered. A port that answers one request answers them all, so the difference measures loss. A probe
+// leaves none if it did not listen for its whole window, and need not if it lost nothing.
 type Series struct {
 	View    View
 	Address netip.Addr

@@ -51,7 +51,7 @@ type seriesFilter func(all []evidence.Series) []evidence.Series
 func (s *session) series() []evidence.Series { return s.recorder.series(s.cfg.Self != nil) }
 
 // measureLoss is the loss so far.
-func (s *session) measureLoss() loss.Survey { return loss.Measure(s.series()) }
+func (s *session) measureLoss() loss.Survey { return s.recorder.loss(s.cfg.Self != nil) }
 
 // triesFor is how often a question is put to a destination before its silence counts. It is at least usual.
 func triesFor(survey loss.Survey, to destination, usual int) int {

@@ -196,7 +196,7 @@ func TestTheBadCableIsNamed(t *testing.T) {
 	if len(got.Loss) != 1 || len(got.Loss[0].Responders) != 1 || got.Loss[0].Responders[0].HWAddr != portB {
 		t.Fatalf("got %+v", got.Loss)
 	}
-	if notes := strings.Join(got.Notes, "\n"); !strings.Contains(notes, portB.String()+", and none to the other ports") {
+	if notes := strings.Join(got.Notes, "\n"); !strings.Contains(notes, portB.String()+", and none from the other") {
 		t.Errorf("got %s", notes)
 	}
 	var fleet diagnose.Fleet

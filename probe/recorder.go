@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/arpflux/arpflux/evidence"
+	"github.com/arpflux/arpflux/internal/wire/loss"
 	"github.com/arpflux/arpflux/internal/wire/observe"
 	"github.com/arpflux/arpflux/internal/wire/pcapng"
 )
@@ -78,6 +79,13 @@ func (r *recorder) series(selfTest bool) []evidence.Series {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.collector.Series(selfTest)
+}
+
+// loss is the loss so far.
+func (r *recorder) loss(selfTest bool) loss.Survey {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return loss.Measure(r.collector.LossySeries(selfTest))
 }
 
 // evidence is what the frames so far show, read in the light of the journal.

@@ -46,8 +46,8 @@ func (t *selfTest) run(ctx context.Context, s *session) error {
 	if s.cfg.From.IsValid() {
 		firstWindow = s.cfg.Window
 	}
-	fromLonePorts := func(all []evidence.Series) []evidence.Series { return t.fromLonePorts(s, all) }
-	if !s.askAndListen(ctx, s.plannedRequests(), firstWindow, fromLonePorts) {
+	doubtful := func(all []evidence.Series) []evidence.Series { return t.doubtfulRequests(s, all) }
+	if !s.askAndListen(ctx, s.plannedRequests(), firstWindow, doubtful) {
 		return nil
 	}
 	segments, finished := t.askFromSecondPorts(ctx, s, shortWindow)
@@ -86,12 +86,15 @@ func (t *selfTest) askFromSecondPorts(ctx context.Context, s *session, window ti
 	}
 }
 
-// fromLonePorts picks the requests of the ports that are in no segment yet, which loss would explain.
-func (t *selfTest) fromLonePorts(s *session, all []evidence.Series) []evidence.Series {
+// doubtfulRequests picks the planned requests whose silence loss would explain: those of a port that is in no
+// segment yet, and those that drew no reply though others did.
+func (t *selfTest) doubtfulRequests(s *session, all []evidence.Series) []evidence.Series {
 	joined := slices.Concat(t.segments(s.ports)...)
+	anyReply := slices.ContainsFunc(all, func(series evidence.Series) bool { return len(series.Ports) > 0 })
 	return list.Filter(all, func(series evidence.Series) bool {
 		lone := len(s.ports) > 1 && !slices.Contains(joined, s.named[series.View.Port])
-		return lone && series.Requests < sampleTries
+		passedOver := anyReply && len(series.Ports) == 0 && series.Address != s.cfg.From
+		return (lone || passedOver) && series.Requests < sampleTries
 	})
 }
 

@@ -63,14 +63,15 @@ func toldByCM(f *facts.Facts, t evidence.Test) bool {
 // lossWords names the remote ports if the loss is confined to a few of them, as with one bad cable.
 func lossWords(f *facts.Facts, view *loss.View) string {
 	const mostNamed = 4
-	share := func(t loss.Tally) string {
-		return fmt.Sprintf("%d of %d (%.2g%%)", t.Lost, t.Expected, min(99, 100*float64(t.Lost)/float64(t.Expected)))
-	}
-	words := fmt.Sprintf("Loss on %s: %s requests or their replies were lost", f.ViewWords(view.View), share(view.Tally))
-	lossy := list.Filter(view.Ports, func(p *loss.Port) bool { return p.Lost > 0 })
+	percent := 100 * float64(view.Lost) / float64(view.Expected)
+	words := fmt.Sprintf("Loss on %s: %d of %d expected replies (%.2g%%) did not come",
+		f.ViewWords(view.View), view.Lost, view.Expected, min(max(percent, 0.01), 99))
+	lossy := view.LossyPorts()
 	if len(lossy) == len(view.Ports) || len(lossy) > mostNamed {
 		return words + ". RDMA suffers from any loss: look at the errors and drops in 'ip -s link' at both ends."
 	}
-	named := list.Map(lossy, func(p *loss.Port) string { return share(p.Tally) + " to " + f.PortWords(f.Spell(p.HWAddr)) })
-	return words + ": " + phrase.And(named) + ", and none to the other ports. Look at the cable and switch port there."
+	named := list.Map(lossy, func(p *loss.Port) string {
+		return fmt.Sprintf("%d of %d from %s", p.Lost, p.Expected, f.PortWords(f.Spell(p.HWAddr)))
+	})
+	return words + ": " + phrase.And(named) + ", and none from the other ports. Look at the cable and switch port there."
 }

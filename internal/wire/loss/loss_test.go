@@ -3,9 +3,11 @@ package loss
 import (
 	"math/rand/v2"
 	"net/netip"
+	"slices"
 	"testing"
 
 	"github.com/arpflux/arpflux/evidence"
+	"github.com/arpflux/arpflux/internal/list"
 )
 
 // Whatever the true rate, a port that answers must rarely stay unheard for as many tries as a sample asks for.
@@ -28,7 +30,7 @@ func TestTriesHoldAtEveryRateOfLoss(t *testing.T) {
 			misled := 0
 			for range trials {
 				n := Tally{Expected: sample, Lost: lose(sample)}.tries(limit)
-				if n > 0 && n <= MaxTries && lose(n) == n {
+				if n <= MaxTries && lose(n) == n {
 					misled++
 				}
 			}
@@ -74,15 +76,22 @@ func TestWhatASeriesSettles(t *testing.T) {
 	}
 }
 
-func TestLossOnOneLocalPortLeavesACleanOneAlone(t *testing.T) {
+func TestLossOnOneLocalPortRaisesTheBarOnTheOthers(t *testing.T) {
 	on := func(port string, s evidence.Series) evidence.Series {
 		s.View.Port = port
 		return s
 	}
-	clean := on("eth1", seriesOf(3, false, 3))
-	deaf := on("eth2", seriesOf(3, false))
-	survey := Measure([]evidence.Series{on("eth0", seriesOf(3, false, 1)), clean, deaf})
-	if !survey.Settles(clean) || survey.Settles(deaf) {
-		t.Errorf("the clean port is settled: %v; the one that heard nobody: %v", survey.Settles(clean), survey.Settles(deaf))
+	otherProbe := seriesOf(3, false, 3)
+	otherProbe.View.Source = "other.pcapng"
+	all := []evidence.Series{
+		on("lossy", seriesOf(3, false, 1)),
+		on("lucky", seriesOf(3, false, 3)),
+		on("deaf", seriesOf(10, false)),
+		on("clean", seriesOf(10, false, 10)),
+		otherProbe,
+	}
+	got := list.Map(all, Measure(all).Settles)
+	if want := []bool{false, false, false, true, true}; !slices.Equal(got, want) {
+		t.Errorf("settled: %v, want %v", got, want)
 	}
 }

@@ -10,7 +10,7 @@ import (
 
 // Survey is the loss that some series show. The zero value has none, and asks for no further tries.
 type Survey struct {
-	// Views has every view in which a port answered. It is empty if none of them lost a reply.
+	// Views has every view in which a port answered, of the probes that lost a reply.
 	Views []*View
 
 	byView   map[evidence.View]*View
@@ -26,6 +26,11 @@ type View struct {
 
 	byPort map[evidence.HWAddr]*Port
 	worst  demand
+}
+
+// LossyPorts lists the remote ports that lost any reply.
+func (v *View) LossyPorts() []*Port {
+	return list.Filter(v.Ports, func(p *Port) bool { return p.Lost > 0 })
 }
 
 // Port is the loss on the way to one remote port and back.
@@ -83,18 +88,26 @@ func replies(s evidence.Series) int {
 
 // Measure tallies the series. An address that nobody answered for is no loss: it may be dead, or on
 // another rail.
+//
+// A probe that lost nothing is judged on what it asked, so it must take a sample in which loss would have
+// shown. In any other probe a local port that lost nothing may have been lucky, and is held to the same test.
 func Measure(all []evidence.Series) Survey {
-	if !slices.ContainsFunc(all, Shown) {
-		return Survey{}
+	lossy := map[string]bool{}
+	for _, s := range all {
+		if Shown(s) {
+			lossy[s.View.Source] = true
+		}
 	}
 	survey := Survey{byView: map[evidence.View]*View{}, bySource: map[string]*source{}}
 	for _, s := range all {
-		survey.add(s)
+		if lossy[s.View.Source] {
+			survey.add(s)
+		}
 	}
 	// A port that was never heard may be on the worst cable that was.
 	for _, view := range survey.Views {
 		src := survey.bySource[view.Source]
-		tallies := list.Map(view.Ports, func(p *Port) Tally { return p.Tally })
+		tallies := list.Map(view.LossyPorts(), func(p *Port) Tally { return p.Tally })
 		for _, t := range append(tallies, view.Tally) {
 			view.worst.raise(t, src)
 			src.worst.raise(t, src)
@@ -164,6 +177,9 @@ func (v Survey) Questions(view evidence.View, hw evidence.HWAddr) int {
 		return measured.worst.toBlame
 	}
 	limit := v.bySource[view.Source].blameRisk()
+	if port.Lost == 0 {
+		return measured.tries(limit)
+	}
 	return max(measured.tries(limit), port.tries(limit))
 }
 

@@ -41,13 +41,7 @@ func (t *Tally) add(more Tally) {
 //	(lost+1)/(trips+1) * (lost+2)/(trips+2) * ... * (lost+n)/(trips+n)
 //
 // This takes losses to be independent, which is why a probe spaces its repeats.
-//
-// A tally without loss needs no tries, so a clean probe is judged on what it asked. It is up to the
-// probe to take a sample in which loss would have shown.
 func (t Tally) tries(limit float64) int {
-	if t.Lost == 0 {
-		return 0
-	}
 	trips := t.Expected - t.given
 	chance := 1.0
 	n := 0

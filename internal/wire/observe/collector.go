@@ -18,7 +18,7 @@ type Collector struct {
 	packet   Packet // the one being added
 
 	queries       table[queryKey, evidence.Query]
-	series        table[seriesKey, probeSeries]
+	series        []*probeSeries
 	announcements table[claimKey, evidence.Announcement]
 	tests         table[testKey, evidence.Test]
 
@@ -155,7 +155,7 @@ func (c *Collector) Evidence(j Journal) evidence.Evidence {
 		ev.Queries = append(ev.Queries, row)
 	}
 	if j.QueriesComplete {
-		ev.Series = c.Series(j.Host != nil)
+		ev.Series = c.LossySeries(j.Host != nil)
 	}
 	for _, a := range c.announcements.rows {
 		ev.Announcements = append(ev.Announcements, *a)

@@ -21,7 +21,7 @@ type exchangeKey struct {
 // exchange is the latest such request, to which replies are credited.
 type exchange struct {
 	query    *evidence.Query
-	series   *series
+	series   *probeSeries
 	askerHW  evidence.HWAddr
 	at       time.Time
 	answered []evidence.HWAddr // in the order of their replies
@@ -69,7 +69,7 @@ func (c *Collector) addRequest(p *Packet) {
 		q.View = key.view
 		q.Address = key.address
 	}
-	c.exchanges[key] = &exchange{query: q, series: c.countRequest(key), askerHW: a.SenderHW, at: p.Time}
+	c.exchanges[key] = &exchange{query: q, series: c.countRequest(key, q), askerHW: a.SenderHW, at: p.Time}
 	c.targets[a.Target] = true
 	if !a.Sender.IsUnspecified() {
 		q.Requests++

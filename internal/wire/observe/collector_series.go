@@ -1,38 +1,52 @@
 package observe
 
-import "github.com/arpflux/arpflux/evidence"
+import (
+	"slices"
 
-// seriesKey is an address that the probe asks for, with a sender address or without.
-type seriesKey struct {
-	queryKey
-	senderless bool
-}
+	"github.com/arpflux/arpflux/evidence"
+	"github.com/arpflux/arpflux/internal/list"
+	"github.com/arpflux/arpflux/internal/wire/loss"
+)
 
 // probeSeries is a series of the probe's own.
 type probeSeries struct {
-	seriesKey
 	series
+	query      *evidence.Query
+	senderless bool
 }
 
-// countRequest adds a broadcast request to its series, and returns that.
-func (c *Collector) countRequest(key exchangeKey) *series {
-	id := seriesKey{key.queryKey, key.asker.IsUnspecified()}
-	row, _ := c.series.row(id)
-	row.seriesKey = id
-	row.addRequest()
-	return &row.series
+// countRequest adds a broadcast request to the series of the exchange before it, and returns that series.
+func (c *Collector) countRequest(key exchangeKey, q *evidence.Query) *probeSeries {
+	var s *probeSeries
+	if earlier := c.exchanges[key]; earlier != nil {
+		s = earlier.series
+	} else {
+		s = &probeSeries{query: q, senderless: key.asker.IsUnspecified()}
+		c.series = append(c.series, s)
+	}
+	s.addRequest()
+	return s
+}
+
+func (s *probeSeries) evidence(selfTest bool, buf []evidence.SeriesPort) evidence.Series {
+	row := s.row(s.query, buf)
+	row.Senderless = s.senderless
+	if s.senderless && !selfTest {
+		row.Ports = nil
+	}
+	return row
 }
 
 // Series returns the series so far. A reply that is still on its way looks lost.
 func (c *Collector) Series(selfTest bool) []evidence.Series {
-	rows := make([]evidence.Series, 0, len(c.series.rows))
-	for _, s := range c.series.rows {
-		row := s.row(s.queryKey)
-		row.Senderless = s.senderless
-		if s.senderless && !selfTest {
-			row.Ports = nil
-		}
-		rows = append(rows, row)
+	return list.Map(c.series, func(s *probeSeries) evidence.Series { return s.evidence(selfTest, nil) })
+}
+
+// LossySeries is Series if any reply is missing, and otherwise nil, which spares a large probe the copy.
+func (c *Collector) LossySeries(selfTest bool) []evidence.Series {
+	buf := make([]evidence.SeriesPort, 0, maxResponders)
+	if !slices.ContainsFunc(c.series, func(s *probeSeries) bool { return loss.Shown(s.evidence(selfTest, buf)) }) {
+		return nil
 	}
-	return rows
+	return c.Series(selfTest)
 }

@@ -31,8 +31,7 @@ type request struct {
 	at        time.Time
 	span      *span // nil unless it was captured
 	frame     int   // zero if only the replies were seen
-	// repeats counts the requests before this one that came in quick succession, as a probe's do.
-	repeats int
+	burst     burst
 
 	seenAt  []*place // at least one
 	replies []requestReply
@@ -144,12 +143,9 @@ func (l *Listener) placeRequest(p *Packet) *request {
 	if found {
 		l.retire(key, latest, p.Time)
 	}
-	repeats := 0
-	if found && latest.broadcast && near(p.Time, latest.at, repeatWindow) {
-		repeats = latest.repeats + 1
-	}
+	before := latest.burstBefore(p.Time)
 	latest.restart(l.here, a.SenderHW, p.Time)
-	latest.repeats = repeats
+	latest.burst = before
 	return latest
 }
 

@@ -17,12 +17,26 @@ const (
 	seriesPause = 3 * time.Second
 )
 
+// burst is the requests that came before one in quick succession, as a probe's do. The zero value has none.
+type burst struct {
+	requests int
+	length   time.Duration // from the first of them to that one
+}
+
+// burstBefore is the burst before the asker's next request, which comes at the given time.
+func (r *request) burstBefore(next time.Time) burst {
+	if !r.broadcast || !near(next, r.at, repeatWindow) {
+		return burst{}
+	}
+	return burst{r.burst.requests + 1, r.burst.length + next.Sub(r.at)}
+}
+
 // overheardSeries is the requests of the latest asker whose broadcast was answered. The zero value has none.
 type overheardSeries struct {
 	series
-	asker  netip.Addr
-	last   time.Time // of the latest request
-	probed bool      // the asker went on to put a probe's CM question
+	asker       netip.Addr
+	first, last time.Time // of its requests
+	probed      bool      // the asker went on to put a probe's CM question
 }
 
 // continues reports whether a frame of this asker's, at this time, belongs to the series.
@@ -44,8 +58,8 @@ func (s *overheardSeries) countReply(p *Packet, asked *request) {
 		return
 	}
 	if !s.probed && !near(p.Time, s.last, seriesPause) {
-		start := series{requests: asked.repeats + 1, ports: s.ports[:0]}
-		*s = overheardSeries{series: start, asker: p.ARP.Target, last: asked.at}
+		start := series{requests: asked.burst.requests + 1, ports: s.ports[:0]}
+		*s = overheardSeries{series: start, asker: p.ARP.Target, first: asked.at.Add(-asked.burst.length), last: asked.at}
 	}
 	if s.continues(p.ARP.Target, p.Time) {
 		s.addReply(p.ARP.SenderHW, p.Time)
@@ -54,6 +68,15 @@ func (s *overheardSeries) countReply(p *Packet, asked *request) {
 
 // markProbe takes a probe's CM question about the address.
 func (s *overheardSeries) markProbe(p *Packet) { s.probed = s.probed || s.asker == p.IP.Src }
+
+// inSeries reports whether all of some unanswered requests belong to a probe's series, which accounts for them.
+func (l *Listener) inSeries(s *silence) bool {
+	state := l.addresses.get(addressKey{l.places[s.View], s.Address})
+	if l.lossy || state == nil || !state.series.probed {
+		return false
+	}
+	return state.series.asker == s.Asker && !s.From.Before(state.series.first) && !s.Until.After(state.series.last)
+}
 
 // seriesRows is empty if the capture dropped frames, which would pass for the network's loss.
 func (l *Listener) seriesRows() []evidence.Series {
@@ -64,7 +87,7 @@ func (l *Listener) seriesRows() []evidence.Series {
 	for _, q := range l.queries {
 		s := l.addresses.get(addressKey{l.places[q.View], q.Address})
 		if s.series.probed {
-			rows = append(rows, s.series.row(queryKey{q.View, q.Address}))
+			rows = append(rows, s.series.row(q, nil))
 		}
 	}
 	return rows

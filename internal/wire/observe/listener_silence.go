@@ -147,7 +147,7 @@ func (l *Listener) silenceRows() []evidence.Silence {
 	}
 	var rows []evidence.Silence
 	for _, s := range all.rows {
-		if s.Requests > 0 {
+		if s.Requests > 0 && !l.inSeries(s) {
 			rows = append(rows, s.Silence)
 		}
 	}

@@ -55,8 +55,9 @@ func (s *series) addReply(hw evidence.HWAddr, at time.Time) {
 	s.latest = p.hw
 }
 
-func (s *series) row(key queryKey) evidence.Series {
-	row := evidence.Series{View: key.view, Address: key.address, Requests: s.requests, Contested: s.contested}
+// row gives the series as evidence about a query's address. It appends the ports to buf, which may be nil.
+func (s *series) row(q *evidence.Query, buf []evidence.SeriesPort) evidence.Series {
+	row := evidence.Series{View: q.View, Address: q.Address, Requests: s.requests, Ports: buf, Contested: s.contested}
 	for _, p := range s.ports {
 		answered := p.replies
 		if p.repeats {
