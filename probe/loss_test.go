@@ -39,7 +39,6 @@ func farEnds() []farEnd {
 		{"one address", b, []farPort{ownerB}, "ok"},
 		{"one port", both, []farPort{{hw: portB, holds: both, answers: both}}, "ok"},
 		{"no RDMA", b, []farPort{{hw: portB, holds: b, answers: b, noRDMA: true}}, "ok"},
-		{"firewall", both, []farPort{{hw: portB, holds: both, answers: both, noICMP: true}}, "ok"},
 		{"proxy", a, []farPort{proxy}, "ok proxy-arp"},
 		{"proxy beside owner", a, []farPort{ownerA, proxy}, "fault proxy-arp"},
 		{"dead address", both, []farPort{ownerB}, "fault no-answer"},
@@ -157,6 +156,15 @@ func TestDelayAndCopiesAreNoLoss(t *testing.T) {
 				}
 			}
 		}
+	}
+}
+
+func TestADistantHostBehindAFirewallIsNoProxy(t *testing.T) {
+	both := []netip.Addr{addrA, addrB}
+	end := farEnd{targets: both, ports: []farPort{{hw: portB, holds: both, answers: both, firewalled: true}}}
+	got := probeOver(t, end, trouble{near: cable{delay: 90 * time.Millisecond}}, 1)
+	if len(got.Findings) > 0 || strings.Contains(strings.Join(got.Notes, "\n"), "proxy") {
+		t.Errorf("got %s, with notes %q", summary(got.Report), got.Notes)
 	}
 }
 

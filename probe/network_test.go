@@ -14,13 +14,13 @@ import (
 
 // farPort is a port at the far end of a faultyNetwork.
 type farPort struct {
-	hw      evidence.HWAddr
-	holds   []netip.Addr
-	answers []netip.Addr    // by ARP; it answers a request without a sender address for these and its own
-	egress  evidence.HWAddr // the port that its host's ICMP leaves by; zero for itself
-	noRDMA  bool
-	noICMP  bool
-	proxy   bool
+	hw         evidence.HWAddr
+	holds      []netip.Addr
+	answers    []netip.Addr    // by ARP; it answers a request without a sender address for these and its own
+	egress     evidence.HWAddr // the port that its host's ICMP leaves by; zero for itself
+	noRDMA     bool
+	firewalled bool // it answers nothing but ARP
+	proxy      bool
 }
 
 // cable is what becomes of the frames on one link, in each direction. The zero value is a sound one.
@@ -121,7 +121,7 @@ func (p farPort) react(f sentFrame) []byte {
 			return f.answer(p.hw)
 		}
 	case f.to != p.hw:
-	case p.noICMP:
+	case p.firewalled:
 	case p.proxy:
 		return icmp([]byte{11, 0, 0, 0, 0, 0, 0, 0}, f.packet)
 	case f.isEcho:
