@@ -61,7 +61,7 @@ func (r *Result) weighHolders(f *facts.Facts, a, b holding) {
 	case likeness == undecided:
 		r.doubt("whether two hosts have one address: %s, which may be one host shown twice; "+
 			"paste 'ip address' from both, with the prompts", both)
-	case isFloating(a) || isFloating(b):
+	case isFloating(a) && isFloating(b):
 		r.doubt("whether a floating address is on two hosts at once: %s; 'arpflux probe %s' from a peer tells",
 			both, address)
 	default:

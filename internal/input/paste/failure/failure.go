@@ -62,7 +62,7 @@ func (r *reader) Take(l line.Line) bool {
 	first := text[0]
 	switch {
 	case first >= '0' && first <= '9':
-		return strings.HasPrefix(strings.TrimLeft(text, "0123456789"), " packets t") && r.takeTotals(l)
+		return strings.HasPrefix(text[strings.IndexByte(text, ' ')+1:], "packets t") && r.takeTotals(l)
 	case strings.IndexByte("P-FfpcNDI", first) < 0: // Most lines of a log go no further.
 	case word.HasAnyPrefix(text, "PING ", "--- "):
 		if m := pingStart().FindStringSubmatch(text); m != nil {
