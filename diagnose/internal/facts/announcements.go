@@ -9,7 +9,7 @@ import (
 // Misannouncement is an announcement that teaches peers the wrong port for an address.
 type Misannouncement struct {
 	evidence.Announcement
-	// Query is who answers for the address in the same view.
+	// Query is who answers for the address in the same view. It is nil if nobody was heard to ask.
 	Query *Query
 	// Port is the announcer, in its one spelling.
 	Port evidence.HWAddr
@@ -23,6 +23,9 @@ func (f *Facts) findMisannouncements() []Misannouncement {
 	for _, a := range f.Evidence.Announcements {
 		hw := f.Spell(a.HWAddr)
 		q := f.Query(a.View, a.Address)
+		if q == nil && f.listedOnAnotherPort(a, hw) {
+			found = append(found, Misannouncement{Announcement: a, Port: hw})
+		}
 		if q == nil || !f.misannounces(q, a, hw) {
 			continue
 		}
@@ -33,6 +36,12 @@ func (f *Facts) findMisannouncements() []Misannouncement {
 		found = append(found, wrong)
 	}
 	return found
+}
+
+// listedOnAnotherPort reports whether a host's configuration alone shows a broadcast to be wrong.
+func (f *Facts) listedOnAnotherPort(a evidence.Announcement, hw evidence.HWAddr) bool {
+	holder, ok := f.Hosts.Holder(a.Address)
+	return ok && a.Broadcast && !Virtual(holder.Port.HWAddr) && f.Hosts.Listing(a.Address, hw) == ListedElsewhere
 }
 
 func (f *Facts) misannounces(q *Query, a evidence.Announcement, hw evidence.HWAddr) bool {

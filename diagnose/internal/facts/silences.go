@@ -72,7 +72,7 @@ func (f *Facts) witnessOf(s *Silence, onlyAsker bool) Witness {
 	switch {
 	case s.Report != "", askerCaptures && !v.Assumed, v.sentFrom(s.Asker):
 		return AtAsker
-	case s.reachedHolder():
+	case s.reachedHolder() && (s.onHoldersPort() || !f.answeredMeanwhile(s)):
 		return AtHolder
 	case s.Ended != (evidence.Ref{}), len(v.Ends) == 1 && v.isEnd(s.Asker):
 		return AtAsker
@@ -105,9 +105,11 @@ func (s *Silence) reachedHolder() bool {
 	if s.Holder.Host == nil {
 		return v.AllPorts && v.sentFrom(s.Address)
 	}
-	onPort := v.On.Port == s.Holder.Port || (v.AllPorts && v.Port == "")
+	onPort := s.onHoldersPort() || (v.AllPorts && v.Port == "")
 	return v.On.Host == s.Holder.Host && onPort && SpeaksARP(s.Holder.Port)
 }
+
+func (s *Silence) onHoldersPort() bool { return s.Holder.Port != nil && s.Vantage.On == s.Holder }
 
 // mayHaveReachedHolder reports whether a known host has the address, and the capture is not shown to be
 // from elsewhere.

@@ -37,8 +37,12 @@ func (v *Vantage) SameHost(other *Vantage) bool {
 	return v.Host == other.Host && (v.Host != "" || v.View.Source == other.View.Source)
 }
 
-// OtherPort reports whether two views are known to be from ports with different names.
+// OtherPort reports whether two views are known to be from different ports, by their names or by the
+// numbers that one capture has for them.
 func (v *Vantage) OtherPort(other *Vantage) bool {
+	if v.AllPorts && other.AllPorts && v.SameHost(other) && v.View.Source == other.View.Source {
+		return v.View.Port != other.View.Port
+	}
 	return v.Port != "" && other.Port != "" && v.Port != other.Port
 }
 

@@ -21,7 +21,9 @@ func announcements(f *facts.Facts) (r Result) {
 		}
 		lines := []string{
 			fmt.Sprintf("on %s, its request paired %s with %s", f.ViewWords(a.View), a.Address, f.PortWords(a.Port)),
-			f.ReplyWords(a.Query),
+		}
+		if a.Query != nil {
+			lines = append(lines, f.ReplyWords(a.Query))
 		}
 		if a.Provoked {
 			lines = append(lines,

@@ -10,7 +10,7 @@ import (
 
 func init() { register("displaced addresses", rankWire+120, displacedAddresses) }
 
-// displacedAddresses notes the addresses that are not where their host's configuration has them.
+// displacedAddresses doubts the addresses that are not where their host's configuration has them.
 func displacedAddresses(f *facts.Facts) (r Result) {
 	var moved []string
 	for _, address := range list.Filter(f.Addresses(), f.Displaced) {
@@ -18,8 +18,8 @@ func displacedAddresses(f *facts.Facts) (r Result) {
 		moved = append(moved, fmt.Sprintf("%s (%s of %s)", address, holder.Port.Name, phrase.Host(holder.Host.Name)))
 	}
 	if len(moved) > 0 {
-		r.note("No port of the host that should have it answers for %s, but a stranger does. "+
-			"Either the snapshot is out of date, or another host has the address and the right one is silent.",
+		r.doubt("why a stranger answers for %s, and no port of the host that should have it does: either the "+
+			"snapshot is out of date, or another host has the address; 'arpflux check' on that host tells",
 			phrase.And(moved))
 	}
 	return r

@@ -56,7 +56,7 @@ func loneAnswers(f *facts.Facts) []answer {
 		}
 		for _, r := range q.Responders {
 			role := f.Role(q, r)
-			proxy := role == facts.RoleProxy || r.Forwards || r.Late() || facts.Virtual(r.HWAddr)
+			proxy := role == facts.RoleProxy || r.Forwards || firstCameLate(r) || facts.Virtual(r.HWAddr)
 			// A probe has looked for muted ports, and was told that no RoCE engine is behind this one.
 			withoutRDMA := q.Complete && f.RefusesRoCE(r.HWAddr)
 			if len(r.Rivals) == 0 && !proxy && !withoutRDMA {
@@ -65,6 +65,13 @@ func loneAnswers(f *facts.Facts) []answer {
 		}
 	}
 	return answers
+}
+
+// firstCameLate reports whether a port replied as slowly as a proxy does to a broadcast. A later reply also
+// seems late if its own request is missing from the capture.
+func firstCameLate(r evidence.Responder) bool {
+	r.Replies = r.Replies[:min(len(r.Replies), 1)]
+	return r.Late()
 }
 
 // floatingAddresses has those that a port is expected to answer for beside its own: one that it took over

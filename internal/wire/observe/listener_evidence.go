@@ -27,6 +27,7 @@ func (l *Listener) Evidence() evidence.Evidence {
 		ev.Announcements = append(ev.Announcements, l.announcementRow(a))
 	}
 	l.addMoves(&ev)
+	l.explainOrder(&ev.Coverage)
 	l.explainLimits(&ev.Coverage)
 	ev.Coverage.Untested = append(ev.Coverage.Untested, l.unseenReplies(&ev))
 	return ev

@@ -92,6 +92,7 @@ type addressState struct {
 	series        overheardSeries
 	announcements []*announcement
 	tests         []*overheardTest
+	order         replyOrder
 
 	// These are of the latest CM question about the address.
 	lastAsker netip.Addr

@@ -24,6 +24,7 @@ func (l *Listener) addReply(p *Packet) {
 	asked, onlyRequest := l.requestFor(p, s)
 	l.noteExchange(p, asked)
 	l.endSilence(p)
+	s.order.add(p, asked)
 	if len(q.Responders) == 0 && asked.captured() {
 		q.Requests = 1
 		q.Refs = []evidence.Ref{l.ref(asked.frame)}
@@ -105,7 +106,7 @@ func (l *Listener) requestFor(p *Packet, s *addressState) (r *request, only bool
 	key := requestKey{l.here.segment, a.Target, a.Sender}
 	latest, found := l.requests.touch(key)
 	if !found || !latest.accepts(to, p.Time) {
-		if found && p.Time.Sub(latest.at) > timing.Patience {
+		if found && p.Time.Sub(latest.at) >= replyWindow {
 			l.retire(key, latest, p.Time)
 		}
 		latest.restart(l.here, to, p.Time)

@@ -27,7 +27,7 @@ type request struct {
 	unicast   bool // neither is set if the capture does not tell
 	outbound  bool
 	unpadded  bool
-	forOther  bool // its reply need not show here, or need not name a port
+	optional  bool // it needs no reply, or one that would show here and name a port
 	at        time.Time
 	span      *span // nil unless it was captured
 	frame     int   // zero if only the replies were seen
@@ -112,7 +112,7 @@ func (l *Listener) addRequest(p *Packet) {
 		r.outbound = p.Direction == Outbound
 		r.unicast = p.Dst.IsUnicast() || (p.Direction == Inbound && !p.Broadcast)
 		r.unpadded = p.Unpadded
-		r.forOther = p.Direction == Overheard || (p.ARP.Target.Is6() && !p.Broadcast)
+		r.optional = p.ARP.Gratuitous() || p.Direction == Overheard || (p.ARP.Target.Is6() && !p.Broadcast)
 		r.span = l.span
 	}
 	if s := l.stateOf(p.ARP.Target); s.resolved() {

@@ -27,6 +27,8 @@ func (k silenceKey) hash() uint32 {
 type silence struct {
 	evidence.Silence
 	retries int // the requests of the latest streak
+	// excused means that its one request is taken for a lost frame, because the retry was answered.
+	excused bool
 }
 
 // silenceTable has the silences in the order of their first requests.
@@ -39,7 +41,7 @@ type silenceTable struct {
 // unanswered reports whether r was captured, and no reply to it was.
 func (r *request) unanswered() bool {
 	hasReply := func(other *request) bool { return len(other.replies) > 0 }
-	return r.captured() && !r.forOther && !hasReply(r) && !slices.ContainsFunc(r.parallel, hasReply)
+	return r.captured() && !r.optional && !hasReply(r) && !slices.ContainsFunc(r.parallel, hasReply)
 }
 
 // places lists where r, and the requests that were made alongside it, were seen.
@@ -87,14 +89,14 @@ func (t *silenceTable) admit(asker netip.Addr, retried bool) bool {
 }
 
 func (s *silence) count(key silenceKey, r *request, ref evidence.Ref) {
-	if s.Requests == 0 {
-		s.Silence = evidence.Silence{
-			View: key.place.view, Address: key.address, Asker: key.asker, First: ref, From: r.at, Until: r.at,
-		}
+	retried := apart(r.at, s.Until) <= retryWindow
+	if s.Requests == 0 || (s.excused && !retried) {
+		s.Silence = evidence.Silence{View: key.place.view, Address: key.address, Asker: key.asker, First: ref, From: r.at}
 	}
-	if apart(r.at, s.Until) > retryWindow {
+	if !retried {
 		s.retries = 0
 	}
+	s.excused = false
 	s.retries++
 	s.Streak = max(s.Streak, s.retries)
 	s.Requests++
@@ -109,18 +111,20 @@ func (s *silence) count(key silenceKey, r *request, ref evidence.Ref) {
 // endSilence takes a reply to an asker whose earlier requests may have drawn none.
 func (l *Listener) endSilence(p *Packet) {
 	s := l.silences.get(silenceKey{l.here, p.ARP.Target, p.ARP.Sender})
-	if s == nil || s.Requests == 0 || s.Ended != (evidence.Ref{}) {
+	if s == nil || s.Requests == 0 || s.excused || s.Ended != (evidence.Ref{}) {
 		return
 	}
-	s.retries = 0
-	oneLostFrame := s.Requests == 1 && apart(p.Time, s.Until) <= retryWindow
 	// The same requests come again, in a capture of another port that was joined to this one.
 	sameRequests := hasTime(p.Time) && !p.Time.After(s.Until) && s.From.Sub(p.Time) < timing.SameFrame
-	if oneLostFrame || sameRequests {
+	switch {
+	case sameRequests:
 		*s = silence{}
-		return
+	case s.Requests == 1 && apart(p.Time, s.Until) <= retryWindow:
+		s.excused = true
+	default:
+		s.Ended = l.ref(p.Frame)
+		s.retries = 0
 	}
-	s.Ended = l.ref(p.Frame)
 }
 
 // silenceRows also counts each asker's latest request, if its reply is overdue or it is a retry.
@@ -139,7 +143,7 @@ func (l *Listener) silenceRows() []evidence.Silence {
 		for _, where := range r.places() {
 			key := silenceKey{where, e.key.asker, e.key.address}
 			earlier := all.byKey[key]
-			if overdue || (earlier != nil && earlier.retries > 0) {
+			if overdue || (earlier != nil && earlier.retries > 0 && !earlier.excused) {
 				s, _ := all.row(key)
 				s.count(key, r, l.ref(r.frame))
 			}
@@ -147,7 +151,7 @@ func (l *Listener) silenceRows() []evidence.Silence {
 	}
 	var rows []evidence.Silence
 	for _, s := range all.rows {
-		if s.Requests > 0 && !l.inSeries(s) {
+		if s.Requests > 0 && !s.excused && !l.inSeries(s) {
 			rows = append(rows, s.Silence)
 		}
 	}

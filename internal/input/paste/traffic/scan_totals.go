@@ -38,7 +38,7 @@ func (s *scans) takeTotals(l line.Line) bool {
 	}
 	if !s.running(arping) {
 		// Other programs print such words too.
-		if !strings.Contains(l.Command, "arping") && !strings.Contains(l.Text, "broadcast(s))") && both == nil {
+		if !strings.Contains(l.Command, "arping") && !strings.Contains(l.Text, "(s)") && both == nil {
 			return false
 		}
 		s.startRun(l, arping, "")
@@ -85,7 +85,7 @@ func (r *run) addArping(ev *evidence.Evidence) {
 	switch {
 	case t.ended && t.heard == 0 && shown == 0 && t.sent > 0 && q.Address.IsValid():
 		q.Complete = true
-	case t.heard == 0 && shown == 0:
+	case t.heard == 0 && (shown == 0 || t.ended):
 		r.addSilence(ev, q.Address, "arping shows no reply")
 	case t.ended && t.sent-t.heard >= fewestMissed:
 		r.addSilence(ev, q.Address, fmt.Sprintf("arping counts only %d of %d requests as answered", t.heard, t.sent))

@@ -34,7 +34,7 @@ type session struct {
 	command, pipe string // the parts before and after the first "|"
 	port          string // empty if unknown
 	packets       int    // the lines that start one
-	hasDay        bool   // one of tshark's rows was read
+	hasRows       bool   // tshark has printed a row whose time counts from the first packet
 }
 
 // follow starts a new session if the line is the output of another command.

@@ -37,7 +37,8 @@ type tcpdump struct {
 	timeOfDay     time.Duration // of the latest line that has no date
 	days          int           // midnights that such lines have passed
 
-	runs int // days added to the times of tshark, which count from the start of each run
+	runs         int // days added to the times of tshark, which count from the start of each run
+	lastNumbered int // the latest line that starts with a digit, as each row of tshark does
 
 	session session
 	places  map[string]evidence.Vantage // what the sessions tell of each place, by its name
@@ -62,6 +63,14 @@ func NewTcpdump(source string) line.Reader {
 }
 
 func (t *tcpdump) Take(l line.Line) bool {
+	taken := t.take(l)
+	if l.Text != "" && isDigit(l.Text[0]) {
+		t.lastNumbered = l.Number
+	}
+	return taken
+}
+
+func (t *tcpdump) take(l line.Line) bool {
 	mentionsARP := hasARPVerb(l.Text)
 	stamped := looksStamped(l.Text)
 	switch {

@@ -47,7 +47,7 @@ func (t *tcpdump) takeSummary(l line.Line) bool {
 	p := observe.Packet{Frame: l.Number, Unpadded: m[8] == "42"}
 	p.Time = clockTime(m[1], m[2], m[3], m[4]+m[5])
 	if m[2] == "" && len(m[4]) < len("1000000000") {
-		p.Time = t.inItsRun(p.Time)
+		p.Time = t.inItsRun(p.Time, l)
 	}
 	p.Src = parseHW(m[6]) // It is zero if the maker's name stands in for the first bytes.
 	p.Dst = parseHW(m[7])
@@ -62,12 +62,13 @@ func (t *tcpdump) takeSummary(l line.Line) bool {
 }
 
 // inItsRun takes a time that counts from the first packet of a run, and gives each run a day of its own.
-func (t *tcpdump) inItsRun(since time.Time) time.Time {
+func (t *tcpdump) inItsRun(since time.Time, l line.Line) time.Time {
 	const day = 24 * time.Hour
-	if !t.session.hasDay || since.UnixNano() == 0 {
+	s := &t.session
+	if !s.hasRows || (since.UnixNano() == 0 && l.Number != t.lastNumbered+1) {
 		t.runs++
 	}
-	t.session.hasDay = true
+	s.hasRows = true
 	return since.Add(time.Duration(t.runs) * day)
 }
 
