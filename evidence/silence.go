@@ -43,7 +43,7 @@ type Vantage struct {
 	Ends []Party
 	// Mirrored means that there are replies, and no party had a part in all of them.
 	Mirrored bool
-	// From and Until are the times of the first and the last request or reply.
+	// From and Until are the times of the earliest and the latest request or reply.
 	From, Until time.Time
 }
 

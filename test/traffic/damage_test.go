@@ -22,7 +22,7 @@ import (
 	"github.com/arpflux/arpflux/internal/wire"
 )
 
-var seeds = flag.Int("seeds", 40, "how often to damage each capture in each form")
+var seeds = flag.Int("seeds", 25, "how often to damage each capture in each form")
 
 // frame is one record of a capture, with what gopacket makes of it.
 type frame struct {

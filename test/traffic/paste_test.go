@@ -57,6 +57,7 @@ const (
 		"lo UNKNOWN 00:00:00:00:00:00 <LOOPBACK,UP,LOWER_UP>\n" +
 		"eth0 UP 02:00:00:00:01:00 <BROADCAST,MULTICAST,UP,LOWER_UP>\n" +
 		"eth1 UP 02:00:00:00:01:01 <BROADCAST,MULTICAST,UP,LOWER_UP>\n"
+	ping       = "ops@client:~$ ping -c 1 192.0.2.11\nPING 192.0.2.11 (192.0.2.11) 56(84) bytes of data.\n"
 	silentPort = "fault silent-port"
 )
 
@@ -193,6 +194,14 @@ var pastes = []struct{ name, text, want, says string }{
 	{
 		"arping answered late in its run",
 		strings.Replace(arping("eth0", second, 1), "Sent 3", "Sent 9", 1), "inconclusive", "3 of 9",
+	},
+
+	{
+		"ping finds nobody, then passes",
+		healthyServer + ping + "From 192.0.2.1 icmp_seq=1 Destination Host Unreachable\n" +
+			"1 packets transmitted, 0 received, +1 errors, 100% packet loss, time 0ms\n" +
+			ping + "1 packets transmitted, 1 received, 0% packet loss, time 0ms\n",
+		"inconclusive", "passed later",
 	},
 
 	// One port for two addresses.

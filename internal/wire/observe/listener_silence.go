@@ -139,9 +139,10 @@ func (l *Listener) silenceRows() []evidence.Silence {
 		if !r.unanswered() {
 			continue
 		}
-		overdue := l.since(moment{r.at, r.span}) >= replyWindow
+		waited := l.since(moment{r.at, r.span})
 		for _, where := range r.places() {
 			key := silenceKey{where, e.key.asker, e.key.address}
+			overdue := max(waited, where.vantage.Until.Sub(r.at)) >= replyWindow
 			earlier := all.byKey[key]
 			if overdue || (earlier != nil && earlier.retries > 0 && !earlier.excused) {
 				s, _ := all.row(key)

@@ -13,10 +13,12 @@ import (
 // noteResolution learns of the place of capture from any ARP or ND message.
 func (l *Listener) noteResolution(p *Packet) {
 	v := &l.here.vantage
-	if v.From.IsZero() {
+	if v.From.IsZero() || p.Time.Before(v.From) {
 		v.From = p.Time
 	}
-	v.Until = p.Time
+	if p.Time.After(v.Until) {
+		v.Until = p.Time
+	}
 	if p.Direction == DirectionUnknown {
 		return
 	}

@@ -39,6 +39,8 @@ type subject struct {
 type failure struct {
 	subject
 	evidence.Unused
+	// unresolved means that ARP went unanswered, which no later success excuses.
+	unresolved bool
 }
 
 // reader keeps the failures of one text.
@@ -70,6 +72,9 @@ func (r *reader) Take(l line.Line) bool {
 		}
 	case word.HasAnyPrefix(text, "From ", "from ", "ping: ", "connect: ") && pingError().MatchString(text):
 		r.failPing(l, "failed")
+		if i := r.index(r.pingOf(l)); i >= 0 && strings.HasSuffix(text, "Host Unreachable") {
+			r.failures[i].unresolved = true
+		}
 		return true
 	case word.HasAnyPrefix(text, noDevices...) && (first != 'I' || strings.HasSuffix(text, "found")):
 		question := fmt.Sprintf("why %s finds no RDMA device (line %d); 'rdma link' and 'ls /dev/infiniband' there tell",
@@ -95,11 +100,20 @@ func (r *reader) takeTotals(l line.Line) bool {
 		r.failPing(l, "got duplicate replies")
 	default:
 		if i := r.index(r.pingOf(l)); i >= 0 {
-			r.failures[i].Against = false
+			r.failures[i].passLater(l.Number)
 		}
 		return false
 	}
 	return true
+}
+
+// passLater takes the line at which the same ping succeeded.
+func (f *failure) passLater(number int) {
+	const later = ", and passed later"
+	f.Against = f.unresolved
+	if f.unresolved && !strings.Contains(f.Question, later) {
+		f.Question = strings.Replace(f.Question, "; ", fmt.Sprintf("%s (line %d); ", later, number), 1)
+	}
 }
 
 // pingOf keeps the command's options apart, since a ping from one port says nothing of another's.
@@ -134,13 +148,13 @@ func (r *reader) index(s subject) int {
 }
 
 func (r *reader) add(s subject, number int, question string) {
-	f := failure{s, evidence.Unused{Question: question, Against: true, Ref: evidence.Ref{Source: r.source, Line: number}}}
+	unused := evidence.Unused{Question: question, Against: true, Ref: evidence.Ref{Source: r.source, Line: number}}
 	i := r.index(s)
 	switch {
 	case i >= 0:
-		r.failures[i] = f
+		r.failures[i].Unused = unused
 	case len(r.failures) < maxKept:
-		r.failures = append(r.failures, f)
+		r.failures = append(r.failures, failure{subject: s, Unused: unused})
 	}
 }
 
