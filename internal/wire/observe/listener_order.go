@@ -15,6 +15,8 @@ type replyOrder struct {
 	at    time.Time       // of the latest reply
 	asker netip.Addr      // likewise
 	port  evidence.HWAddr // likewise
+	// wentBack means that some reply is older than the one before it.
+	wentBack bool
 	// orphaned means that some reply came without its request. In files that were only joined, none does.
 	orphaned bool
 	// tangled is the first frame that was out of order, or zero.
@@ -26,7 +28,8 @@ func (o *replyOrder) add(p *Packet, asked *request) {
 	sameAsker := asker == o.asker || o.asker == UnknownAsker
 	parted := sameAsker && len(asked.replies) == 0 && p.ARP.SenderHW != o.port && near(p.Time, o.at, copyWindow)
 	o.orphaned = o.orphaned || !asked.captured()
-	backwards := (sameAsker && o.orphaned && p.Time.Before(o.at)) || p.Time.Before(asked.at)
+	o.wentBack = o.wentBack || (sameAsker && p.Time.Before(o.at))
+	backwards := (o.wentBack && o.orphaned) || p.Time.Before(asked.at)
 	if o.tangled == 0 && (backwards || parted) {
 		o.tangled = p.Frame
 	}

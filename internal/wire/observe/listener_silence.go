@@ -29,6 +29,7 @@ type silence struct {
 	retries int // the requests of the latest streak
 	// excused means that its one request is taken for a lost frame, because the retry was answered.
 	excused bool
+	ended   bool // at some time, though requests may have gone unanswered since
 }
 
 // silenceTable has the silences in the order of their first requests.
@@ -117,12 +118,13 @@ func (l *Listener) endSilence(p *Packet) {
 	// The same requests come again, in a capture of another port that was joined to this one.
 	sameRequests := hasTime(p.Time) && !p.Time.After(s.Until) && s.From.Sub(p.Time) < timing.SameFrame
 	switch {
-	case sameRequests:
+	case sameRequests && !s.ended:
 		*s = silence{}
 	case s.Requests == 1 && apart(p.Time, s.Until) <= retryWindow:
 		s.excused = true
 	default:
 		s.Ended = l.ref(p.Frame)
+		s.ended = true
 		s.retries = 0
 	}
 }
