@@ -7,8 +7,6 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-
-	"github.com/arpflux/arpflux/internal/testlab"
 )
 
 // realAnsible has the output of real runs. Its README lists them.
@@ -62,6 +60,13 @@ func TestRealAnsible(t *testing.T) {
 	checkCases(t, cases)
 }
 
+// healthyListings is what ip and sysctl printed on a healthy host, whose only finding is wrong-egress.
+func healthyListings(t testing.TB) string {
+	_, text, _ := strings.Cut(readFile(t, realAnsible+"adhoc-text.txt"), "gpu01 | CHANGED | rc=0 >>\n")
+	text, _, _ = strings.Cut(text, "gpu03 |")
+	return text
+}
+
 // The functions below print as the real runs do.
 
 func adHoc(host string, exit int, output string) string {
@@ -109,9 +114,7 @@ func TestAnsibleAccountsForEveryHost(t *testing.T) {
 	play := taskTitle + taskResult(t, "gpu01", snapshot, 0, one) + taskResult(t, "gpu02", snapshot, 0, two)
 	recaps := recapTitle + recap("gpu01", 0, 0) + recap("gpu02", 0, 0)
 	adHocs := adHoc("gpu01", 0, one) + adHoc("gpu02", 0, two)
-	healthyText := readFile(t, filepath.Join(testlab.Root(t), "testdata/ansible/adhoc-text.txt"))
-	_, healthyText, _ = strings.Cut(healthyText, "gpu01 | CHANGED | rc=0 >>\n")
-	healthyText, _, _ = strings.Cut(healthyText, "gpu03 |")
+	healthyText := healthyListings(t)
 
 	checkCases(t, []fleetCase{
 		{name: "a whole playbook", stdin: play + recaps, want: "ok of gpu[01-02]"},

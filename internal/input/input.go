@@ -10,7 +10,7 @@
 //	nodes.go     the output of many nodes is parted by package stream
 //	ansible.go   Ansible's results are parted by package ansible, and its hosts are accounted for
 //	names.go     nodes that share a name are told apart
-//	rollcall.go  nodes whose files gave nothing are listed as missing
+//	rollcall.go  nodes that gave nothing are listed as missing, as in ansible_roll.go and paste_roll.go
 //
 // Text that holds no output of arpflux goes to package paste.
 package input

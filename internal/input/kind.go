@@ -146,11 +146,13 @@ func (g *gathering) readPaste(ctx context.Context, src *source, r io.Reader, siz
 	if err := paste.CheckSize(size); err != nil {
 		return fmt.Errorf("cannot read %q: %w", name, err)
 	}
-	thread, err := paste.ReadThread(ctx, name, r, pasteReaders(name)...)
+	var roll pasteRoll
+	thread, err := paste.ReadThread(ctx, name, r, append(pasteReaders(name), &roll)...)
 	if err != nil {
 		return fmt.Errorf("cannot read %q: %w", name, err)
 	}
 	g.addThread(src, thread)
+	roll.call(g, thread.Latest.Hosts)
 	return nil
 }
 

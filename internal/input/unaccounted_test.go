@@ -61,6 +61,32 @@ func TestALostNodeLeavesTheVerdictOpen(t *testing.T) {
 	})
 }
 
+func TestANodeThatFailedBesidePlainListings(t *testing.T) {
+	listed := prefixed("gpu01: ", healthyListings(t))
+	asTask := prefixed("0: ", healthyListings(t))
+	const healthy = "ok wrong-egress:gpu01"
+	const missing = "inconclusive wrong-egress:gpu01 missing[gpu03] of gpu01"
+
+	checkCases(t, []fleetCase{
+		{name: "none", stdin: listed, want: healthy},
+		{name: "clush", stdin: "clush: gpu03: exited with exit code 255\n" + listed, want: missing},
+		{name: "pdsh", stdin: listed + "pdsh@head: gpu03: command timeout\n", want: missing},
+		{name: "ssh", stdin: listed + "gpu03: ssh: connect to host gpu03 port 22: No route to host\n", want: missing},
+		{name: "parallel-ssh", stdin: listed + "[2] 10:11:12 [FAILURE] gpu03 Timed out\n", want: missing},
+		{name: "grep found nothing", stdin: listed + "clush: gpu01: exited with exit code 1\n", want: healthy},
+		{name: "some other job", stdin: listed + "srun: error: gpu03: task 1: Killed\n", want: healthy},
+		{
+			name:  "a timeout after the listings",
+			stdin: listed + "clush: gpu01: command timeout\n",
+			want:  "inconclusive wrong-egress:gpu01",
+		}, {
+			name:  "srun",
+			stdin: asTask + "srun: error: gpu03: task 1: Killed\n",
+			want:  "inconclusive wrong-egress:task 0 missing[gpu03] of task 0",
+		},
+	})
+}
+
 func TestTwoFilesOfWhichOneHasAnError(t *testing.T) {
 	one, _, _ := threeNodes(t)
 	dir := folder(t, files{"left": one, "right": "Host key verification failed.\n"})

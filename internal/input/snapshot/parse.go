@@ -2,6 +2,7 @@ package snapshot
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -44,7 +45,23 @@ func Parse(data []byte) (evidence.Host, error) {
 		return evidence.Host{}, badValue(err)
 	}
 	forgetNulls(&h, data)
+	restoreDevices(&h)
 	return clone(h), nil
+}
+
+// restoreDevices gives a port the RDMA device that names it. The port's own field is left out when it is
+// empty, so a snapshot that has lost that line would show a port without RDMA.
+func restoreDevices(h *evidence.Host) {
+	devices := map[string]string{}
+	for _, p := range h.RDMA {
+		if p.Netdev != "" {
+			devices[p.Netdev] = fmt.Sprintf("%s/%d", p.Device, p.Number)
+		}
+	}
+	for i := range h.Ports {
+		p := &h.Ports[i]
+		p.RDMA = cmp.Or(p.RDMA, devices[p.Name])
+	}
 }
 
 // decode looks for what is wrong only once it knows that something is. Bad syntax or another format

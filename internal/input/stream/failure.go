@@ -15,6 +15,12 @@ var (
 	// taskFailure is how srun goes on from there: the tasks, then why.
 	taskFailure = regexp.MustCompile(`^tasks? ([\d,-]+): (.+)`)
 
+	// parallelSSHFailure is the same from parallel-ssh.
+	parallelSSHFailure = regexp.MustCompile(`^\[\d+\] [\d:]+ \[FAILURE\] (?:\S+@)?(\S+) (.+)`)
+
+	// ownExit is an exit status below 128. Those above are of a signal, or of ssh.
+	ownExit = regexp.MustCompile(`xited with (?:exit|error) code (?:\d\d?|1[01]\d|12[0-7])$`)
+
 	// errorMessage is what ssh, a shell, sudo or arpflux prints in place of a result. The group is
 	// the node's prefix, if there is one.
 	errorMessage = regexp.MustCompile(`^(\S+: +)?(?:` +
@@ -46,30 +52,71 @@ func isProgram(name string) bool {
 	return false
 }
 
+// Failure is a message that a command failed on some nodes.
+type Failure struct {
+	Nodes  []string
+	Tasks  []string // srun's; empty for any other runner
+	Reason string
+	// RanToEnd means that the command gave an exit status of its own, and was not stopped or cut off.
+	RanToEnd bool
+}
+
+// ParseFailure reads what a runner or ssh says of nodes that failed. It is cheap for any other line.
+func ParseFailure(line string) (Failure, bool) {
+	if strings.HasPrefix(line, "[") && strings.Contains(line, " [FAILURE] ") {
+		return failureOf(parallelSSHFailure.FindStringSubmatch(line))
+	}
+	first, rest, hasColon := strings.Cut(line, ": ")
+	switch {
+	case !hasColon:
+		return Failure{}, false
+	case isRunner(first):
+		return failureOf(runnerFailure.FindStringSubmatch(line))
+	case strings.HasPrefix(rest, "ssh: "):
+		line = rest
+	case first != "ssh":
+		return Failure{}, false
+	}
+	match := unreachable.FindStringSubmatch(line)
+	if match == nil {
+		return Failure{}, false
+	}
+	return failureOf([]string{line, match[1], line})
+}
+
+// failureOf takes a match whose groups are the nodes, and why they failed.
+func failureOf(match []string) (Failure, bool) {
+	if match == nil {
+		return Failure{}, false
+	}
+	var f Failure
+	f.Nodes, _ = nodeset.Expand(strings.Clone(match[1])) // A name that is no set stands for no node.
+	reason := match[2]
+	if match := taskFailure.FindStringSubmatch(reason); match != nil {
+		f.Tasks, _ = nodeset.Expand("[" + match[1] + "]")
+		reason = match[2]
+	}
+	f.Reason = quote([]byte(reason))
+	f.RanToEnd = ownExit.MatchString(reason)
+	return f, len(f.Nodes) > 0
+}
+
 // runnerMessage notes what clush, pdsh or srun says of nodes that failed.
 func (d *demux) runnerMessage(line []byte) {
 	d.noteStop(line)
-	match := runnerFailure.FindSubmatch(line)
-	if match == nil {
+	f, ok := ParseFailure(string(line))
+	if !ok {
 		return
 	}
-	nodes, _ := nodeset.Expand(string(match[1]))
-	reason := match[2]
-
-	if match := taskFailure.FindSubmatch(reason); match != nil {
-		tasks, _ := nodeset.Expand("[" + string(match[1]) + "]")
-		reason = match[2]
-		node := ""
-		if len(nodes) == 1 {
-			node = nodes[0]
-		}
-		for _, task := range tasks {
-			d.failedTasks[task] = failedTask{node: node, reason: quote(reason)}
-		}
+	task := failedTask{reason: f.Reason}
+	if len(f.Nodes) == 1 {
+		task.node = f.Nodes[0]
 	}
-
-	for _, node := range nodes {
-		d.channel(node).fail(reason)
+	for _, number := range f.Tasks {
+		d.failedTasks[number] = task
+	}
+	for _, node := range f.Nodes {
+		d.channel(node).fail([]byte(f.Reason))
 	}
 }
 
