@@ -87,6 +87,15 @@ func TestANodeThatFailedBesidePlainListings(t *testing.T) {
 	})
 }
 
+func TestALostLineIsNoFault(t *testing.T) {
+	one, two, _ := threeNodes(t)
+	without := func(line string) string { return one + strings.Replace(two, line, "", 1) }
+	checkCases(t, []fleetCase{
+		{name: "a port's device", stdin: without(`"rdma": "mlx5_0/1",`), want: "ok of gpu[01-02]"},
+		{name: "a GID's version", stdin: without(`"rocev2": true,`), want: "inconclusive of gpu01", note: "rocev2"},
+	})
+}
+
 func TestTwoFilesOfWhichOneHasAnError(t *testing.T) {
 	one, _, _ := threeNodes(t)
 	dir := folder(t, files{"left": one, "right": "Host key verification failed.\n"})

@@ -41,7 +41,7 @@ func Parse(data []byte) (evidence.Host, error) {
 	if err != nil {
 		return evidence.Host{}, err
 	}
-	if err := validate(h); err != nil {
+	if err := cmp.Or(validate(h), checkGIDVersions(h, data)); err != nil {
 		return evidence.Host{}, badValue(err)
 	}
 	forgetNulls(&h, data)

@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -172,6 +173,19 @@ func checkRDMAPort(p evidence.RDMAPort) error {
 		checkWord("state", p.State, states),
 		checkEach("gids", p.GIDs, func(g evidence.GID) error { return checkAddress(g.Address) }),
 	)
+}
+
+// checkGIDVersions keeps a GID that has lost its line "rocev2" from passing for one of RoCEv1. A snapshot
+// that never spells out false may have left those lines out.
+func checkGIDVersions(h evidence.Host, data []byte) error {
+	gids := 0
+	for _, p := range h.RDMA {
+		gids += len(p.GIDs)
+	}
+	if gids > 0 && bytes.Count(data, []byte(`v2":`)) < gids && bytes.Contains(data, []byte(`"rocev2": false`)) {
+		return errors.New(`a GID lacks "rocev2"`)
+	}
+	return nil
 }
 
 func checkBootSetting(b evidence.BootSetting) error {

@@ -66,15 +66,15 @@ func ParseFailure(line string) (Failure, bool) {
 	if strings.HasPrefix(line, "[") && strings.Contains(line, " [FAILURE] ") {
 		return failureOf(parallelSSHFailure.FindStringSubmatch(line))
 	}
-	first, rest, hasColon := strings.Cut(line, ": ")
+	colon := strings.IndexByte(line, ':')
 	switch {
-	case !hasColon:
+	case colon < 0:
 		return Failure{}, false
-	case isRunner(first):
+	case isRunner(line[:colon]):
 		return failureOf(runnerFailure.FindStringSubmatch(line))
-	case strings.HasPrefix(rest, "ssh: "):
-		line = rest
-	case first != "ssh":
+	case strings.HasPrefix(line[colon:], ": ssh: "):
+		line = line[colon+len(": "):]
+	case line[:colon] != "ssh":
 		return Failure{}, false
 	}
 	match := unreachable.FindStringSubmatch(line)

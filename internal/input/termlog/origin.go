@@ -73,13 +73,19 @@ func isHostName(first, program string) bool {
 	return isNumbered || first == "localhost" || program == "root" || program == "kernel" || program == "arpflux"
 }
 
-// nameLength measures the name of a host or a program that text starts with.
-func nameLength(text string) int {
-	for i := range len(text) {
-		b := text[i]
-		if !isLetter(b) && !isDigit(b) && b != '.' && b != '-' && b != '_' && b != '/' {
-			return i
-		}
+// inName has the bytes of the name of a host or a program.
+var inName = func() (table [256]bool) {
+	for b := range table {
+		table[b] = isLetter(byte(b)) || isDigit(byte(b)) || strings.IndexByte("._-/", byte(b)) >= 0
 	}
-	return len(text)
+	return table
+}()
+
+// nameLength measures the name that text starts with.
+func nameLength(text string) int {
+	length := 0
+	for length < len(text) && inName[text[length]] {
+		length++
+	}
+	return length
 }

@@ -86,7 +86,7 @@ func mayHaveStamp[T string | []byte](line T) bool {
 		if startsWithSeconds(line) {
 			return true
 		}
-	case first < 'A' || first > 'W':
+	case !startsDate(line):
 		return false
 	}
 	for i := 1; i < min(len(line), maxStamp)-len(":00:00")+1; i++ {
@@ -95,6 +95,11 @@ func mayHaveStamp[T string | []byte](line T) bool {
 		}
 	}
 	return false
+}
+
+// startsDate reports whether a line starts with a word such as "Mar" or "Wed".
+func startsDate[T string | []byte](line T) bool {
+	return line[0]-'A' < 26 && line[1]-'a' < 26 && !isLetter(line[3])
 }
 
 // startsWithSeconds reports whether text may start with a count of seconds, which is long or has a fraction.
@@ -134,8 +139,11 @@ func isPacket(stamp, rest string) bool {
 
 // isTcpdumpTime reports whether a time is spelled as by tcpdump, with any number of -t.
 func isTcpdumpTime(stamp string) bool {
-	whole := strings.TrimRight(stamp, "0123456789")
-	return len(stamp)-len(whole) >= 3 && strings.HasSuffix(whole, ".") && !strings.ContainsAny(whole, "T/")
+	dot := len(stamp) - 1
+	for dot > 0 && isDigit(stamp[dot]) {
+		dot--
+	}
+	return stamp[dot] == '.' && len(stamp)-dot > 3 && !strings.Contains(stamp, "T")
 }
 
 // isDirection knows the words by which 'tcpdump -i any' says which way a frame went.

@@ -20,8 +20,8 @@ type Log struct {
 // Text gives a line without the log's additions. A line that has none comes back as it is.
 func (l *Log) Text(line string) string {
 	text := l.withoutStamp(line)
-	if len(text) == len(line) {
-		return line
+	if len(text) == len(line) || !mayHaveStamp(text) {
+		return text
 	}
 	return l.withoutStamp(text) // One log may hold another, as when Jenkins runs kubectl.
 }

@@ -107,6 +107,25 @@ func parseLabel(text string, introduces bool) (label string, isHost bool) {
 	return strings.ToLower(m[1]), false
 }
 
+// headingStarts has, by their first letters, the words with which roleHeading or nameHeading may start.
+var headingStarts = func() (starts [256][]string) {
+	for each := range strings.FieldsSeq(roleWords + ` and on from for at the first second third other local remote`) {
+		starts[each[0]] = append(starts[each[0]], each)
+	}
+	return starts
+}()
+
+// mayStartHeading is false only if a line of several words, with no colon at its end, is no heading.
+func mayStartHeading(text string) bool {
+	const lowerCase = 0x20
+	for _, start := range headingStarts[text[0]|lowerCase] {
+		if strings.EqualFold(text[:min(len(text), len(start))], start) {
+			return true
+		}
+	}
+	return strings.IndexByte("-=#*[(", text[0]) >= 0
+}
+
 // mayBeHeading spares most short lines of a log the patterns.
 func mayBeHeading(text string) bool {
 	if strings.ContainsRune("-=#*", rune(text[0])) {

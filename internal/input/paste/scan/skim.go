@@ -24,7 +24,7 @@ var proseClues = word.NewPrefixes(toolWordList + " " + headerClues + " return |"
 func (s *Scanner) isPlainProse(r *line.Row) bool {
 	text := r.Text
 	goesOn := s.panes[r.Pane] == s.inProse && r.Depth == s.thread.post.Depth && s.thread.patch.first == 0
-	mayBeHeading := len(text) < maxHeading || text[len(text)-1] == ':' || text[0] == '-'
+	mayBeHeading := (len(text) < maxHeading && mayStartHeading(text)) || text[len(text)-1] == ':' || text[0] == '-'
 	if !goesOn || mayBeHeading || r.Signs.Any(line.Unusual) || s.spent > budget {
 		return false
 	}

@@ -53,7 +53,8 @@ func NewPrefixes(list string) *Prefixes {
 func (p *Prefixes) BeginAny(words []string) bool {
 	for _, w := range words {
 		for _, prefix := range p.byFirstByte[w[0]] {
-			if strings.HasPrefix(w, prefix) {
+			last := len(prefix) - 1 // One more byte spares most words a call.
+			if last < len(w) && w[last] == prefix[last] && strings.HasPrefix(w, prefix) {
 				return true
 			}
 		}
