@@ -27,8 +27,8 @@ func replies(prefix string, second int, address string, port int) string {
 		second/60, second%60, prefix, address, port)
 }
 
-func exchange(second int, address, asker string, port int) string {
-	return asks("", second, 1, address, asker) + replies("", second, address, port)
+func exchange(second int, address string, port int) string {
+	return asks("", second, 1, address, client) + replies("", second, address, port)
 }
 
 // arping gives a run of iputils' arping with three requests, which each of the ports answers.
@@ -63,7 +63,7 @@ const (
 
 var (
 	unanswered = asks("", 10, 4, second, client)
-	working    = exchange(1, first, client, 0)
+	working    = exchange(1, first, 0)
 )
 
 func sweep(asker string) string {
@@ -82,7 +82,7 @@ var pastes = []struct{ name, text, want, says string }{
 	{"on the holder's port", healthyServer + onEth1 + unanswered, silentPort, "4 requests got no reply"},
 	{"before the listing", onEth1 + unanswered + routes, silentPort, ""},
 	{"quoted in a mail", "> " + strings.ReplaceAll(routes+onEth1+unanswered, "\n", "\n> "), silentPort, ""},
-	{"prompts without a name", strings.ReplaceAll(routes+onEth1+unanswered, "root@server:~", ""), silentPort, "taken to be"},
+	{"nameless prompts", strings.ReplaceAll(routes+onEth1+unanswered, "root@server:~", ""), silentPort, "taken to be"},
 	{
 		"the port from the banner",
 		routes + "root@server:~# tcpdump -n\nlistening on eth1, link-type EN10MB (Ethernet), capture size 96\n" + unanswered,
@@ -139,7 +139,7 @@ var pastes = []struct{ name, text, want, says string }{
 	{
 		"two askers at once",
 		healthyServer + onEth1 + asks("", 1, 1, second, client) + asks("", 1, 1, second, "192.0.2.2") +
-			replies("", 1, second, 1) + replies("", 1, second, 1) + exchange(30, second, client, 1),
+			replies("", 1, second, 1) + replies("", 1, second, 1) + exchange(30, second, 1),
 		"ok", "",
 	},
 	{"arping without a reply", arping("eth0", second), "fault no-answer", ""},
@@ -174,14 +174,14 @@ var pastes = []struct{ name, text, want, says string }{
 	},
 
 	// A fault, and then an experiment that passes.
-	{"silence, then an answer", onEth1 + unanswered + onEth1 + exchange(300, second, client, 1), "inconclusive", "later"},
-	{"one request, then an answer", asks("", 1, 1, second, client) + exchange(300, second, client, 1), "inconclusive", ""},
-	{"one lost frame", asks("", 1, 1, second, client) + exchange(2, second, client, 1), "ok", ""},
-	{"an answer, then silence", exchange(1, second, client, 1) + unanswered, "inconclusive", ""},
+	{"silence, then an answer", onEth1 + unanswered + onEth1 + exchange(300, second, 1), "inconclusive", "later"},
+	{"one request, then an answer", asks("", 1, 1, second, client) + exchange(300, second, 1), "inconclusive", ""},
+	{"one lost frame", asks("", 1, 1, second, client) + exchange(2, second, 1), "ok", ""},
+	{"an answer, then silence", exchange(1, second, 1) + unanswered, "inconclusive", ""},
 	{
 		"two ports captured side by side",
 		onEth0 + asks("", 1, 3, second, client) +
-			onEth1 + exchange(1, second, client, 1) + exchange(2, second, client, 1) + exchange(3, second, client, 1),
+			onEth1 + exchange(1, second, 1) + exchange(2, second, 1) + exchange(3, second, 1),
 		"ok", "",
 	},
 	{"arping fails, then passes", arping("eth0", second) + arping("eth0", second, 1), "inconclusive", "only at times"},
@@ -207,7 +207,7 @@ var pastes = []struct{ name, text, want, says string }{
 	// One port for two addresses.
 	{"in two runs", arping("eth0", first, 0) + arping("eth0", second, 0), "inconclusive", "'ip address'"},
 	{"asked from two ports", arping("eth0", first, 0) + arping("eth1", second, 0), "inconclusive", ""},
-	{"in tcpdump", working + exchange(2, second, client, 0), "inconclusive", ""},
+	{"in tcpdump", working + exchange(2, second, 0), "inconclusive", ""},
 	{"a port for each", arping("eth0", first, 0) + arping("eth0", second, 1), "ok", ""},
 	{"a gateway on each rail", arping("eth0", "10.1.1.0", 7) + arping("eth1", "10.1.2.0", 7), "ok", ""},
 	{
@@ -224,7 +224,7 @@ var pastes = []struct{ name, text, want, says string }{
 		"a proxy's late replies",
 		arping("eth0", first, 0) + strings.ReplaceAll(arping("eth0", second, 0), "0.6ms", "412.3ms"), "ok", "",
 	},
-	{"a reply by the other port", routes + onEth0 + exchange(1, second, client, 0), "fault wrong-port", ""},
+	{"a reply by the other port", routes + onEth0 + exchange(1, second, 0), "fault wrong-port", ""},
 
 	{
 		"a broadcast that pairs an address with the other port",

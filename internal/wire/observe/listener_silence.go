@@ -29,7 +29,6 @@ type silence struct {
 	retries int // the requests of the latest streak
 	// excused means that its one request is taken for a lost frame, because the retry was answered.
 	excused bool
-	ended   bool // at some time, though requests may have gone unanswered since
 }
 
 // silenceTable has the silences in the order of their first requests.
@@ -116,15 +115,14 @@ func (l *Listener) endSilence(p *Packet) {
 		return
 	}
 	// The same requests come again, in a capture of another port that was joined to this one.
-	sameRequests := hasTime(p.Time) && !p.Time.After(s.Until) && s.From.Sub(p.Time) < timing.SameFrame
+	sameRequests := near(p.Time, s.From, timing.SameFrame)
 	switch {
-	case sameRequests && !s.ended:
+	case sameRequests:
 		*s = silence{}
 	case s.Requests == 1 && apart(p.Time, s.Until) <= retryWindow:
 		s.excused = true
 	default:
 		s.Ended = l.ref(p.Frame)
-		s.ended = true
 		s.retries = 0
 	}
 }

@@ -20,8 +20,9 @@ var (
 
 // These patterns match the packets that are evidence.
 var (
-	arpRequest = line.Pattern(`who-has ` + ipPattern + `(?: \([^)]*\))? tell (?:` + ipPattern + `\b|[A-Za-z_][\w.-]*, length)`)
-	arpReply   = line.Pattern(`[Rr]eply ` + ipPattern + ` is-at ` + hwPattern + `(?:[ ,]|$)`)
+	arpRequest = line.Pattern(`who-has ` + ipPattern + `(?: \([^)]*\))? tell ` +
+		`(?:` + ipPattern + `\b|[A-Za-z_][\w.-]*, length)`)
+	arpReply = line.Pattern(`[Rr]eply ` + ipPattern + ` is-at ` + hwPattern + `(?:[ ,]|$)`)
 	// arpWords also matches a packet that has names for addresses, or has lost its end.
 	arpWords = line.Pattern(`ARP.* Request who-has|arp who-has \S+ tell|(?:Reply|arp reply) \S+ is-at|` +
 		`\d ARP, Re[a-z]*(?: \S+)?$|\[\|arp\]`)
