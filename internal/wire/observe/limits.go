@@ -13,6 +13,8 @@ const (
 	// replies may come later or be in another file, but most such addresses are behind a router.
 	maxUnresolvedTests = maxAddresses / 2
 	maxConnections     = 16384
+	// maxSilences bounds the pairs of an asker and an address that it asked for in vain.
+	maxSilences = 4096
 	// maxSilencesOfAsker is far more unanswered addresses than it takes to show a scan.
 	maxSilencesOfAsker = 1024
 	// maxPlaces bounds the pairs of an interface and a path.

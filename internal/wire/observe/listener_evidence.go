@@ -44,7 +44,7 @@ func (l *Listener) explainLimits(c *evidence.Coverage) {
 	}
 	if l.silences.leftOut {
 		c.Untested = append(c.Untested, fmt.Sprintf(
-			"unanswered requests in %s beyond the limit of %d askers and addresses", l.source(), maxAddresses))
+			"unanswered requests in %s beyond the limit of %d askers and addresses", l.source(), maxSilences))
 	}
 	if l.connections.forgotten > 0 {
 		c.Notes = append(c.Notes, fmt.Sprintf(

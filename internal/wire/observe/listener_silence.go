@@ -77,7 +77,7 @@ func (t *silenceTable) admit(asker netip.Addr, retried bool) bool {
 	if t.perAsker[asker] == maxSilencesOfAsker {
 		return false
 	}
-	if len(t.entries) >= 2*maxAddresses || (len(t.entries) >= maxAddresses && !retried) {
+	if len(t.entries) >= 2*maxSilences || (len(t.entries) >= maxSilences && !retried) {
 		t.leftOut = true
 		return false
 	}
@@ -95,6 +95,9 @@ func (s *silence) count(key silenceKey, r *request, ref evidence.Ref) {
 	}
 	if !retried {
 		s.retries = 0
+	}
+	if r.at.Before(s.From) {
+		s.From = r.at
 	}
 	s.excused = false
 	s.retries++
@@ -150,7 +153,7 @@ func (l *Listener) silenceRows() []evidence.Silence {
 			}
 		}
 	}
-	var rows []evidence.Silence
+	rows := make([]evidence.Silence, 0, len(all.rows))
 	for _, s := range all.rows {
 		if s.Requests > 0 && !s.excused && !l.inSeries(s) {
 			rows = append(rows, s.Silence)
