@@ -178,6 +178,8 @@ type Prediction struct {
 	Answering []string   `json:"answering"`
 	Unsure    []string   `json:"unsure"`           // ports whose settings were not read
 	Egress    string     `json:"egress,omitempty"` // the port that traffic from it leaves by
+	// Partial means that the host may have ports or addresses that were not read.
+	Partial bool `json:"partial,omitempty"`
 }
 
 // Connection is one CM connection request, with its retries folded.

@@ -98,12 +98,14 @@ func listPredictions(f *facts.Facts, saved []Prediction) []Prediction {
 	}
 	rows := make([]Prediction, 0, count)
 	for _, h := range f.Hosts.Judged {
+		partial := h.HasGapIn(evidence.ListPorts)
 		for _, predicted := range list.Pointers(h.Predictions()) {
 			p, _ := h.Corrected(predicted)
 			rows = append(rows, Prediction{
 				Host: h.Name, Address: p.Address, Port: p.Port.Name, Shared: p.Sharer != nil, Egress: p.Egress.Port,
 				Answering: portNames(p, kernel.Answers, p.Rivals, p.Strays),
 				Unsure:    portNames(p, kernel.Unknown, p.Unsure),
+				Partial:   partial,
 			})
 		}
 	}

@@ -13,6 +13,8 @@ type Host struct {
 	Read     Extent `json:"read"`
 	// Unknown says, in words, what could not be read and why.
 	Unknown []string `json:"unknown"`
+	// Gaps has the signs, found when a file was read, that the host's lists lack something.
+	Gaps []Gap `json:"-"`
 
 	Ports     []Port        `json:"ports"`
 	All       Settings      `json:"all"`
@@ -63,6 +65,24 @@ type Extent struct {
 	Rules     bool     `json:"rules"`
 	Neighbors bool     `json:"neighbors"`
 	RDMA      bool     `json:"rdma"`
+}
+
+// List names one of a Host's lists, in the words of a report.
+type List string
+
+// The lists that may have a Gap.
+const (
+	ListPorts    List = "ports" // and their addresses
+	ListRoutes   List = "routes"
+	ListRules    List = "routing rules"
+	ListSettings List = "settings"
+)
+
+// Gap is a sign that a list was cut, or that it disagrees with another.
+type Gap struct {
+	List List
+	Port string // the one whose addresses may be missing; empty if the sign names none
+	Sign string // a clause, such as "the list at line 2 is cut"
 }
 
 // Link is the kind of a port's link layer. It is empty if unknown.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/arpflux/arpflux/evidence"
+	"github.com/arpflux/arpflux/internal/input/crosscheck"
 	"github.com/arpflux/arpflux/internal/input/snapshot"
 )
 
@@ -21,6 +22,7 @@ func decodeSnapshot(where string, data []byte) (document, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot read %q: %w", where, err)
 	}
+	crosscheck.Snapshot(&h)
 	return savedSnapshot(h), nil
 }
 

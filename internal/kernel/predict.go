@@ -169,6 +169,29 @@ func (m *Model) answersOnlyForItself(p *port) bool {
 	return known && (mode == IgnoreUnlessOnPort || mode == IgnoreUnlessInSubnet || mode == IgnoreAll)
 }
 
+// KeepsToItself reports whether a port is known not to answer for other ports' addresses, whatever they are.
+func (m *Model) KeepsToItself(port string) bool { return m.answersOnlyForItself(m.byName[port]) }
+
+// AnswersRightlyAnywhere reports whether a port is known to answer for its own addresses and no others,
+// whatever its addresses and routes are.
+func (m *Model) AnswersRightlyAnywhere(port string) bool {
+	return needsNoRouting(func(name evidence.Sysctl) (int, bool) { return m.Effective(port, name) })
+}
+
+// AllAnswersRightlyAnywhere is AnswersRightlyAnywhere for a port that has only the values of conf/all.
+func (m *Model) AllAnswersRightlyAnywhere() bool {
+	return needsNoRouting(func(name evidence.Sysctl) (int, bool) { return m.confAll.get(ruleFor(name).slot) })
+}
+
+// needsNoRouting reports whether arp_ignore keeps a port to its own addresses, and no filter can mute it.
+func needsNoRouting(valueOf func(evidence.Sysctl) (value int, known bool)) bool {
+	ignore, ignoreKnown := valueOf(evidence.ARPIgnore)
+	arpFilter, arpFilterKnown := valueOf(evidence.ARPFilter)
+	rpFilter, rpFilterKnown := valueOf(evidence.RPFilter)
+	keepsToItself := ignore == IgnoreUnlessOnPort || ignore == IgnoreUnlessInSubnet
+	return ignoreKnown && arpFilterKnown && rpFilterKnown && keepsToItself && arpFilter == 0 && rpFilter != RPFilterStrict
+}
+
 // standsIn reports whether a peer cannot tell other from the port of the address, or need not.
 func (s *Survey) standsIn(other *port, p *Prediction) bool {
 	sameHWAddr := !other.HWAddr.IsZero() && other.HWAddr == p.Port.HWAddr

@@ -49,7 +49,10 @@ func okBySettings(all []diagnose.Prediction) string {
 	if hosts := len(list.GroupBy(sure, predictionHost)); hosts > 1 {
 		s += fmt.Sprintf(" on %d hosts", hosts)
 	}
-	if !slices.ContainsFunc(all, onSharedSubnet) {
+	switch {
+	case slices.ContainsFunc(all, func(p diagnose.Prediction) bool { return p.Partial }):
+		s += "; not every port was shown"
+	case !slices.ContainsFunc(all, onSharedSubnet):
 		s += "; no two live ports share a subnet"
 	}
 	return s

@@ -106,6 +106,22 @@ func (h *Host) peersOf(port *evidence.Port) []netip.Addr {
 	return h.peers[port]
 }
 
+// KnownGaps is Gaps, with one more for a running host whose ports could not all be read.
+func (h *Host) KnownGaps() []evidence.Gap {
+	if len(h.Gaps) == 0 && !h.Read.Ports && len(h.Unknown) > 0 {
+		return []evidence.Gap{
+			{List: evidence.ListPorts, Sign: "they could not all be read"},
+			{List: evidence.ListSettings, Sign: "those of a port that was not read are missing too"},
+		}
+	}
+	return h.Gaps
+}
+
+// HasGapIn reports whether one of the KnownGaps is in that list.
+func (h *Host) HasGapIn(name evidence.List) bool {
+	return slices.ContainsFunc(h.KnownGaps(), func(g evidence.Gap) bool { return g.List == name })
+}
+
 // Port finds a port by its name. It is nil if the host is not known to have it.
 func (h *Host) Port(name string) *evidence.Port {
 	for i := range h.Ports {

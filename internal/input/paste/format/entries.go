@@ -65,16 +65,30 @@ func (p *Parser) addRoute(r evidence.Route) evidence.Route {
 	r.To = r.To.Masked()
 	r.Line = p.number
 	key := listing.RouteKey(r)
+	if p.repeatsRoute(key, r) {
+		return r
+	}
 	isDefault := r.To.Bits() == 0
 	if p.seen[key] || (isDefault && p.seen[anyDefault] && isPastDefaults(p.Listing, r.Table)) {
 		p.restart()
 	}
 	p.seen[key] = true
+	p.seen[key+r.Source.String()] = true
 	if isDefault {
 		p.seen[anyDefault] = true
 	}
 	p.Listing.Routes = append(p.Listing.Routes, r)
 	return r
+}
+
+// repeatsRoute reports whether a command's output has the route already, as when two screens that overlap
+// were copied. If the output begins again from its first route, that is a second listing.
+func (p *Parser) repeatsRoute(key string, r evidence.Route) bool {
+	l := p.Listing
+	if l.Command == nil || !p.seen[key] || !p.seen[key+r.Source.String()] {
+		return false
+	}
+	return len(l.Routes) == 1 || key != listing.RouteKey(l.Routes[0])
 }
 
 // isPastDefaults reports whether another default route of the table would begin another listing,

@@ -63,8 +63,12 @@ func parseIPPort(port *listing.Port, standIns *listing.StandIns) {
 			setFlags(port, key, ipCarrier)
 		case isInet(key):
 			address = parseIPAddress(port, w[i:], standIns)
+		case key == "noprefixroute":
+			port.NoPrefixRoute = true
 		case address != nil:
 			describeAddress(address, key, word.At(w, i+1))
+		case key == "valid_lft": // The address that it belongs to was left out.
+			port.Partial = true
 		case strings.HasPrefix(key, "link/") && !sawLink:
 			sawLink = true
 			port.Link = parseLink(strings.TrimPrefix(key, "link/"))
@@ -105,7 +109,8 @@ func parseIPAddress(port *listing.Port, w []string, standIns *listing.StandIns) 
 	if w[0] == "inet" {
 		// Text that ends in "/2" may have been cut inside "/24".
 		_, length, hasLength := strings.Cut(text, "/")
-		if !hasLength || (len(w) <= 2 && len(length) < 2) {
+		goesOn := len(w) > 2 && w[2] != "valid_lft" && !isInet(w[2])
+		if !hasLength || (!goesOn && len(length) < 2) {
 			port.Partial = true
 			return &evidence.Address{}
 		}

@@ -46,7 +46,8 @@ func (p *Parser) unheadedPort(w []string) string {
 		return name
 	}
 	// Under a heading, the name may have been cut short.
-	if p.port.Name == name || (p.Listing.Tool != listing.IPInet && strings.HasPrefix(p.port.Name, name)) {
+	isCutShort := p.Listing.Tool != listing.IPInet && strings.HasPrefix(p.port.Name, name) && !p.seen[name]
+	if p.port.Name == name || isCutShort {
 		return ""
 	}
 	return name

@@ -75,7 +75,8 @@ func (o object) addressLine() string {
 	if o.has("address") {
 		address = o.text("local") + " peer " + o.slashed("address", "prefixlen")
 	}
-	return o.text("family") + " " + address + o.fields("scope secondary tentative dynamic") + " valid_lft forever"
+	details := o.fields("scope secondary tentative dynamic noprefixroute")
+	return o.text("family") + " " + address + details + " valid_lft forever"
 }
 
 func (o object) ruleLine() string {

@@ -54,7 +54,10 @@ func readRule(p *Parser, w []string) bool {
 
 	// ip prints rules in the order of their priorities.
 	if rules := p.Listing.Rules; len(rules) > 0 && r.Priority < rules[len(rules)-1].Priority {
+		// Rules that are out of order, and are no whole list, may belong among those that follow.
+		isAstray := p.Listing.Command != nil && rules[0].Table != evidence.TableLocal
 		p.restart()
+		p.Listing.Cut = p.Listing.Cut || isAstray
 	}
 	if !p.Listing.CommandOrZero().IPv6 {
 		p.Listing.Rules = append(p.Listing.Rules, r)

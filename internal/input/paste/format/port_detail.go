@@ -40,6 +40,9 @@ func readPortDetail(p *Parser, _ string, w []string) bool {
 	if p.port == nil || !isPortDetail(p.port, w) {
 		return false
 	}
+	if last := w[len(w)-1]; strings.HasSuffix(last, "...") || strings.HasSuffix(last, "…") {
+		p.Listing.Cut = true
+	}
 	for _, each := range word.Clone(w) {
 		each = strings.TrimSuffix(each, `\`) // ip -o prints its line breaks so
 		if each != "" {

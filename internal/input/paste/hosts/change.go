@@ -63,10 +63,11 @@ func (f *fleet) applyCommand(m *machine, l *listing.Listing) {
 		m.rules = nil
 	case listing.Routes:
 		delete(m.tables, f.standIns.Table(l.Command.Table))
-		m.hasEveryTable = false
+		m.everyTable = nil
 	case listing.Neighbors:
 		return // the entries were there when they were shown
 	default:
+		m.renewedAt = l.First
 		f.note("line %d changes a port of %s; what the text shows of it before may be out of date.", l.First, m.title())
 		return
 	}
@@ -77,6 +78,11 @@ func (f *fleet) applyCommand(m *machine, l *listing.Listing) {
 // forgetDerived drops what the kernel derives from addresses, once those have changed.
 func (m *machine) forgetDerived() {
 	clear(m.tables)
-	m.hasEveryTable = false
+	m.everyTable = nil
 	m.rdma = slices.DeleteFunc(m.rdma, func(l *listing.Listing) bool { return l.Tool == listing.ShowGIDs })
+}
+
+// isOutdated reports whether the ports may have changed since the listing was made.
+func (m *machine) isOutdated(l *listing.Listing) bool {
+	return l.Last < m.renewedAt || (m.everyAddress != nil && l.Depth > m.everyAddress.Depth)
 }

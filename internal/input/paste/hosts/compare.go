@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/arpflux/arpflux/evidence"
+	"github.com/arpflux/arpflux/internal/input/crosscheck"
 	"github.com/arpflux/arpflux/internal/input/paste/listing"
 )
 
@@ -72,7 +73,7 @@ func (f *fleet) hasOtherAddresses(m *machine, l *listing.Listing) bool {
 
 // contradicts reports whether a route to a port's own subnet has a source that the port lacks.
 func (f *fleet) contradicts(m *machine, r evidence.Route) bool {
-	if r.Table != evidence.TableMain || !isSubnetRoute(r) {
+	if r.Table != evidence.TableMain || !crosscheck.IsSubnetRoute(r) {
 		return false
 	}
 	p := m.portByName[r.Hops[0].Port]
@@ -154,7 +155,7 @@ func (m *machine) isLeftBy(l *listing.Listing) bool {
 // endsBefore reports whether the text goes host by host: it gave several kinds of listing of this
 // machine, and all before the next began.
 func (m *machine) endsBefore(next *machine) bool {
-	return len(m.kinds) > 1 && m.lastLine < next.id.line
+	return len(m.kinds) > 1 && m.latest.Last < next.id.line
 }
 
 // isFollowedByNextHost reports whether the post gave this machine's route -n, then its ports, and now

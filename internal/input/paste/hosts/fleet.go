@@ -189,7 +189,7 @@ func (f *fleet) enterPost(l *listing.Listing) {
 func (f *fleet) index(m *machine, c candidate) {
 	m.recordOrigin(c.Listing)
 	m.kinds[c.Kind] = true
-	m.lastLine = c.Last
+	m.latest = c.Listing
 	f.post.current = m
 	f.post.machines = including(f.post.machines, m, few+1) // one more shows that there are too many
 	f.byContent[c.content] = m

@@ -1,6 +1,6 @@
 // Package hosts turns listings into hosts. It decides which machine each listing is of (whose.go),
 // applies the listing to what is known of that machine, and then fills in an evidence.Host. Each kind
-// of listing has a file with its part of the last two steps.
+// of listing has a file with its part of the last two steps, and gaps.go finds what they all lack.
 //
 // Quoted text is older than the text that quotes it, wherever it stands. So each part of a machine
 // remembers how deeply it was quoted, and a deeper listing does not replace it.
@@ -117,15 +117,13 @@ func (f *fleet) apply(m *machine, l *listing.Listing) {
 func (f *fleet) host(m *machine, name string) evidence.Host {
 	h := evidence.Host{Name: name, Source: f.source, Shown: f.showing(m)}
 	m.fillPorts(&h)
-	m.fillSettings(&h)
 	f.fillRoutes(m, &h)
-	m.fillAddressesFromRoutes(&h)
-	if !f.hasMasks() {
-		m.fillHiddenAddresses(&h)
-	}
+	restored := f.restoreAddresses(m, &h)
+	m.fillSettings(&h)
 	m.fillRules(&h)
 	f.fillNeighbors(m, &h)
 	f.fillRDMA(m, &h)
+	f.fillPortGaps(m, &h, restored)
 	return h
 }
 

@@ -20,7 +20,7 @@ type machine struct {
 	kinds       map[listing.Kind]bool // of its listings
 	origin      listing.Origin        // of its latest listing of ports, or else of its first listing
 	outdated    bool                  // a command since then may have taken an address off it
-	lastLine    int                   // of its latest listing
+	latest      *listing.Listing      // nil before the first
 	firstChange change                // zero if there is none
 	commands    map[string]bool       // those in the text that changed it
 
@@ -28,16 +28,24 @@ type machine struct {
 	portByName   map[string]*port
 	hasAddresses bool
 	hasEveryPort bool
+	// namesEveryPort means that a listing names all ports, if not their addresses.
+	namesEveryPort bool
+	latestPorts    *listing.Listing // nil if none is shown
+	everyAddress   *listing.Listing // the latest that has every address, or nil
+	// renewedAt is the line from which the ports may differ from those that earlier lines tell of, or 0.
+	renewedAt int
 
-	tables        map[uint32]*table
-	hasEveryTable bool
-	rules         *listing.Listing // nil if none is shown
+	tables     map[uint32]*table
+	everyTable *listing.Listing // the one that has all tables; nil if none has
+	rules      *listing.Listing // nil if none is shown
 
 	settings        map[settingKey]setting
 	attempts        map[settingKey]attempt // writes whose result no output shows
 	load            *listing.Listing       // the latest command that loaded the files and showed nothing; or nil
 	bootSettings    []evidence.BootSetting
-	settingsWritten bool // by a command in the text
+	cutSettings     *listing.Listing // the latest that is cut, or nil
+	meantEveryPort  bool             // a listing of settings was to tell of all ports
+	settingsWritten bool             // by a command in the text
 
 	neighbors []*listing.Listing
 	rdma      []*listing.Listing

@@ -4,20 +4,28 @@ import (
 	"cmp"
 	"net/netip"
 	"slices"
+	"strings"
 
 	"github.com/arpflux/arpflux/evidence"
+	"github.com/arpflux/arpflux/internal/input/crosscheck"
 	"github.com/arpflux/arpflux/internal/input/paste/listing"
 )
 
 // port is what all of a machine's listings show of one interface.
 type port struct {
 	evidence.Port
-	depth        int  // of the least quoted listing that has it
-	onlyIfconfig bool // no other tool showed it, so only its first IPv4 address is known
+	depth         int  // of the least quoted listing that has it
+	onlyIfconfig  bool // no other tool showed it, so only its first IPv4 address is known
+	noPrefixRoute bool // the kernel gave an address of it no route
+	// hasAllAddresses means that a listing showed the port to its end, with its IPv4 addresses.
+	hasAllAddresses bool
+	endsListing     *listing.Listing // one that may have been cut before the port's addresses, or nil
 }
 
 func (f *fleet) applyPorts(m *machine, l *listing.Listing) {
 	hasEveryPort := l.HasEveryPort()
+	showsIPv4 := l.ShowsIPv4()
+	m.recordExtent(l)
 	changed := false
 	for i, shown := range l.Ports {
 		known := m.portByName[shown.Name]
@@ -40,6 +48,12 @@ func (f *fleet) applyPorts(m *machine, l *listing.Listing) {
 		if f.applyAddresses(m, known, shown, hasEveryPort && l.Tool != listing.Ifconfig && isEnded) {
 			changed = true
 		}
+		// The last port may go on, unless a prompt ends it or its addresses have begun.
+		mayGoOn := i == len(l.Ports)-1 && (l.Truncated() || (!l.Closed && len(shown.Addresses) == 0))
+		if mayGoOn {
+			known.endsListing = l
+		}
+		known.hasAllAddresses = known.hasAllAddresses || (showsIPv4 && !shown.Partial && !mayGoOn)
 		known.applyLink(shown)
 		known.depth = min(known.depth, l.Depth)
 		known.onlyIfconfig = known.onlyIfconfig && l.Tool == listing.Ifconfig
@@ -48,6 +62,19 @@ func (f *fleet) applyPorts(m *machine, l *listing.Listing) {
 	if changed {
 		f.noteChange(m, "ports", l.First)
 		m.forgetDerived()
+	}
+}
+
+// recordExtent records how much of the machine's ports the listing covers.
+func (m *machine) recordExtent(l *listing.Listing) {
+	m.latestPorts = l
+	m.namesEveryPort = m.namesEveryPort || l.NamesEveryPort()
+	if !l.HasEveryAddress() || m.isOutdated(l) {
+		return
+	}
+	m.everyAddress = l
+	if l.AfterProse { // which may tell of a change
+		m.renewedAt = l.First
 	}
 }
 
@@ -98,6 +125,7 @@ func (p *port) applyLink(shown *listing.Port) {
 	p.State = cmp.Or(shown.State, p.State)
 	p.MTU = cmp.Or(shown.MTU, p.MTU)
 	p.NoARP = p.NoARP || shown.NoARP
+	p.noPrefixRoute = p.noPrefixRoute || shown.NoPrefixRoute
 }
 
 // fillPorts gives the host the machine's ports, in their order.
@@ -127,54 +155,39 @@ func markSecondaries(addresses []evidence.Address) {
 	}
 }
 
-// fillAddressesFromRoutes gives a host that lists no address those that the kernel's own routes show.
-func (m *machine) fillAddressesFromRoutes(h *evidence.Host) {
-	main := m.tables[evidence.TableMain]
-	if main == nil || m.hasAddresses {
-		return
+// restoreAddresses gives the host the addresses that only its routes show, and gives the port of each.
+func (f *fleet) restoreAddresses(m *machine, h *evidence.Host) (ports []string) {
+	if !f.hasMasks() || !m.hasAddresses {
+		ports = crosscheck.RestoreAddresses(h, func(r evidence.Route) bool {
+			t := m.tables[r.Table]
+			return t.isKernels(r) && !m.isOutdated(t.from) && !m.mayEndInSource(t, r, h)
+		})
 	}
-	index := map[string]int{}
-	for i, p := range h.Ports {
-		index[p.Name] = i
+	if len(h.Ports) > len(m.ports) {
+		h.Read.Ports = false
 	}
-	for _, r := range main.routes {
-		if !isSubnetRoute(r) || !main.isKernels(r) {
-			continue
-		}
-		hop := r.Hops[0]
-		if _, listed := index[hop.Port]; !listed {
-			index[hop.Port] = len(h.Ports)
-			h.Ports = append(h.Ports, evidence.Port{Name: hop.Port})
-		}
-		p := &h.Ports[index[hop.Port]]
-		p.Line = cmp.Or(p.Line, r.Line)
-		if hop.LinkDown {
-			p.State = evidence.StateNoCarrier
-		}
-		p.Addresses = append(p.Addresses, evidence.Address{Prefix: netip.PrefixFrom(r.Source, r.To.Bits())})
-	}
+	h.Gaps = append(h.Gaps, crosscheck.RestoreStates(h, m.isVouchedFor(h, evidence.TableMain))...)
+	return ports
 }
 
-// fillHiddenAddresses adds those that ifconfig leaves out, and the local routing table shows.
-func (m *machine) fillHiddenAddresses(h *evidence.Host) {
-	local := m.tables[evidence.TableLocal]
-	main := m.tables[evidence.TableMain]
-	if local == nil || main == nil || len(local.routes)+len(main.routes) > maxSearched || len(h.Ports) > maxSearched {
-		return
+// mayEndInSource reports whether a table's last line seems to break off inside its source address: that
+// is another port's, or the start of one that a rule has.
+func (m *machine) mayEndInSource(t *table, r evidence.Route, h *evidence.Host) bool {
+	isLast := listing.RouteKey(r) == listing.RouteKey(t.routes[len(t.routes)-1])
+	if !isLast || r.Table != evidence.TableMain || r.Metric != 0 {
+		return false
 	}
-	for _, r := range local.routes {
-		if r.Type != evidence.RouteLocal || !r.To.IsSingleIP() || len(r.Hops) != 1 || !local.isKernels(r) {
-			continue
-		}
-		i := slices.Index(m.ports, m.portByName[r.Hops[0].Port])
-		if i < 0 || !m.ports[i].onlyIfconfig {
-			continue
-		}
-		p := &h.Ports[i]
-		address := r.To.Addr()
-		if slices.ContainsFunc(p.Addresses, func(a evidence.Address) bool { return a.Prefix.Addr() == address }) {
-			continue
-		}
-		p.Addresses = append(p.Addresses, evidence.Address{Prefix: main.prefixOf(r), Secondary: r.Source != address})
+	isSource := func(a evidence.Address) bool { return a.Prefix.Addr() == r.Source }
+	if slices.ContainsFunc(h.Ports, func(p evidence.Port) bool { return slices.ContainsFunc(p.Addresses, isSource) }) {
+		return true
 	}
+	if m.rules == nil {
+		return false
+	}
+	isEqual := func(rule evidence.Rule) bool { return rule.From.Addr() == r.Source }
+	isLonger := func(rule evidence.Rule) bool {
+		return !isEqual(rule) && strings.HasPrefix(rule.From.Addr().String(), r.Source.String())
+	}
+	isEnded := t.from.Closed && !t.from.Cut && slices.ContainsFunc(m.rules.Rules, isEqual)
+	return !isEnded && slices.ContainsFunc(m.rules.Rules, isLonger)
 }

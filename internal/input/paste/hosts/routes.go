@@ -1,41 +1,35 @@
 package hosts
 
 import (
+	"fmt"
 	"maps"
-	"net/netip"
 	"slices"
 	"strings"
 
 	"github.com/arpflux/arpflux/evidence"
+	"github.com/arpflux/arpflux/internal/input/crosscheck"
 	"github.com/arpflux/arpflux/internal/input/paste/listing"
+	"github.com/arpflux/arpflux/internal/list"
 )
 
 // table is one routing table, and the listing that it comes from.
 type table struct {
 	routes []evidence.Route
 	from   *listing.Listing
+	// hasTop means that the text shows where that listing begins, so its top has not scrolled off.
+	hasTop bool
+}
+
+// showsTopOf reports whether the machine's next listing comes after its command, or right after other
+// output in a text that has no prompts.
+func (m *machine) showsTopOf(l *listing.Listing) bool {
+	before := m.latest
+	return l.Command != nil || (before != nil && before.Command == nil && before.Kind != l.Kind && !l.AfterProse)
 }
 
 // isKernels reports whether the kernel made the route itself, for an address of a port.
 func (t *table) isKernels(r evidence.Route) bool {
 	return t.from.KernelRoutes[listing.RouteKey(r)]
-}
-
-// prefixOf gives the address of a local route the length of the subnet route that goes with it, if any.
-func (t *table) prefixOf(local evidence.Route) netip.Prefix {
-	prefix := local.To
-	for _, r := range t.routes {
-		isOnPort := r.Scope == evidence.ScopeLink && len(r.Hops) == 1 && r.Hops[0].Port == local.Hops[0].Port
-		if isOnPort && r.Source == local.Source && r.To.Contains(prefix.Addr()) {
-			prefix = netip.PrefixFrom(prefix.Addr(), r.To.Bits())
-		}
-	}
-	return prefix
-}
-
-// isSubnetRoute reports whether the route leads by one port to the subnet of its own source address.
-func isSubnetRoute(r evidence.Route) bool {
-	return len(r.Hops) == 1 && r.Scope == evidence.ScopeLink && r.To.Contains(r.Source)
 }
 
 func (f *fleet) applyRoutes(m *machine, l *listing.Listing) {
@@ -59,7 +53,7 @@ func (f *fleet) applyRoutes(m *machine, l *listing.Listing) {
 
 	changed := false
 	for id, routes := range byTable {
-		shown := &table{routes: routes, from: l}
+		shown := &table{routes: routes, from: l, hasTop: m.showsTopOf(l)}
 		known := m.tables[id]
 		if known != nil && known.outranks(shown) {
 			continue
@@ -74,7 +68,7 @@ func (f *fleet) applyRoutes(m *machine, l *listing.Listing) {
 	// that the others are all there.
 	listsAll := c.AllTables() || (l.Command == nil && byTable[evidence.TableMain] != nil)
 	if listsAll && l.Complete() && byTable[evidence.TableLocal] != nil {
-		m.hasEveryTable = true
+		m.everyTable = l
 		isGone := func(id uint32, t *table) bool { return byTable[id] == nil && t.from.Depth >= l.Depth }
 		maps.DeleteFunc(m.tables, isGone)
 	}
@@ -106,11 +100,13 @@ func (t *table) isRepeatedBy(later *table) bool {
 
 // endsInPortName reports whether the listing's last route breaks off inside the name of a port.
 func (m *machine) endsInPortName(l *listing.Listing) bool {
-	if l.Closed || len(l.Routes) == 0 {
+	if len(l.Routes) == 0 {
 		return false
 	}
-	hops := l.Routes[len(l.Routes)-1].Hops
-	if len(hops) != 1 || m.portByName[hops[0].Port] != nil {
+	last := l.Routes[len(l.Routes)-1]
+	hops := last.Hops
+	goesOn := last.Scope != evidence.ScopeGlobal || last.Source.IsValid() || last.Metric != 0
+	if goesOn || len(hops) != 1 || m.portByName[hops[0].Port] != nil {
 		return false
 	}
 	beginsSo := func(p *port) bool { return strings.HasPrefix(p.Name, hops[0].Port) }
@@ -131,29 +127,118 @@ func (m *machine) hasOtherRoutes(l *listing.Listing) bool {
 
 // fillRoutes gives the host its routes, and says which tables are whole.
 func (f *fleet) fillRoutes(m *machine, h *evidence.Host) {
-	h.Read.Routes = m.hasEveryTable
-	for _, id := range slices.Sorted(maps.Keys(m.tables)) {
-		t := m.tables[id]
-		routes := f.believedRoutes(m, t)
-		h.Routes = append(h.Routes, routes...)
-		if slices.ContainsFunc(routes, m.lacksPortOf) {
-			h.Read.Ports = false
-		}
+	ids := slices.Sorted(maps.Keys(m.tables))
+	believed := map[uint32][]evidence.Route{}
+	for _, id := range ids {
+		believed[id] = f.believedRoutes(m, m.tables[id])
+		h.Routes = append(h.Routes, believed[id]...)
+	}
+	if slices.ContainsFunc(h.Routes, m.lacksPortOf) {
+		h.Read.Ports = false
+	}
 
-		whole := t.from.Complete() && len(routes) == len(t.routes)
-		isBetweenPrompts := t.from.Command != nil && t.from.Closed
-		if id == evidence.TableMain && !isBetweenPrompts {
-			whole = whole && reachesEverySubnet(routes, h.Ports)
-		}
-		if whole {
-			h.Read.Tables = append(h.Read.Tables, id)
-		} else {
-			h.Read.Routes = false
+	// A local table that lacks a line casts doubt on all the tables that came with it.
+	var belied *listing.Listing
+	signs := []string{m.whyTableIsMissing()}
+	if local := m.tables[evidence.TableLocal]; local != nil && local.from.Complete() && !f.hasMasks() {
+		if gap := crosscheck.LacksLocalRoute(h.Routes, h.Ports); gap.Sign != "" {
+			belied = local.from
+			signs = append(signs, gap.Sign)
 		}
 	}
+	held := crosscheck.HeldBy(h.Ports)
+	for _, id := range ids {
+		t := m.tables[id]
+		sign := m.whyPartial(id, believed[id], h, held)
+		signs = append(signs, sign)
+		if sign == "" && t.from != belied {
+			h.Read.Tables = append(h.Read.Tables, id)
+		}
+	}
+
+	signs = list.Distinct(signs, func(sign string) string { return sign })
+	if len(signs) > 0 {
+		h.Gaps = append(h.Gaps, evidence.Gap{List: evidence.ListRoutes, Sign: signs[0]})
+	}
+	h.Read.Routes = m.everyTable != nil && len(signs) == 0
 	if h.Read.Routes {
 		h.Read.Tables = nil
 	}
+}
+
+// whyTableIsMissing words the sign that a listing of all tables has lost its top, where the tables of
+// source rules are. It is empty if there is none, or if the text shows where the listing begins.
+func (m *machine) whyTableIsMissing() string {
+	if m.everyTable == nil || m.tables[evidence.TableLocal].hasTop || m.rules == nil {
+		return ""
+	}
+	for _, r := range m.rules.Rules {
+		if r.Action == evidence.ActionLookup && r.Table != evidence.TableDefault && m.tables[r.Table] == nil {
+			return fmt.Sprintf("the rule at line %d leads to a table that is not shown", r.Line)
+		}
+	}
+	return ""
+}
+
+// whyPartial words the sign that a table lacks routes. It is empty if there is none.
+func (m *machine) whyPartial(id uint32, believed []evidence.Route, h *evidence.Host, held crosscheck.Held) string {
+	t := m.tables[id]
+	l := t.from
+	isFirst := len(l.Routes) > 0 && l.Routes[0].Table == id
+	isLast := len(l.Routes) > 0 && l.Routes[len(l.Routes)-1].Table == id
+	switch {
+	case l.Truncated():
+		return fmt.Sprintf("the list at line %d is cut", l.First)
+	case l.Filtered():
+		return fmt.Sprintf("the list at line %d has only the part that its command asks for", l.First)
+	case len(believed) < len(t.routes):
+		return fmt.Sprintf("the list at line %d disagrees with the ports", l.First)
+	case id == evidence.TableMain:
+		return m.whyMainIsPartial(believed, h)
+	case id != evidence.TableLocal && isLast && (l.Command == nil || l.Command.AllTables()):
+		return fmt.Sprintf("the list at line %d ends before the main table", l.First)
+	case isFirst && !t.hasTop && !reachesAny(believed, held):
+		return fmt.Sprintf("the list at line %d may have lost its top", l.First)
+	}
+	return ""
+}
+
+// whyMainIsPartial looks for a live port's subnet that has no route. Where the text shows both ends of the
+// table, the route may be in another one or be left to a network manager, and the port may be down.
+func (m *machine) whyMainIsPartial(routes []evidence.Route, h *evidence.Host) string {
+	t := m.tables[evidence.TableMain]
+	showsEnds := t.hasTop && (t.from.Closed || t.from == m.everyTable)
+	if showsEnds {
+		routes = h.Routes
+	}
+	needsRoute := func(p evidence.Port) bool {
+		mayGoWithout := p.State == "" || m.portByName[p.Name].noPrefixRoute
+		return !isInternal(p.Name) && (!showsEnds || !mayGoWithout)
+	}
+	return crosscheck.LacksSubnetRoute(routes, list.Filter(h.Ports, needsRoute)).Sign
+}
+
+// reachesAny reports whether one of the first routes covers one of the addresses.
+func reachesAny(routes []evidence.Route, held crosscheck.Held) bool {
+	for address := range held {
+		covers := func(r evidence.Route) bool { return r.Type == evidence.RouteUnicast && r.To.Contains(address) }
+		if slices.ContainsFunc(routes[:min(len(routes), maxSearched)], covers) {
+			return true
+		}
+	}
+	return false
+}
+
+// isVouchedFor reports whether a table is whole, and the text shows where its listing begins.
+func (m *machine) isVouchedFor(h *evidence.Host, id uint32) bool {
+	t := m.tables[id]
+	if t == nil || len(t.routes) == 0 || (!h.Read.Routes && !slices.Contains(h.Read.Tables, id)) {
+		return false
+	}
+	if id == evidence.TableLocal { // It comes last, so its end is in doubt too.
+		return t.hasTop && t.from.Closed
+	}
+	return t.hasTop || t.routes[0].To.Bits() == 0
 }
 
 // believedRoutes leaves out those that contradict the ports, and a last line that has lost its end.
@@ -161,41 +246,22 @@ func (f *fleet) believedRoutes(m *machine, t *table) []evidence.Route {
 	var routes []evidence.Route
 	for i, r := range t.routes {
 		endsText := i == len(t.routes)-1 && !t.from.Closed
-		isCut := endsText && m.hasEveryPort && m.lacksPortOf(r)
-		if !isCut && !f.contradicts(m, r) {
+		isCut := endsText && m.hasEveryPort && m.lacksPortOf(r) && !r.Source.IsValid()
+		if !isCut && (!f.contradicts(m, r) || m.mayHideSource(r)) {
 			routes = append(routes, r)
 		}
 	}
 	return routes
 }
 
+// mayHideSource reports whether the port of a subnet's route may have an address there that is not shown.
+func (m *machine) mayHideSource(r evidence.Route) bool {
+	p := m.portByName[r.Hops[0].Port]
+	inSubnet := func(a evidence.Address) bool { return r.To.Contains(a.Prefix.Addr()) }
+	return (p.onlyIfconfig || !p.hasAllAddresses) && !slices.ContainsFunc(p.Addresses, inSubnet)
+}
+
 // lacksPortOf reports whether the route leads by a port that no listing has.
 func (m *machine) lacksPortOf(r evidence.Route) bool {
 	return slices.ContainsFunc(r.Hops, func(hop evidence.Hop) bool { return m.portByName[hop.Port] == nil })
-}
-
-// reachesEverySubnet reports whether every live port has the route that the kernel gives it.
-func reachesEverySubnet(routes []evidence.Route, ports []evidence.Port) bool {
-	type way struct {
-		port   string
-		subnet netip.Prefix
-	}
-	routed := map[way]bool{}
-	for _, r := range routes {
-		for _, hop := range r.Hops {
-			routed[way{hop.Port, r.To}] = true
-		}
-	}
-	for _, p := range ports {
-		if p.State != evidence.StateUp || p.Master != "" || isInternal(p.Name) {
-			continue
-		}
-		for _, a := range ipv4.of(p.Addresses) {
-			hasSubnet := !a.Prefix.IsSingleIP() && !a.Peer.IsValid()
-			if hasSubnet && !routed[way{p.Name, a.Prefix.Masked()}] {
-				return false
-			}
-		}
-	}
-	return true
 }

@@ -1,6 +1,7 @@
 package hosts
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/arpflux/arpflux/evidence"
@@ -38,8 +39,13 @@ func isPieceOf(piece, whole *listing.Listing) bool {
 }
 
 func (m *machine) fillRules(h *evidence.Host) {
-	if m.rules != nil {
-		h.Rules = m.rules.Rules
-		h.Read.Rules = m.rules.HasEveryRule()
+	if m.rules == nil {
+		return
+	}
+	h.Rules = m.rules.Rules
+	h.Read.Rules = m.rules.HasEveryRule()
+	if !h.Read.Rules {
+		sign := fmt.Sprintf("the list at line %d is not whole", m.rules.First)
+		h.Gaps = append(h.Gaps, evidence.Gap{List: evidence.ListRules, Sign: sign})
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/arpflux/arpflux/evidence"
+	"github.com/arpflux/arpflux/internal/input/crosscheck"
 	"github.com/arpflux/arpflux/internal/input/paste/listing"
 )
 
@@ -14,6 +15,11 @@ import (
 type settingKey struct {
 	port string
 	name evidence.Sysctl
+}
+
+// isOfPort reports whether the key names a port.
+func (k settingKey) isOfPort() bool {
+	return k.port != "all" && k.port != "default"
 }
 
 // setting is a running value, and where the text shows it.
@@ -30,6 +36,13 @@ func (f *fleet) applySettings(m *machine, l *listing.Listing) {
 		return
 	}
 	m.confirmCommand(l)
+	if !l.FromFile() && !l.Changes() {
+		m.namesEveryPort = m.namesEveryPort || l.NamesEveryPort()
+		m.meantEveryPort = m.meantEveryPort || (l.PicksNoPort() && slices.ContainsFunc(l.Settings, isOfPort))
+		if l.Truncated() {
+			m.cutSettings = l
+		}
+	}
 	for _, s := range l.Settings {
 		if s.File != "" || l.CommandOrZero().File != "" {
 			s.File = fmt.Sprintf("%s in %s", cmp.Or(s.File, l.CommandOrZero().File, "a file"), f.source)
@@ -57,6 +70,10 @@ func (f *fleet) applySettings(m *machine, l *listing.Listing) {
 	}
 }
 
+func isOfPort(s listing.Setting) bool {
+	return settingKey{port: s.Port}.isOfPort()
+}
+
 // hasOtherSettings reports whether the listing has a running value other than the one that is known.
 func (m *machine) hasOtherSettings(l *listing.Listing) bool {
 	return !l.FromFile() && !l.Typed && slices.ContainsFunc(l.Settings, func(s listing.Setting) bool {
@@ -77,17 +94,44 @@ func (m *machine) fillSettings(h *evidence.Host) {
 	h.All = byPort["all"]
 	h.Default = byPort["default"]
 	h.Boot = lastOfEach(m.bootSettings)
+	delete(byPort, "all")
+	delete(byPort, "default")
 	for i := range h.Ports {
 		h.Ports[i].Settings = byPort[h.Ports[i].Name]
+		delete(byPort, h.Ports[i].Name)
 	}
-	if m.hasEveryPort {
-		return
-	}
-	for _, name := range slices.Sorted(maps.Keys(byPort)) {
-		if m.portByName[name] == nil && name != "all" && name != "default" {
+	if !m.hasEveryPort {
+		for _, name := range slices.Sorted(maps.Keys(byPort)) {
 			h.Ports = append(h.Ports, evidence.Port{Name: name, Settings: byPort[name]})
 		}
 	}
+	if sign := m.whySettingsArePartial(h); sign != "" {
+		h.Gaps = append(h.Gaps, evidence.Gap{List: evidence.ListSettings, Sign: sign})
+	}
+}
+
+// whySettingsArePartial words the sign that a listing of settings has lost lines. It is empty if there is none.
+func (m *machine) whySettingsArePartial(h *evidence.Host) string {
+	if m.cutSettings != nil {
+		return fmt.Sprintf("the list at line %d is cut", m.cutSettings.First)
+	}
+	if !m.meantEveryPort {
+		return ""
+	}
+	isShown := map[evidence.Sysctl]bool{}
+	for key := range m.settings {
+		isShown[key.name] = true
+	}
+	folders := slices.Concat([]evidence.Port{{Name: "all", Settings: h.All}}, h.Ports)
+	for i, p := range folders {
+		for _, name := range crosscheck.Deciding {
+			_, isRead := p.Settings[name]
+			if isShown[name] && !isRead && (i == 0 || (crosscheck.HasSubnet(&p) && !isVirtual(p.Name))) {
+				return fmt.Sprintf("%s is shown, but not that of %.32s", name, p.Name)
+			}
+		}
+	}
+	return ""
 }
 
 // lastOfEach keeps the last value of each setting, with the line that first gave that value.

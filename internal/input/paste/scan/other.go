@@ -22,8 +22,7 @@ func (t *terminal) readOther(r line.Row, w []string) {
 
 	l := t.parser.Listing
 	switch {
-	case l != nil && isCutMark(r.Text, w):
-		t.parser.MarkCut()
+	case t.readCut(r, w):
 	case t.readComplaint(r, w), t.isFileFiller(r, w), t.readWarning(r), l != nil && isListingFiller(l, r, w):
 		// These say nothing, and the listing goes on after them.
 	case looksLikeOutput(w), l != nil && looksLikeEntry(l, r, w):
@@ -60,14 +59,6 @@ func (t *terminal) offer(r *line.Row) bool {
 		s.result.Events.add(s.thread.writer(), r.Number)
 	}
 	return true
-}
-
-var cutMarks = word.NewSet(`... .... ..... … [...] (...) <...> […] <snip> [snip] (snip) snip -snip- --snip--
-	<cut> [cut] [truncated] <truncated> (truncated) --more-- .. . :`)
-
-// isCutMark reports whether the writer, or a pager, shows that lines are left out here.
-func isCutMark(text string, w []string) bool {
-	return len(w) < 6 && (cutMarks.Has(strings.ToLower(w[0])) || word.HasAnyPart(text, "omitted", "snip"))
 }
 
 // isFileFiller reports whether the row is a comment, or a setting of no interest, at the head of a
@@ -118,7 +109,8 @@ func looksLikeEntry(l *listing.Listing, r line.Row, w []string) bool {
 	if l.Kind == listing.Settings || len(w) >= 12 || l.Last < r.Number-2 {
 		return false
 	}
-	return word.IsAddress(w[0]) || (l.Kind == listing.Rules && word.IsIndex(w[0]))
+	isNumbered := l.Kind == listing.Rules || (l.Kind == listing.Ports && l.Tool == listing.IP && len(w) < 4)
+	return word.IsAddress(w[0]) || (isNumbered && word.IsIndex(w[0])) || isFragment(w)
 }
 
 var (

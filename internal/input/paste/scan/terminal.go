@@ -29,6 +29,7 @@ type terminal struct {
 	run           *run              // nil until something about settings comes
 	doubtful      bool              // for each run up to the next prompt
 	inWarning     bool              // the latest row was a tool's warning
+	cutAt         int               // the line of the latest mark of a cut since the prompt, or 0
 }
 
 func newTerminal(s *Scanner) *terminal {
@@ -64,6 +65,7 @@ func (t *terminal) Begin(kind listing.Kind, tool listing.Tool, r line.Row) *list
 		t.origin.Certain = t.origin.Hosts != nil
 	}
 	t.record(l, r.Number)
+	t.markIfBelowCut(l)
 
 	// A prompt vouches for one listing, and a prefix for all.
 	t.origin.Certain = t.origin.Certain && t.prefixed
@@ -99,6 +101,7 @@ func (t *terminal) record(l *listing.Listing, number int) *listing.Listing {
 
 // prompt ends the output of one command, and starts the next.
 func (t *terminal) prompt(p shell.Prompt, r line.Row) {
+	t.readCutPrompt(r)
 	t.parser.Flush()
 	if t.parser.Listing != nil {
 		t.parser.Listing.Closed = true
