@@ -21,7 +21,9 @@ func conf(ignore, filter int, folders ...string) string {
 
 func TestPartialText(t *testing.T) {
 	const (
-		ok, fault, open = diagnose.VerdictOK, diagnose.VerdictFault, diagnose.VerdictInconclusive
+		ok    = diagnose.VerdictOK
+		fault = diagnose.VerdictFault
+		open  = diagnose.VerdictInconclusive
 
 		onePort = "a# ip -br a show eth0\neth0 UP 10.0.0.1/24\n"
 		brief   = "lo UNKNOWN 127.0.0.1/8 ::1/128\neth0 UP 10.0.0.1/24\n"
