@@ -57,6 +57,7 @@ func (l *Lab) build(ctx context.Context, s *Scenario, o Options) error {
 			return err
 		}
 		l.closers = append(l.closers, r)
+		l.overflows = r.overflows
 	}
 	if err := b.setUpHosts(ctx); err != nil {
 		return err

@@ -25,6 +25,7 @@ type Lab struct {
 	switchNet *ns.Net   // The namespace that holds the bridges.
 	relayNet  *ns.Net   // The namespace in which impaired cables are cut; nil if there are none.
 	cutCables []cutCable
+	overflows func() int  // It is nil if no cable is cut.
 	closers   []io.Closer // Whatever Close must release, in the order in which it was made.
 	processes *processList
 	// roster lets a command reach the other hosts. It is made when the first command needs it.
@@ -112,6 +113,15 @@ func (l *Lab) prepareCommand(host string, cmd *exec.Cmd) (*ns.Net, error) {
 	}
 	cmd.Env = append(cmd.Environ(), roster.Env)
 	return namespace, nil
+}
+
+// Overflows counts the frames that impaired cables have lost beyond what the scenario asks, because
+// they came faster than this process could carry them.
+func (l *Lab) Overflows() int {
+	if l.overflows == nil {
+		return 0
+	}
+	return l.overflows()
 }
 
 // Snapshot reads a host as 'arpflux snapshot' would there; "" is the prober.

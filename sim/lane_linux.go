@@ -11,8 +11,12 @@ import (
 	"github.com/arpflux/arpflux/internal/scenario"
 )
 
-// maxDelayedBytes bounds the memory that a flood on a slow cable can take. Frames beyond it are lost.
-const maxDelayedBytes = 64 << 20
+const (
+	// maxDelayedBytes bounds the memory that a flood can take. Frames beyond it are lost.
+	maxDelayedBytes = 64 << 20
+	// frameOverhead is about the memory that a queued frame takes besides its data.
+	frameOverhead = 64
+)
 
 // lane is one direction of an impaired cable.
 type lane struct {
@@ -53,18 +57,24 @@ type delayedFrame struct {
 	due  time.Time
 }
 
+func (f delayedFrame) size() int {
+	return len(f.data) + frameOverhead
+}
+
 // delayQueue holds frames in the order in which they are due. The zero value is empty.
 type delayQueue struct {
 	frames []delayedFrame
 	bytes  int
 }
 
-func (q *delayQueue) add(f delayedFrame) {
-	if q.bytes+len(f.data) > maxDelayedBytes {
-		return
+// add reports whether there was room for the frame.
+func (q *delayQueue) add(f delayedFrame) bool {
+	if q.bytes+f.size() > maxDelayedBytes {
+		return false
 	}
-	q.bytes += len(f.data)
+	q.bytes += f.size()
 	q.frames = slices.Insert(q.frames, q.countDue(f.due), f)
+	return true
 }
 
 // nextDue is zero if the queue is empty.
@@ -81,7 +91,7 @@ func (q *delayQueue) takeDue(now time.Time) []delayedFrame {
 	due := q.frames[:count]
 	q.frames = q.frames[count:]
 	for _, f := range due {
-		q.bytes -= len(f.data)
+		q.bytes -= f.size()
 	}
 	return due
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -37,11 +38,12 @@ func relayedPorts(s *scenario.Scenario) func(scenario.Port) bool {
 
 // relay carries the frames and the carrier of every cut cable.
 type relay struct {
-	socket  *socket.Relay
-	cables  []cutCable
-	lanes   map[int]*lane // They are keyed by the index of the end at which frames enter.
-	stop    context.CancelFunc
-	running errgroup.Group
+	socket     *socket.Relay
+	cables     []cutCable
+	lanes      map[int]*lane // They are keyed by the index of the end at which frames enter.
+	overflowed atomic.Int64
+	stop       context.CancelFunc
+	running    errgroup.Group
 }
 
 // startRelay starts to serve cables whose ends lie in namespace.
@@ -83,6 +85,11 @@ func (r *relay) Close() error {
 	return errors.Join(err, r.running.Wait())
 }
 
+// overflows counts the frames so far that were lost because the relay fell behind.
+func (r *relay) overflows() int {
+	return int(r.overflowed.Add(int64(r.socket.Drops())))
+}
+
 // carryFrames runs until the socket fails or is closed.
 func (r *relay) carryFrames() error {
 	var queue delayQueue
@@ -94,7 +101,10 @@ func (r *relay) carryFrames() error {
 		now := time.Now()
 		if lane := r.lanes[entry]; lane != nil {
 			for range lane.drawCopies() {
-				queue.add(delayedFrame{data: frame, exit: lane.exit, due: now.Add(lane.Delay)})
+				queued := queue.add(delayedFrame{data: frame, exit: lane.exit, due: now.Add(lane.Delay)})
+				if !queued {
+					r.overflowed.Add(1)
+				}
 			}
 		}
 		for _, due := range queue.takeDue(now) {

@@ -263,3 +263,18 @@ func TestBridgeFollowsTheStateOfAnImpairedPort(t *testing.T) {
 		}
 	}
 }
+
+func TestAFloodIsCountedAsOverflow(t *testing.T) {
+	lab := cables{client: "mtu: 65535, delay: 10s"}.build(t)
+	if got := lab.Overflows(); got != 0 {
+		t.Fatalf("an idle lab has %d overflows", got)
+	}
+	sender := listenOnEth0(t, lab, "client", []bpf.Instruction{bpf.RetConstant{}})
+	frame := make([]byte, 1<<16)
+	for range maxDelayedBytes/len(frame) + 1 {
+		if _, err := sender.WriteTo(frame, &packet.Addr{HardwareAddr: serverMAC(0)}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	testlab.Await(t, "an overflow", func() bool { return lab.Overflows() > 0 })
+}

@@ -36,11 +36,17 @@ func (r *runner) gather(ctx context.Context, targets []netip.Addr) (evidence.Evi
 		// A veth hides no reply, whatever the outer machine's /sys says of its own eth0.
 		CM: probe.CMRaw,
 	}
+	earlierOverflows := r.lab.Overflows()
 	var gathered evidence.Evidence
 	err = r.lab.Do("", func() error {
 		gathered, err = r.probeWithinTables(ctx, cfg)
 		return err
 	})
+	lost := r.lab.Overflows() - earlierOverflows
+	if err == nil && lost > 0 {
+		err = fmt.Errorf("the lab's impaired cables could not keep up with the probe, and lost %d frames that the "+
+			"scenario did not ask them to\nGive loss, delay and duplicate to fewer ports, such as only the prober's", lost)
+	}
 	return gathered, err
 }
 

@@ -156,8 +156,10 @@ func timestamp(control []byte) time.Time {
 
 // Drops returns how many frames the kernel has dropped unread since the last call, or zero if it
 // does not say.
-func (l *Link) Drops() int {
-	stats, err := l.conn.Stats()
+func (l *Link) Drops() int { return drops(l.conn) }
+
+func drops(conn *packet.Conn) int {
+	stats, err := conn.Stats()
 	if err != nil {
 		return 0
 	}

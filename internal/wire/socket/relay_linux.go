@@ -22,8 +22,8 @@ const (
 )
 
 // Relay is a packet socket that receives whole Ethernet frames from every port of a namespace, in
-// the order of their arrival, and sends them by any port. It does not hear what it sends, and serves
-// one goroutine at a time. Whoever sends to it needs DisableOffloads.
+// the order of their arrival, and sends them by any port. It does not hear what it sends. Only one
+// goroutine may receive. Whoever sends to it needs DisableOffloads.
 type Relay struct {
 	conn    *packet.Conn
 	raw     syscall.RawConn
@@ -88,7 +88,10 @@ func (r *Relay) Send(frame []byte, index int) error {
 	return control(r.raw, "sendto", func(fd int) error { return writeEthernet(fd, index, frame) })
 }
 
-// Close ends a Receive that is waiting. Unlike the other methods, any goroutine may call it.
+// Drops is as for a Link.
+func (r *Relay) Drops() int { return drops(r.conn) }
+
+// Close ends a Receive that is waiting.
 func (r *Relay) Close() error { return cause(r.conn.Close()) }
 
 // DisableOffloads does as 'ethtool -K PORT tx off' in the calling thread's namespace. A veth then
