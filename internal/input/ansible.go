@@ -93,15 +93,18 @@ func (run *ansibleRun) Result(r ansible.Result) {
 		isOurs := stream.Is([]byte(text[:min(len(text), headSize)]), schemas)
 		isMessage := r.Message != "" && text == r.Message
 
-		// A playbook shows an output again when it has -v, or a task that prints it.
+		// A playbook under -v shows an output again in the task that prints it. The same output from
+		// another run of a command is no such echo: the host may have changed back.
 		sum := maphash.String(run.seed, text)
-		isNew := !h.shown[sum]
-		h.shown[sum] = true
+		isEcho := out.Command == "" && h.printed[sum]
+		if out.Command != "" {
+			h.printed[sum] = true
+		}
 		switch {
-		case isOurs && isNew:
+		case isEcho:
+		case isOurs:
 			h.noteDocuments(run.split(h.name, text+"\n"))
-		case isOurs, isMessage:
-		case isNew || out.Command != "":
+		case !isMessage:
 			h.noteText(out)
 			run.pasteOutput(h.name, out)
 		}
@@ -140,7 +143,7 @@ func (run *ansibleRun) host(name string) *ansibleHost {
 	}
 	h := run.hosts[name]
 	if h == nil {
-		h = &ansibleHost{name: name, shown: map[uint64]bool{}}
+		h = &ansibleHost{name: name, printed: map[uint64]bool{}}
 		run.hosts[name] = h
 		run.order = append(run.order, h)
 	}

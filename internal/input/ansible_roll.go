@@ -14,8 +14,8 @@ import (
 
 // ansibleHost is what the results of one host have come to so far.
 type ansibleHost struct {
-	name  string
-	shown map[uint64]bool // the hashes of its outputs
+	name    string
+	printed map[uint64]bool // the hashes of the outputs whose commands are known
 
 	gaveText   bool
 	gaveResult bool           // a snapshot, a report or a brief line
@@ -62,7 +62,7 @@ func (h *ansibleHost) noteStatus(r ansible.Result) {
 	case r.Damaged:
 		h.fail("its result is damaged or cut short", false)
 	case r.Status == ansible.Skipped:
-		h.remark = cmp.Or(h.remark, "Ansible skipped it")
+		h.remark = cmp.Or(h.remark, withDetail("Ansible skipped it", why))
 	case r.Status == ansible.Failed && h.verdict != stream.NotOK: // arpflux exits 1 or 3 with such a report.
 		if len(r.Outputs) > 0 {
 			why = cmp.Or(failureIn(r.Outputs[0]), why)

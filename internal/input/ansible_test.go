@@ -115,6 +115,7 @@ func TestAnsibleAccountsForEveryHost(t *testing.T) {
 	recaps := recapTitle + recap("gpu01", 0, 0) + recap("gpu02", 0, 0)
 	adHocs := adHoc("gpu01", 0, one) + adHoc("gpu02", 0, two)
 	healthyText := healthyListings(t)
+	unfixed := strings.ReplaceAll(healthyText, "arp_ignore = 1", "arp_ignore = 0")
 
 	checkCases(t, []fleetCase{
 		{name: "a whole playbook", stdin: play + recaps, want: "ok of gpu[01-02]"},
@@ -162,6 +163,18 @@ func TestAnsibleAccountsForEveryHost(t *testing.T) {
 			stdin: play + taskResult(t, "gpu02", "arpflux probe", 2, "") + "...ignoring\n" + recaps,
 			want:  "inconclusive of gpu[01-02]",
 			note:  "gpu02 did not finish",
+		}, {
+			name:  "not in the inventory",
+			stdin: "[WARNING]: Could not match supplied host pattern, ignoring: gpu03\n" + adHocs,
+			want:  thirdIsMissing,
+		}, {
+			name:  "a setting that changes back",
+			stdin: adHoc("gpu01", 0, unfixed) + adHoc("gpu01", 0, healthyText) + adHoc("gpu01", 0, unfixed),
+			want:  "fault arp-flux:gpu01 wrong-egress:gpu01",
+		}, {
+			name:  "text of hosts that go by a domain or an address",
+			stdin: adHoc("gpu01.example.org", 0, healthyText) + adHocUnreachable("192.0.2.30"),
+			want:  "inconclusive wrong-egress:gpu01 missing[192.0.2.30] of gpu01",
 		}, {
 			name:  "a second try",
 			stdin: adHocUnreachable("gpu01") + adHoc("gpu01", 0, okLine+"\n"),

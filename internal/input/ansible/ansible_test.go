@@ -32,6 +32,7 @@ func TestEachWayToShowAnOutput(t *testing.T) {
 		"changed: [n1] => changed=true \n  stdout: |-\n    a\n    b\n  stdout_lines: <omitted>\n",
 		"ok: [n1] => (item={'x': '(y)'}) => {\"item\": \"c\", \"msg\": \"a\\nb\"}\n",
 		"changed: [head -> n1(192.0.2.1)] => {\"cmd\": [\"ip\"], \"stdout\": \"a\\nb\"}\n",
+		"ok: [n1] => {}\n\nMSG:\na\nb\n",
 		"ok: [n1]\nok: [head] => (item=n1) => {\"msg\": \"a\\nb\"}\n",
 	} {
 		all := results(t, text)

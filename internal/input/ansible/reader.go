@@ -42,6 +42,7 @@ type reader struct {
 	listener Listener
 	number   int             // of the present line
 	open     *openResult     // nil between results
+	latest   header          // of the latest result; zero before the first, and after a recap
 	hosts    map[string]bool // those that have had a result
 
 	awaitsRecap   bool // a playbook has started
@@ -86,6 +87,7 @@ func (p *reader) take(margin, unquoted string, unended bool) {
 	case isRecap:
 		p.endResult()
 		p.awaitsRecap = false
+		p.latest = header{}
 		p.listener.Recap(recap)
 	case isTitle(trimmed):
 		p.endResult()
@@ -93,6 +95,13 @@ func (p *reader) take(margin, unquoted string, unended bool) {
 	case strings.HasPrefix(trimmed, "[ERROR]: Task failed"):
 		p.endResult()
 		p.awaitsFailure = true
+	case strings.HasPrefix(trimmed, unknownHost) && strings.ContainsAny(trimmed, "0123456789"): // It is no group.
+		p.listener.Result(Result{Host: trimmed[len(unknownHost):], Status: Skipped, Message: "it is not in the inventory"})
+	case p.latest.host != "" && (trimmed == "STDOUT:" || (trimmed == "MSG:" && p.latest.status == Succeeded)):
+		// The callback ansible.posix.debug takes these fields out of a result, and prints them after it.
+		section := header{host: p.latest.host, form: block}
+		p.endResult()
+		p.open = &openResult{header: section, number: p.number, margin: margin, indent: indent}
 	case isWarning(trimmed), trimmed == "...ignoring", p.awaitsFailure && errorContext().MatchString(trimmed):
 		p.addLine("") // It keeps the numbers of a result's later lines right.
 	case unended && p.startsHeader(trimmed):
@@ -107,6 +116,8 @@ func (p *reader) take(margin, unquoted string, unended bool) {
 		p.listener.Other(p.number, margin+unquoted)
 	}
 }
+
+const unknownHost = "[WARNING]: Could not match supplied host pattern, ignoring: "
 
 func isWarning(text string) bool {
 	return strings.HasPrefix(text, "[WARNING]: ") || strings.HasPrefix(text, "[DEPRECATION WARNING]: ")
@@ -166,6 +177,7 @@ func (p *reader) addLine(text string) {
 func (p *reader) startResult(o *openResult) {
 	p.endResult()
 	p.open = o
+	p.latest = o.header
 	p.hosts[o.host] = true
 	p.awaitsFailure = p.awaitsFailure && o.status < Failed
 	isWhole := o.isJSON() && strings.HasSuffix(o.rest, "}")

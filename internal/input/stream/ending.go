@@ -14,7 +14,7 @@ import (
 var (
 	// stoppedRun is what clush, pdsh and srun say when they give up on the nodes that are left.
 	stoppedRun = regexp.MustCompile(`^(?:Keyboard interrupt|Warning: Caught keyboard interrupt|` +
-		`pdsh@\S+: (?:interrupt|sending SIG)|sending SIG\w+ to |` +
+		`pdsh@\S+: interrupt|` +
 		`srun: (?:Job step aborted|forcing job termination|Force Terminated|sending Ctrl-C|error: Timed out waiting)|` +
 		`slurmstepd\S*: error: +\*\*\* (?:STEP|JOB) .* CANCELLED)`)
 
