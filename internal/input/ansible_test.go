@@ -114,6 +114,7 @@ func TestAnsibleAccountsForEveryHost(t *testing.T) {
 	play := taskTitle + taskResult(t, "gpu01", snapshot, 0, one) + taskResult(t, "gpu02", snapshot, 0, two)
 	recaps := recapTitle + recap("gpu01", 0, 0) + recap("gpu02", 0, 0)
 	adHocs := adHoc("gpu01", 0, one) + adHoc("gpu02", 0, two)
+	const noise = "the peer client server\nnet.ipv4.conf.all.arp_a"
 	healthyText := healthyListings(t)
 	unfixed := strings.ReplaceAll(healthyText, "arp_ignore = 1", "arp_ignore = 0")
 
@@ -175,6 +176,10 @@ func TestAnsibleAccountsForEveryHost(t *testing.T) {
 			name:  "text of hosts that go by a domain or an address",
 			stdin: adHoc("gpu01.example.org", 0, healthyText) + adHocUnreachable("192.0.2.30"),
 			want:  "inconclusive wrong-egress:gpu01 missing[192.0.2.30] of gpu01",
+		}, {
+			name:  "other output among the listings",
+			stdin: adHoc("gpu01", 0, strings.ReplaceAll(healthyText, "net.ipv4.conf.all.arp_a", noise)),
+			want:  "ok wrong-egress:gpu01",
 		}, {
 			name:  "a second try",
 			stdin: adHocUnreachable("gpu01") + adHoc("gpu01", 0, okLine+"\n"),

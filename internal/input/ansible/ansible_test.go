@@ -59,6 +59,14 @@ func TestAliasesAreBounded(t *testing.T) {
 	}
 }
 
+func TestAWideMappingIsRefused(t *testing.T) {
+	mapping := strings.Repeat("  a: 1\n", 5000)
+	list := strings.Repeat("  - a: 1\n    b: 2\n", 5000)
+	if !hasWideMapping(mapping) || hasWideMapping(list) {
+		t.Error("only the keys of one mapping should count")
+	}
+}
+
 // Whatever comes before it, a host that is down is not lost.
 func FuzzRead(f *testing.F) {
 	paths, _ := filepath.Glob("../../../testdata/ansible/*brief*")

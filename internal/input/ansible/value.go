@@ -42,10 +42,32 @@ func decodeJSON(text string) (object, bool) {
 // deepYAML finds nesting on one line that Ansible never prints, and that takes the decoder quadratic time.
 var deepYAML = regexp.MustCompile(`[\[{]{32}|(?:- +){32}`)
 
+// hasWideMapping finds thousands of keys side by side, which take the decoder quadratic time too.
+func hasWideMapping(text string) bool {
+	const maxKeys = 4096
+	var keys []int // by their indent, since the latest line that had less
+	for line := range strings.Lines(text) {
+		rest := strings.TrimLeft(line, " -")
+		if !strings.Contains(rest, ": ") && !strings.HasSuffix(rest, ":\n") {
+			continue
+		}
+		indent := len(line) - len(rest)
+		keys = append(keys, make([]int, max(0, indent+1-len(keys)))...)[:indent+1]
+		if strings.Contains(line[:indent], "-") { // It starts the next item of a list.
+			keys[indent] = 0
+		}
+		keys[indent]++
+		if keys[indent] > maxKeys {
+			return true
+		}
+	}
+	return false
+}
+
 func decodeYAML(text string) (object, bool) {
 	defer func() { _ = recover() }() // If the decoder panics on damaged text, that gives no value.
 	var value object
-	if deepYAML.MatchString(text) || yaml.Unmarshal([]byte(text+"\n"), &value) != nil {
+	if deepYAML.MatchString(text) || hasWideMapping(text) || yaml.Unmarshal([]byte(text+"\n"), &value) != nil {
 		return nil, false
 	}
 	return value, true

@@ -61,7 +61,9 @@ func (s *Scanner) readHeader(t *terminal, r line.Row, w []string) bool {
 			return false
 		}
 		s.setDepth(r)
-		return s.startHosts(t, []string{host}, host)
+		s.startHosts(t, []string{host}, host)
+		t.inResult = true
+		return true
 	}
 	return false
 }

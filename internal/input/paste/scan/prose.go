@@ -68,7 +68,8 @@ func (t *terminal) readProse(r line.Row, w []string) {
 		return
 	}
 	t.parser.EndListing()
-	if t.prefixed {
+	t.inResult = t.inResult && !strings.ContainsAny(r.Text[len(r.Text)-1:], ".:?")
+	if t.prefixed || t.inResult {
 		return
 	}
 	th := &t.scanner.thread

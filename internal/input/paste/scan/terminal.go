@@ -16,6 +16,7 @@ type terminal struct {
 	scanner  *Scanner
 	parser   *format.Parser
 	prefixed bool // every line has the host's name in front
+	inResult bool // a header of Ansible or parallel-ssh has named the host, and no prompt or sentence has followed
 
 	origin listing.Origin // of the next listing
 	// host is the one that the readers are told, or empty. Prose does not end it, as it does origin.Hosts.
@@ -67,8 +68,8 @@ func (t *terminal) Begin(kind listing.Kind, tool listing.Tool, r line.Row) *list
 	t.record(l, r.Number)
 	t.markIfBelowCut(l)
 
-	// A prompt vouches for one listing, and a prefix for all.
-	t.origin.Certain = t.origin.Certain && t.prefixed
+	// A prompt vouches for one listing, and a prefix or a result's header for all.
+	t.origin.Certain = t.origin.Certain && (t.prefixed || t.inResult)
 	t.origin.AfterProse = false
 	t.origin.OfOtherHost = false
 	t.atPrompt = false
@@ -108,6 +109,7 @@ func (t *terminal) prompt(p shell.Prompt, r line.Row) {
 	}
 	t.parser.EndListing()
 	t.recordEmptyTable()
+	t.inResult = false
 	if t.run != nil {
 		t.run.finished = true
 	}
