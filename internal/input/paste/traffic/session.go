@@ -103,6 +103,7 @@ func (t *tcpdump) takeBanner(l line.Line) bool {
 // noteGap records that packets are missing, any of which may have been a reply.
 func (t *tcpdump) noteGap(untested string) {
 	const mostGaps = 8
+	t.release()
 	t.listener.NoteLoss()
 	if len(t.gaps) < mostGaps {
 		t.gaps = append(t.gaps, untested)

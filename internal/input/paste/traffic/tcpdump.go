@@ -40,6 +40,7 @@ type tcpdump struct {
 	runs         int // days added to the times of tshark, which count from the start of each run
 	lastNumbered int // the latest line that starts with a digit, as each row of tshark does
 
+	stamps  stampRun
 	session session
 	places  map[string]evidence.Vantage // what the sessions tell of each place, by its name
 	gaps    []string                    // why packets are missing
@@ -136,6 +137,7 @@ func (t *tcpdump) farFromStart(l line.Line) bool { return l.Number > t.start.Num
 func (t *tcpdump) startRecord(l line.Line) {
 	anotherRun := l.CommandNumber != t.start.CommandNumber || t.farFromStart(l)
 	if anotherRun {
+		t.release()
 		t.clock = t.clock.Add(time.Minute)
 	}
 	t.endRecord()
@@ -159,6 +161,7 @@ func (t *tcpdump) endRecord() {
 // noteUnread takes the line of an ARP packet that made no sense. It may have been a reply.
 func (t *tcpdump) noteUnread(number int) {
 	t.unread.Add(number, number)
+	t.release()
 	t.listener.NoteLoss()
 }
 
@@ -166,9 +169,6 @@ func (t *tcpdump) noteUnread(number int) {
 func (t *tcpdump) addRecord() bool {
 	p := observe.Packet{Frame: t.start.Number}
 	text, port := parseHeader(&p, t.record)
-	if t.session.printsIntervals() {
-		p.Time = time.Time{}
-	}
 	switch {
 	case t.parseResolution(&p, text):
 		if !p.ARP.Sender.IsValid() || !p.ARP.Target.IsValid() {
@@ -190,14 +190,14 @@ func (t *tcpdump) addResolution(p *observe.Packet) {
 	if p.ARP.Sender.Is4() {
 		p.Kind = wire.KindARP
 	}
-	if p.Time.IsZero() {
-		p.Time = t.tick(p.ARP.Reply)
-	}
 	t.sawResolution = true
 	t.add(p)
 }
 
-func (t *tcpdump) add(p *observe.Packet) {
+func (t *tcpdump) deliver(p *observe.Packet) {
+	if p.Time.IsZero() && p.ARP.Sender.IsValid() {
+		p.Time = t.tick(p.ARP.Reply)
+	}
 	p.Time = t.passMidnight(p.Time)
 	t.listener.Add(p)
 }
@@ -269,6 +269,7 @@ func (t *tcpdump) tick(isReply bool) time.Time {
 
 func (t *tcpdump) Evidence() evidence.Evidence {
 	t.endRecord()
+	t.release()
 	var ev evidence.Evidence
 	var gaps []string
 	if t.sawResolution {
