@@ -50,6 +50,9 @@ type History struct {
 	isMixed bool // more than one port has claimed the address
 	changes int  // how often an audience was told another port than before
 	splits  int  // how often a claim looked like a bond's sharing out of its peers
+	// relapses counts the answers that gave a peer another port, when that had happened to it before.
+	relapses int
+	overlaps bool // two ports were in use at one moment
 	// Contested is for the caller to count the replies that came second to one request.
 	Contested int
 }
@@ -156,6 +159,7 @@ func (h *History) weigh(c *Claim, a *audience, port uint64) (witnessed bool) {
 	if differs && h.hasBroadcast(previous.HWAddr) && h.hasBroadcast(c.HWAddr) {
 		return true
 	}
+	h.overlaps = h.overlaps || (differs && !c.At.IsZero() && c.At.Sub(previous.At) < shortestStay)
 	if a.port == 0 {
 		// The last audience was told another port, although the holder is still there or never seen to go.
 		if differs && (samePort(h.all.holder, c.HWAddr) || (h.changes == 0 && c.Kind != Broadcast)) {
@@ -166,6 +170,9 @@ func (h *History) weigh(c *Claim, a *audience, port uint64) (witnessed bool) {
 	changed := a.port != port
 	if changed {
 		h.changes++
+	}
+	if changed && a.changed && c.Kind == Answer {
+		h.relapses++
 	}
 	disagrees := differs && a.id != h.latest
 	rebalanced := changed && c.Kind == Unasked && a.asks
@@ -188,7 +195,12 @@ func (h *History) hasBroadcast(hw evidence.HWAddr) bool {
 }
 
 // isBond reports whether the port depends more on who is told than on when.
-func (h *History) isBond() bool { return h.splits > 1 && 2*h.splits >= h.changes }
+// Peers that ask less often than an address moves seem to have ports of their own too. But a bond tells
+// a peer when it rebalances, so the peer's next answer is no news.
+func (h *History) isBond() bool {
+	surprisesPeers := h.relapses > 1 && !h.overlaps
+	return h.splits > 1 && 2*h.splits >= h.changes && !surprisesPeers
+}
 
 // Row returns the history so far, of a source that went on until end. The caller adds the view and the
 // address. It reports false if there is nothing to tell.

@@ -42,11 +42,31 @@ func (s *segment) askAll(portFor func(peer int) int) {
 			wait = 10 * time.Second
 		}
 		s.now = s.now.Add(wait)
-		s.history.Add(&moves.Claim{Kind: moves.Answer, Claim: evidence.Claim{
-			HWAddr: evidence.HWAddrFrom([]byte{2, 0, 0, 0, 0, byte(portFor(peer) % s.ports)}),
-			Peer:   netip.AddrFrom4([4]byte{10, 0, 0, byte(peer)}),
-			At:     s.now,
-		}})
+		s.tell(moves.Answer, peer, portFor(peer))
+	}
+}
+
+func (s *segment) tell(kind moves.Kind, peer, port int) {
+	s.history.Add(&moves.Claim{Kind: kind, Claim: evidence.Claim{
+		HWAddr: evidence.HWAddrFrom([]byte{2, 0, 0, 0, 0, byte(port % s.ports)}),
+		Peer:   netip.AddrFrom4([4]byte{10, 0, 0, byte(peer)}),
+		At:     s.now,
+	}})
+}
+
+func TestMovesAreSeenByPeersThatMissSomeOfThem(t *testing.T) {
+	for peers := 2; peers <= 7; peers++ {
+		for _, answersPerStay := range []int{2, 3} {
+			s := &segment{ports: 2, now: time.Unix(1e9, 0)}
+			for i := range 20 * answersPerStay {
+				s.now = s.now.Add(time.Minute)
+				s.tell(moves.Answer, i%peers, i/answersPerStay)
+			}
+			inStep := peers%(2*answersPerStay) == 0 // Each peer always gets one port, as from a bond.
+			if got := s.moves(); got < 3 && !inStep {
+				t.Errorf("%d peers, %d answers in each stay: %d moves", peers, answersPerStay, got)
+			}
+		}
 	}
 }
 
@@ -75,6 +95,9 @@ func TestARebalancingBondDoesNotKeepMoving(t *testing.T) {
 	for seed := range uint64(seeds) {
 		s := newSegment(seed, 2)
 		for rebalanced := range 1 + s.random.IntN(5) {
+			for peer := range s.peers * min(rebalanced, 1) { // The bond updates its peers.
+				s.tell(moves.Unasked, peer, peer+rebalanced)
+			}
 			for range 2 + s.random.IntN(3) {
 				s.askAll(func(peer int) int { return peer + rebalanced })
 			}
