@@ -18,11 +18,17 @@ type Journey struct {
 }
 
 // Moved reports whether an address was seen to change port.
-func (f *Facts) Moved(address netip.Addr) bool {
-	_, found := slices.BinarySearchFunc(f.Journeys, address, func(j *Journey, a netip.Addr) int {
+func (f *Facts) Moved(address netip.Addr) bool { return f.journeyOf(address) != nil }
+
+// journeyOf is nil for an address that did not change port.
+func (f *Facts) journeyOf(address netip.Addr) *Journey {
+	i, found := slices.BinarySearchFunc(f.Journeys, address, func(j *Journey, a netip.Addr) int {
 		return j.Address.Compare(a)
 	})
-	return found
+	if !found {
+		return nil
+	}
+	return f.Journeys[i]
 }
 
 // findJourneys gives each address that moved its longest journey, since several views may have seen the

@@ -3,6 +3,7 @@ package facts
 import (
 	"net/netip"
 	"slices"
+	"time"
 
 	"github.com/arpflux/arpflux/evidence"
 	"github.com/arpflux/arpflux/internal/list"
@@ -31,6 +32,8 @@ type Silence struct {
 	Holder Place
 	// Scan means that the asker missed too many addresses for one of them to matter.
 	Scan bool
+	// Harmless means that a failover or a stray lost frame accounts for the requests.
+	Harmless bool
 	// Answers are the queries for the address that were answered, in any view, as their sources have them.
 	Answers []*evidence.Query
 }
@@ -61,8 +64,39 @@ func (f *Facts) weighSilences(queries []evidence.Query) []Silence {
 		s.Holder, _ = f.Hosts.Holder(o.Address)
 		s.Scan = o.Report == "" && missed[queryKey{o.View, o.Asker}] > mostRails
 		s.Witness = f.witnessOf(&s, askers[o.View] == 1)
+		s.Harmless = o.Report == "" && (f.duringFailover(o) || s.isStray())
 		return s
 	})
+}
+
+// duringFailover reports whether the requests went unanswered only while the address changed port. A
+// peer keeps asking the old port until it gives up on it.
+func (f *Facts) duringFailover(s *evidence.Silence) bool {
+	const longestOutage = time.Minute
+	j := f.journeyOf(s.Address)
+	if j == nil || j.View != s.View || s.Ended == (evidence.Ref{}) || s.Requests > s.Streak*j.Count {
+		return false
+	}
+	nearMove := func(at time.Time) bool {
+		return slices.ContainsFunc(j.Moves, func(m evidence.Move) bool { return m.At.Sub(at).Abs() <= longestOutage })
+	}
+	// Moves have no times in text that has none. There the reply that ends the silence must be the move.
+	endsInMove := slices.ContainsFunc(j.Moves, func(m evidence.Move) bool { return m.At.IsZero() && m.Ref == s.Ended })
+	return endsInMove || (nearMove(s.From) && nearMove(s.Until))
+}
+
+// isStray reports whether the asker never had to retry, and the view has far more replies for the address.
+func (s *Silence) isStray() bool {
+	const repliesPerStray = 10
+	replies := 0
+	for _, q := range s.Answers {
+		for _, r := range q.Responders {
+			if q.View == s.View {
+				replies += r.Count
+			}
+		}
+	}
+	return s.Streak == 1 && replies >= repliesPerStray*s.Requests
 }
 
 func (f *Facts) witnessOf(s *Silence, onlyAsker bool) Witness {

@@ -63,7 +63,7 @@ func speaksAgainstOK(f *facts.Facts, s *facts.Silence) bool {
 		return other.SameHost(s.Vantage) && other.OtherPort(s.Vantage)
 	}
 	switch {
-	case s.Witness == facts.Bystander:
+	case s.Witness == facts.Bystander, s.Harmless:
 		return false
 	case s.Witness == facts.AtHolder:
 		return s.Streak > 1 || !s.Vantage.Assumed

@@ -64,11 +64,22 @@ func TestFlappingAtAnyPeriod(t *testing.T) {
 func TestMovesAndTheirLookAlikes(t *testing.T) {
 	shared := script(exchange("D", "a"), exchange("E", "b"), "wait 1m")
 	swapped := script(exchange("D", "b"), exchange("E", "a"), "wait 1m")
+	outage := inTurn("who A", "1234", "1s")
+	steady := inTurn("who A; is A ?", "aaaaaa", "1m")
 	failedOver := inTurn("who A; is A ?", "aba", "1m")
 	for _, c := range []struct{ name, script, want string }{
 		{"no move", inTurn("who A; is A ?", "aaaa", "1m"), "ok"},
 		{"a failover", inTurn("who A; is A ?", "aabb", "1m"), "ok, moved"},
 		{"a failover and back", failedOver, "ok, moved"},
+		{"an outage at a failover", script("who A; is A a; wait 5m", outage, "is A b"), "ok, moved"},
+		{"an outage without a failover", script("who A; is A a; wait 5m", outage, "is A a"), "inconclusive"},
+		{
+			"an outage long before a failover",
+			script("who A; is A a; wait 5m", outage, "is A a; wait 5m; who A; is A b"),
+			"inconclusive, moved",
+		},
+		{"one reply of many is lost", script(steady, "wait 1m; who A; wait 1m", steady), "ok"},
+		{"an outage among many replies", script(steady, "wait 1m", outage, "is A a", steady), "inconclusive"},
 		{"an address that is handed on", inTurn("tell A ? A; who A; is A ?", "abdefg", "1h"), "ok, moved"},
 		{"slow flapping is not two at once", inTurn("tell A ? A", "ababab", "1m"), "fault address-flapping@A"},
 		{
