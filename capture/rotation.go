@@ -34,6 +34,8 @@ type rotatedName struct {
 	// eth0_00012_20260102030405.pcap. It is empty if the number is after the extension.
 	stem     string
 	numbered bool
+	// byProgram means that the number is no host's: it follows the extension, or is as long as a time.
+	byProgram bool
 }
 
 func parseName(name string) rotatedName {
@@ -43,7 +45,7 @@ func parseName(name string) rotatedName {
 		extension = ""
 	}
 	if base := strings.TrimRight(name, digits+"._-"); base != name && strings.Contains(path.Ext(base), "cap") {
-		return rotatedName{base: base, numbered: true}
+		return rotatedName{base: base, numbered: true, byProgram: true}
 	}
 	whole := strings.TrimSuffix(name, extension)
 	stem := strings.TrimRight(whole, digits+"._-:TZ")
@@ -51,7 +53,9 @@ func parseName(name string) rotatedName {
 	if at := strings.IndexAny(whole[len(stem):], "._-"); at >= 0 && at < len("2026") {
 		stem = whole[:len(stem)+at]
 	}
-	return rotatedName{base: name, stem: stem, numbered: stem != whole && stem != ""}
+	number := whole[len(stem):]
+	isTime := len(number) >= len("150405") && !strings.Contains(number, ".") // With dots it is an address.
+	return rotatedName{base: name, stem: stem, numbered: stem != whole && stem != "", byProgram: isTime}
 }
 
 // isLike reports whether two names differ only in their numbers.

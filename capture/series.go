@@ -39,6 +39,9 @@ func (s *Series) recordingFor(name string, start time.Time) *recording {
 	if start.Sub(r.listener.End()) > maxRotationGap {
 		r.listener.NoteGap()
 	}
+	if !rotated.byProgram || !rotated.isLike(r.name) {
+		r.listener.NoteOtherHost()
+	}
 	r.name = rotated
 	r.listener.Continue(name, r.frames)
 	return r

@@ -40,6 +40,7 @@ type Vantage struct {
 	// Sent lists the addresses from which the capturing host itself sent.
 	Sent []netip.Addr
 	// Ends lists the one or two parties that sent or got every reply, and so may be the capturing port.
+	// Of files that may be different hosts' captures, it lists those of each.
 	Ends []Party
 	// Mirrored means that there are replies, and no party had a part in all of them.
 	Mirrored bool

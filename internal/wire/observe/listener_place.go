@@ -20,6 +20,9 @@ type place struct {
 
 	ownPort      evidence.HWAddr // the capturing host's port there; zero if it has sent no reply
 	severalPorts bool            // the host sends for several ports there, as on an uplink
+
+	stretch stretch   // the current one
+	earlier []stretch // those before it
 }
 
 // home returns the earliest place that is known to be on the same segment.

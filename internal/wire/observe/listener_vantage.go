@@ -19,6 +19,9 @@ func (l *Listener) noteResolution(p *Packet) {
 	if p.Time.After(v.Until) {
 		v.Until = p.Time
 	}
+	if !p.ARP.Reply {
+		l.here.stretch.noteAsker(p.ARP.Sender)
+	}
 	if p.Direction == DirectionUnknown {
 		return
 	}
@@ -47,9 +50,8 @@ func (l *Listener) noteSource(p *Packet, address netip.Addr) {
 // noteExchange narrows down which port took the capture. A switch delivers a reply only to its asker, so
 // that port sent or got every one.
 func (l *Listener) noteExchange(p *Packet, asked *request) {
-	v := &l.here.vantage
 	a := &p.ARP
-	if v.Mirrored || a.Target == UnknownAsker {
+	if l.here.stretch.mirrored || a.Target == UnknownAsker {
 		return
 	}
 	parties := []evidence.Party{{Address: a.Target, HWAddr: asked.askerHW}, {Address: a.Sender, HWAddr: a.SenderHW}}
@@ -60,14 +62,7 @@ func (l *Listener) noteExchange(p *Packet, asked *request) {
 	case asked.captured() && !asked.unpadded && p.Unpadded:
 		parties = parties[1:]
 	}
-	if v.Ends == nil {
-		v.Ends = slices.Clone(parties)
-		return
-	}
-	v.Ends = slices.DeleteFunc(v.Ends, func(end evidence.Party) bool {
-		return !slices.ContainsFunc(parties, func(party evidence.Party) bool { return sameParty(end, party) })
-	})
-	v.Mirrored = len(v.Ends) == 0
+	l.here.stretch.narrow(parties)
 }
 
 func sameParty(a, b evidence.Party) bool {
@@ -84,7 +79,7 @@ func (l *Listener) vantageRows() []evidence.Vantage {
 			continue
 		}
 		row.View = where.view
-		row.Ends = slices.Clone(row.Ends)
+		row.Ends, row.Mirrored = endsOf(append(slices.Clip(where.earlier), where.stretch))
 		row.Lossy = l.lossy
 		if !strings.Contains(where.view.Port, " ") { // Otherwise the capture has only a number for it.
 			row.Port = where.view.Port
