@@ -69,7 +69,7 @@ func emptyReport() diagnose.Report {
 // parseReport reads what --json printed. It refuses a report that contradicts itself.
 func parseReport(data []byte) (diagnose.Report, error) {
 	r := emptyReport()
-	if err := jsondoc.Unmarshal(data, &r); err != nil {
+	if err := jsondoc.UnmarshalUnique(data, &r); err != nil {
 		return r, fmt.Errorf("%w; %s", err, saveAgain)
 	}
 	if r.Schema != diagnose.Schema {

@@ -96,6 +96,15 @@ func TestALostLineIsNoFault(t *testing.T) {
 	})
 }
 
+func TestASplicedReportIsRefused(t *testing.T) {
+	report := savedProbe(t, 1, "gpu01", responders{2: 1})
+	spliced := strings.Replace(report, `"node":`, `"node": "gpu02", "node":`, 1)
+	_, err := analyze(t, spliced, []string{"-"}, nil)
+	if err == nil || !strings.Contains(err.Error(), "line 4: duplicate") {
+		t.Error(err)
+	}
+}
+
 func TestTwoFilesOfWhichOneHasAnError(t *testing.T) {
 	one, _, _ := threeNodes(t)
 	dir := folder(t, files{"left": one, "right": "Host key verification failed.\n"})

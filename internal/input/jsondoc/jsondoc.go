@@ -19,7 +19,14 @@ import (
 var options = json.JoinOptions(jsonv1.DefaultOptionsV1(), jsonv1.ReportErrorsWithLegacySemantics(false))
 
 // Unmarshal decodes data into v in one pass. Its errors name the line, and leave v partly filled.
-func Unmarshal(data []byte, v any) error {
+func Unmarshal(data []byte, v any) error { return unmarshal(data, v, options) }
+
+var uniqueOptions = json.JoinOptions(options, jsontext.AllowDuplicateNames(false))
+
+// UnmarshalUnique also refuses an object that has a field twice, as where two documents are spliced.
+func UnmarshalUnique(data []byte, v any) error { return unmarshal(data, v, uniqueOptions) }
+
+func unmarshal(data []byte, v any, options json.Options) error {
 	err := json.Unmarshal(data, v, options)
 	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
 		return fmt.Errorf("line %d: %w", Line(data, syntax.ByteOffset), syntax.Err)
