@@ -40,3 +40,16 @@ func TestIntervalsAreToldFromTimesWithoutTheCommand(t *testing.T) {
 		}
 	}
 }
+
+func TestLikePacketsWithFurtherLinesAreNoQuotes(t *testing.T) {
+	for _, further := range []string{
+		"\t  destination link-address option (2), length 8 (1): 02:00:00:00:01:0a\n",
+		"\t0x0000:  0001 0800 0604 0002 0200 0000 010a c000\n",
+	} {
+		text := stampedExchanges("aabbaabb", func(int) (string, string) { return "00:01:00.000000", "00:00:00.000200" })
+		text = strings.ReplaceAll(text, "\n", "\n"+further)
+		if got := outline(analyze(t, []byte(text))); got != "fault address-flapping" {
+			t.Errorf("with %q: got %s", further, got)
+		}
+	}
+}

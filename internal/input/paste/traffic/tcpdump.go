@@ -87,13 +87,20 @@ func (t *tcpdump) take(l line.Line) bool {
 	case t.record == "" || len(t.record) > maxRecord || t.farFromStart(l):
 		t.endRecord()
 		return false
-	case !t.pending: // The wrapped end of a packet tells nothing more.
-		return strings.HasPrefix(l.Text, "length ") || strings.Trim(l.Text, "0123456789") == ""
+	case !t.pending:
+		return trailsPacket(l.Text)
 	default:
 		t.record += " " + l.Text
 	}
 	t.pending = !t.addRecord()
 	return !t.pending || strings.Contains(t.record, "ethertype")
+}
+
+// trailsPacket reports whether a line is the wrapped end of a packet, or its options or bytes. They tell
+// nothing more, but a line that is not taken ends a run, and a packet like an earlier one then passes for a quote.
+func trailsPacket(s string) bool {
+	isWrapped := strings.HasPrefix(s, "length ") || strings.Trim(s, "0123456789") == ""
+	return isWrapped || strings.HasPrefix(s, "0x00") || strings.Contains(s, "link-address option (")
 }
 
 // hasARPVerb reports whether s holds "who-has" or "is-at". It sees every line of a log, so it looks
