@@ -56,8 +56,8 @@ func contests(f *facts.Facts) (r Result) {
 	}
 	if len(takingTurns) > 0 {
 		r.note("Different ports answered for %s, but never the same request. "+
-			"A failover or a balance-alb bond does that; it is not flux. So does flapping that few peers see "+
-			"twice, which a long 'arping -b ADDRESS' shows.", phrase.Addresses(distinct(takingTurns)))
+			"A failover or a balance-alb bond does that; it is not flux. It may also be flapping that few peers see "+
+			"twice, which a long 'arping -b ADDRESS' would show.", phrase.Addresses(distinct(takingTurns)))
 	}
 	return r
 }
