@@ -17,7 +17,7 @@ type pasteRoll struct {
 }
 
 func (p *pasteRoll) Take(l line.Line) bool {
-	if p.nodes >= nodeset.MaxNodes {
+	if !stream.MayBeFailure(l.Text) || p.nodes >= nodeset.MaxNodes {
 		return false
 	}
 	if f, ok := stream.ParseFailure(l.Text); ok {

@@ -61,7 +61,17 @@ type Failure struct {
 	RanToEnd bool
 }
 
-// ParseFailure reads what a runner or ssh says of nodes that failed. It is cheap for any other line.
+// MayBeFailure is false for a line whose first word shows that ParseFailure would refuse it.
+func MayBeFailure(line string) bool {
+	for i := 1; i < len(line); i++ {
+		if line[i] == ' ' {
+			return line[i-1] == ':' || line[i-1] == ']'
+		}
+	}
+	return false
+}
+
+// ParseFailure reads what a runner or ssh says of nodes that failed.
 func ParseFailure(line string) (Failure, bool) {
 	if strings.HasPrefix(line, "[") && strings.Contains(line, " [FAILURE] ") {
 		return failureOf(parallelSSHFailure.FindStringSubmatch(line))

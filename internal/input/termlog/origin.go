@@ -14,6 +14,8 @@ type origin struct {
 // isDaemon reports whether the line is the system's own message, and so was never on a terminal.
 func (o origin) isDaemon() bool {
 	switch o.program {
+	case "":
+		return false
 	case "kernel", "sshd", "sudo", "CRON", "audit", "dbus-daemon", "NetworkManager":
 		return true
 	}

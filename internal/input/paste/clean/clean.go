@@ -91,7 +91,8 @@ func (c *Cleaner) send(r line.Row) {
 	text := withoutCodeMarks(strings.TrimSpace(r.Text), r.Signs)
 	from := 0
 	mayHaveFlags := r.Signs.Any(line.Markup) && (strings.Contains(text, ": <") || strings.Contains(text, "flags="))
-	if mayHaveFlags || strings.Contains(text, "Link encap:") {
+	hasLink := strings.IndexByte(text, 'L') >= 0 && strings.Contains(text, "Link encap:") // The first is faster.
+	if mayHaveFlags || hasLink {
 		for _, at := range portHeading().FindAllStringSubmatchIndex(text, -1) {
 			r.Text = strings.TrimSpace(text[from:at[2]])
 			if r.Text != "" && !isPrefix(r.Text) {

@@ -1,6 +1,9 @@
 package word
 
-import "strings"
+import (
+	"math"
+	"strings"
+)
 
 // headLength is how many words a first look at a line reads.
 const headLength = 4
@@ -38,6 +41,8 @@ func Head(text string) (head [headLength]string, ok bool) {
 // Prefixes is a fixed set of the ways in which a word may begin.
 type Prefixes struct {
 	byFirstByte [256][]string
+	// seconds has, for each first byte, a bit for each byte that may follow it.
+	seconds [256]uint64
 }
 
 // NewPrefixes makes a set of the prefixes in a list, which white space parts.
@@ -45,6 +50,11 @@ func NewPrefixes(list string) *Prefixes {
 	p := &Prefixes{}
 	for prefix := range strings.FieldsSeq(list) {
 		p.byFirstByte[prefix[0]] = append(p.byFirstByte[prefix[0]], prefix)
+		if len(prefix) == 1 {
+			p.seconds[prefix[0]] = math.MaxUint64
+		} else {
+			p.seconds[prefix[0]] |= 1 << (prefix[1] % 64)
+		}
 	}
 	return p
 }
@@ -52,9 +62,11 @@ func NewPrefixes(list string) *Prefixes {
 // BeginAny reports whether one of the prefixes begins one of the words, of which none is empty.
 func (p *Prefixes) BeginAny(words []string) bool {
 	for _, w := range words {
+		if len(w) > 1 && p.seconds[w[0]]&(1<<(w[1]%64)) == 0 {
+			continue
+		}
 		for _, prefix := range p.byFirstByte[w[0]] {
-			last := len(prefix) - 1 // One more byte spares most words a call.
-			if last < len(w) && w[last] == prefix[last] && strings.HasPrefix(w, prefix) {
+			if strings.HasPrefix(w, prefix) {
 				return true
 			}
 		}
