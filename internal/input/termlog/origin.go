@@ -33,7 +33,28 @@ func cutOrigin(line string) (origin, string) {
 			return origin{}, strings.TrimPrefix(text, " ")
 		}
 	}
+	if text, found := cutTag(line); found {
+		return origin{}, text
+	}
 	return cutSyslog(line)
+}
+
+// tags are the levels that a logger puts after the time of ordinary output.
+var tags = []string{"INFO", "[INFO]", "DEBUG", "[DEBUG]"}
+
+// cutTag takes off a level such as "INFO", or "cloud-init[412]:".
+func cutTag(line string) (text string, found bool) {
+	if strings.HasPrefix(line, "cloud-init[") {
+		_, text, found = strings.Cut(line, "]:")
+		return strings.TrimPrefix(text, " "), found
+	}
+	for _, tag := range tags {
+		if rest, hasTag := strings.CutPrefix(line, tag); hasTag {
+			rest = strings.TrimPrefix(strings.TrimPrefix(rest, ":"), " -")
+			return strings.TrimPrefix(rest, " "), rest == "" || rest[0] == ' '
+		}
+	}
+	return "", false
 }
 
 // cutSyslog parts "gpu07 bash[412]: text".

@@ -27,6 +27,8 @@ var prefixes = map[string]string{
 	"iTerm2":                "[3/4/26, 10:11:12\u202fPM] ",
 	"compact":               "20260304_10:11:12\t",
 	"Python":                "2026-03-04 10:11:12,123 - ",
+	"Python, with a level":  "2026-03-04 10:11:12,123 INFO ",
+	"cloud-init":            "[  123.456789] cloud-init[412]: ",
 	"Jenkins":               "[2026-03-04T10:11:12.123Z] ",
 	"kubectl":               "2026-03-04T10:11:12.123456789+01:00 ",
 	"a container's file":    "2026-03-04T10:11:12.123456789Z stdout F ",
