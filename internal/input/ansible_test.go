@@ -107,6 +107,11 @@ func recap(host string, unreachable, failed int) string {
 	return fmt.Sprintf("%-26s : ok=1    changed=1    unreachable=%d    failed=%d\n", host, unreachable, failed)
 }
 
+func TestAnInterruptedRunIsNotWhole(t *testing.T) {
+	text := adHoc("n1", 0, healthyListings(t)) + "^C [ERROR]: User interrupted execution\n"
+	checkCases(t, []fleetCase{{name: "interrupted", stdin: text, want: "inconclusive wrong-egress:n1"}})
+}
+
 func TestAnsibleAccountsForEveryHost(t *testing.T) {
 	one, two, three := threeNodes(t)
 	const snapshot = "arpflux snapshot"

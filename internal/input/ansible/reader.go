@@ -33,7 +33,7 @@ func Read(ctx context.Context, r io.Reader, listener Listener) (Ending, error) {
 		p.take(margin, line, lines.Unended())
 	}
 	p.endResult()
-	ending := Ending{Lines: p.number, Unfinished: p.awaitsRecap || p.awaitsFailure || p.stopsInHeader}
+	ending := Ending{Lines: p.number, Unfinished: p.awaitsRecap || p.awaitsFailure || p.stopsInHeader || p.interrupted}
 	return ending, errors.Join(ctx.Err(), lines.Err())
 }
 
@@ -47,6 +47,7 @@ type reader struct {
 
 	awaitsRecap   bool // a playbook has started
 	awaitsFailure bool // Ansible has told of an error, and not yet on which host
+	interrupted   bool // the user stopped a run, so some hosts may have no line at all
 	stopsInHeader bool // the text ends within what may be a result's first line
 }
 
@@ -95,6 +96,9 @@ func (p *reader) take(margin, unquoted string, unended bool) {
 	case strings.HasPrefix(trimmed, "[ERROR]: Task failed"):
 		p.endResult()
 		p.awaitsFailure = true
+	case strings.HasSuffix(trimmed, "[ERROR]: User interrupted execution"):
+		p.endResult()
+		p.interrupted = true
 	case strings.HasPrefix(trimmed, unknownHost) && strings.ContainsAny(trimmed, "0123456789"): // It is no group.
 		p.listener.Result(Result{Host: trimmed[len(unknownHost):], Status: Skipped, Message: "it is not in the inventory"})
 	case p.latest.host != "" && (trimmed == "STDOUT:" || (trimmed == "MSG:" && p.latest.status == Succeeded)):
