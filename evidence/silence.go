@@ -42,6 +42,8 @@ type Vantage struct {
 	// Ends lists the one or two parties that sent or got every reply, and so may be the capturing port.
 	// Of files that may be different hosts' captures, it lists those of each.
 	Ends []Party
+	// Claims lists who answered a run that asks whether an address is taken, as `arping -D` does.
+	Claims []Party
 	// Mirrored means that there are replies, and no party had a part in all of them.
 	Mirrored bool
 	// From and Until are the times of the earliest and the latest request or reply.

@@ -98,7 +98,9 @@ func readLines(
 	evidenceOf := func(state hosts.State) evidence.Evidence {
 		own := evidence.Evidence{Hosts: state.Hosts, Coverage: coverage(source, scanned, state.Notes)}
 		own.Coverage.Unused = unusedWrites(source, scanned, state.Attempts)
-		return evidence.Merge(own, common)
+		merged := evidence.Merge(own, common)
+		hosts.CheckVantages(&merged)
+		return merged
 	}
 
 	history := hosts.Build(source, scanned.Listings, scanned.StandIns)

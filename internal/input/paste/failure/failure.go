@@ -63,6 +63,8 @@ func (r *reader) Take(l line.Line) bool {
 	}
 	first := text[0]
 	switch {
+	case first >= '0' && first <= '9' && strings.HasSuffix(text, fpingFailure):
+		return r.takeFping(l)
 	case first >= '0' && first <= '9':
 		return strings.HasPrefix(text[strings.IndexByte(text, ' ')+1:], "packets t") && r.takeTotals(l)
 	case strings.IndexByte("P-FfpcNDI", first) < 0: // Most lines of a log go no further.
@@ -83,6 +85,19 @@ func (r *reader) Take(l line.Line) bool {
 		return true
 	}
 	return false
+}
+
+// fpingFailure follows each address from which fping got no reply.
+const fpingFailure = " is unreachable"
+
+func (r *reader) takeFping(l line.Line) bool {
+	target := strings.TrimSuffix(l.Text, fpingFailure)
+	if !word.IsAddress(target) || !strings.Contains(l.Command, "fping") {
+		return false
+	}
+	l.Command = "ping " + target // The command has the other targets too.
+	r.failPing(l, "failed")
+	return true
 }
 
 func (r *reader) takeTotals(l line.Line) bool {

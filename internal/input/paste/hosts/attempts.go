@@ -30,8 +30,12 @@ func (m *machine) applyAttempts(l *listing.Listing) {
 	if l.Command.Loads && !l.Failed {
 		m.load = l
 	}
+	if l.Command.Reboots && !l.Failed {
+		m.applyReboot(l)
+	}
 	for _, s := range l.Settings {
 		key := settingKey{s.Port, s.Name}
+		m.isCopied[key] = m.isCopied[key] || s.Effect == listing.Copied
 		known, isKnown := m.settings[key]
 		isOlderQuote := isKnown && l.Depth > known.depth
 		// A write that may have worked stays open, whatever fails after it.
@@ -39,6 +43,24 @@ func (m *machine) applyAttempts(l *listing.Listing) {
 		if !isOlderQuote && !weakens {
 			m.attempts[key] = attempt{s, l.Command}
 		}
+	}
+}
+
+// applyReboot takes a reboot for a write of the values from before the text's commands, unless the text
+// also puts the setting into a file.
+func (m *machine) applyReboot(l *listing.Listing) {
+	isFiled := map[settingKey]bool{}
+	for _, b := range m.bootSettings {
+		isFiled[settingKey{b.Port, b.Name}] = true
+	}
+	for key, known := range m.settings {
+		if known.original == nil || isFiled[key] || m.isCopied[key] {
+			continue
+		}
+		boot := evidence.BootSetting{Port: key.port, Name: key.name, Value: *known.original, Line: l.First}
+		m.attempts[key] = attempt{listing.Setting{BootSetting: boot, Effect: listing.Unconfirmed}, l.Command}
+		known.original = nil
+		m.settings[key] = known
 	}
 }
 

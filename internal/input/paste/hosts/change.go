@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
+	"strings"
 
 	"github.com/arpflux/arpflux/internal/input/paste/listing"
 )
@@ -68,11 +69,25 @@ func (f *fleet) applyCommand(m *machine, l *listing.Listing) {
 		return // the entries were there when they were shown
 	default:
 		m.renewedAt = l.First
+		if addsAddress(l.Command) {
+			m.addressAddedAt = l.First
+		}
 		f.note("line %d changes a port of %s; what the text shows of it before may be out of date.", l.First, m.title())
 		return
 	}
 	m.recordChange(change{line: l.First})
 	f.note("line %d changes the routing of %s; what it replaces is not used.", l.First, m.title())
+}
+
+// addsAddress takes a command of ip or ifconfig that changes a port.
+func addsAddress(c *listing.Command) bool {
+	isIPv4 := func(arg string) bool {
+		text, _, _ := strings.Cut(arg, "/")
+		address, _ := netip.ParseAddr(text)
+		return address.Is4() && !address.IsUnspecified()
+	}
+	removes := func(arg string) bool { return arg == "flush" || arg == "d" || strings.HasPrefix(arg, "del") }
+	return !c.LinksOnly && slices.ContainsFunc(c.Words, isIPv4) && !slices.ContainsFunc(c.Words, removes)
 }
 
 // forgetDerived drops what the kernel derives from addresses, once those have changed.

@@ -36,6 +36,10 @@ func (f *fleet) fillPortGaps(m *machine, h *evidence.Host, restored []string) {
 	}
 	isMissing := m.missingTest(h, census, restored)
 	gaps = append(gaps, m.namedPorts(h, isMissing)...)
+	if m.addressAddedAt > 0 {
+		sign := fmt.Sprintf("line %d adds an address, and no list of ports follows it", m.addressAddedAt)
+		gaps = append(gaps, evidence.Gap{List: evidence.ListPorts, Sign: sign})
+	}
 	if len(gaps) > 0 {
 		h.Read.Ports = false
 	}
@@ -94,6 +98,12 @@ func (m *machine) missingTest(h *evidence.Host, census *listing.Listing, restore
 	for _, p := range list.Pointers(h.Ports) {
 		byName[p.Name] = p
 	}
+	inCensus := map[string]bool{}
+	if census != nil {
+		for _, p := range census.Ports {
+			inCensus[p.Name] = true
+		}
+	}
 	return func(name string, line int) bool {
 		p := byName[name]
 		listed := m.portByName[name]
@@ -106,7 +116,7 @@ func (m *machine) missingTest(h *evidence.Host, census *listing.Listing, restore
 			return false
 		case census != nil:
 			mayBeCut := listed != nil && listed.endsListing == census && census == m.latest
-			return mayBeCut || (listed == nil && census.ShowsBarePorts() && line > m.renewedAt)
+			return mayBeCut || (!inCensus[name] && census.ShowsBarePorts() && line > m.renewedAt)
 		}
 		return p == nil || !crosscheck.HasSubnet(p) || !hasMainTable
 	}

@@ -34,6 +34,8 @@ type machine struct {
 	everyAddress   *listing.Listing // the latest that has every address, or nil
 	// renewedAt is the line from which the ports may differ from those that earlier lines tell of, or 0.
 	renewedAt int
+	// addressAddedAt is the line of a command that adds an address after the latest list of ports, or 0.
+	addressAddedAt int
 
 	tables     map[uint32]*table
 	everyTable *listing.Listing // the one that has all tables; nil if none has
@@ -41,6 +43,7 @@ type machine struct {
 
 	settings        map[settingKey]setting
 	attempts        map[settingKey]attempt // writes whose result no output shows
+	isCopied        map[settingKey]bool    // a command put it into a file
 	load            *listing.Listing       // the latest command that loaded the files and showed nothing; or nil
 	bootSettings    []evidence.BootSetting
 	cutSettings     *listing.Listing // the latest that is cut, or nil
@@ -67,6 +70,7 @@ func (f *fleet) newMachine(name string, line int) *machine {
 		portByName: map[string]*port{},
 		tables:     map[uint32]*table{},
 		attempts:   map[settingKey]attempt{},
+		isCopied:   map[settingKey]bool{},
 		settings:   map[settingKey]setting{},
 	}
 	f.machines = append(f.machines, m)

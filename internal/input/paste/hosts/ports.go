@@ -68,6 +68,9 @@ func (f *fleet) applyPorts(m *machine, l *listing.Listing) {
 // recordExtent records how much of the machine's ports the listing covers.
 func (m *machine) recordExtent(l *listing.Listing) {
 	m.latestPorts = l
+	if l.ShowsIPv4() {
+		m.addressAddedAt = 0
+	}
 	m.namesEveryPort = m.namesEveryPort || l.NamesEveryPort()
 	if !l.HasEveryAddress() || m.isOutdated(l) {
 		return

@@ -109,7 +109,11 @@ func (m *machine) endsInPortName(l *listing.Listing) bool {
 	if goesOn || len(hops) != 1 || m.portByName[hops[0].Port] != nil {
 		return false
 	}
-	beginsSo := func(p *port) bool { return strings.HasPrefix(p.Name, hops[0].Port) }
+	return m.beginsPortName(hops[0].Port)
+}
+
+func (m *machine) beginsPortName(start string) bool {
+	beginsSo := func(p *port) bool { return strings.HasPrefix(p.Name, start) }
 	return slices.ContainsFunc(m.ports[:min(len(m.ports), maxSearched)], beginsSo)
 }
 
@@ -246,7 +250,8 @@ func (f *fleet) believedRoutes(m *machine, t *table) []evidence.Route {
 	var routes []evidence.Route
 	for i, r := range t.routes {
 		endsText := i == len(t.routes)-1 && !t.from.Closed
-		isCut := endsText && m.hasEveryPort && m.lacksPortOf(r) && !r.Source.IsValid()
+		isCut := endsText && m.hasEveryPort && m.lacksPortOf(r) && !r.Source.IsValid() &&
+			m.beginsPortName(r.Hops[len(r.Hops)-1].Port)
 		if !isCut && (!f.contradicts(m, r) || m.mayHideSource(r)) {
 			routes = append(routes, r)
 		}

@@ -27,6 +27,8 @@ type setting struct {
 	value int
 	line  int
 	depth int // of quoting
+	// original is the value that a command in the text replaced, and that no file is known to. It is nil if none.
+	original *int
 }
 
 func (f *fleet) applySettings(m *machine, l *listing.Listing) {
@@ -66,7 +68,15 @@ func (f *fleet) applySettings(m *machine, l *listing.Listing) {
 			f.noteChange(m, "settings", l.First)
 		}
 		delete(m.attempts, key)
-		m.settings[key] = setting{value: s.Value, line: s.Line, depth: l.Depth}
+		latest := setting{value: s.Value, line: s.Line, depth: l.Depth}
+		switch {
+		case l.CommandOrZero().Loads:
+		case known.original != nil && (!differs || l.Changes()):
+			latest.original = known.original
+		case differs && l.Changes():
+			latest.original = &known.value
+		}
+		m.settings[key] = latest
 	}
 }
 

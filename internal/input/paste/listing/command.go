@@ -14,9 +14,15 @@ type Command struct {
 	Lookup    bool // it is ip route get, with nothing but a destination
 
 	// These are for settings. A command that sets them in the kernel Changes.
-	Copies bool // it has settings among its words or in its input, and only prints or stores them
-	Loads  bool // it sets whatever the files of settings hold
-	Quiet  bool // it prints no setting, even if it succeeds
+	Copies  bool // it has settings among its words or in its input, and only prints or stores them
+	Loads   bool // it sets whatever the files of settings hold
+	Reboots bool // it also undoes what was written to the kernel alone
+	Quiet   bool // it prints no setting, even if it succeeds
+
+	// Limit is the count of a head that ends the pipeline, and Unlimited the command without it. They
+	// are zero if there is none.
+	Limit     int
+	Unlimited *Command
 
 	Table string // the one that ip route was given, or UnknownTable; empty if none
 	Dev   string // the port that ip was given, and so leaves out of each line; empty if none

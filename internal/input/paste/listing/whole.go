@@ -35,7 +35,8 @@ var truncators = word.NewSet(`head tail sed cut`)
 
 // Truncated reports whether lines are missing that nobody chose to leave out.
 func (l *Listing) Truncated() bool {
-	return (l.Cut && l.Tool != IPInet) || slices.ContainsFunc(l.CommandOrZero().Words, truncators.Has)
+	truncates := func(w string) bool { return truncators.Has(w) || word.HasAnyPrefix(w, "-m", "--max-count") }
+	return (l.Cut && l.Tool != IPInet) || slices.ContainsFunc(l.CommandOrZero().Words, truncates)
 }
 
 // generalWords are those of a command that picks lines by what they tell, and not by their port.
@@ -72,8 +73,22 @@ func (l *Listing) HasEveryAddress() bool {
 	}
 	isLoopback := func(p *Port) bool { return p.Name == "lo" && hasIPv4(p) }
 	isCut := func(p *Port) bool { return p.Partial && p.HasAddress }
-	return l.PicksNoPort() && !l.Truncated() && slices.ContainsFunc(l.Ports, isLoopback) &&
+	return l.PicksNoPort() && !l.isPortByPort() && !l.Truncated() && slices.ContainsFunc(l.Ports, isLoopback) &&
 		!slices.ContainsFunc(l.Ports, isCut)
+}
+
+// isPortByPort reports whether the command asks for lo, or for a loop's variable. The other ports of the
+// listing then come from further commands, which need not cover them all.
+func (l *Listing) isPortByPort() bool {
+	for _, arg := range l.CommandOrZero().Words {
+		if arg == "|" {
+			break
+		}
+		if arg == "lo" || strings.HasPrefix(arg, "$") {
+			return true
+		}
+	}
+	return false
 }
 
 // ShowsBarePorts reports whether the listing would also have a port with no IPv4 address. Neither ip -4

@@ -15,6 +15,11 @@ var (
 	// cutMarkStarts may have more of the same, or a count, joined to them.
 	cutMarkStarts = []string{"...", "…", "[..", "[…", "[ ...", "--more", "-- more", "---more", "<--- more", "8<", "-8<"}
 	cutWords      = []string{"omitted", "snip", "truncated", "more lines", "lines skipped", "lines removed", "-8<-"}
+	// asideWords tell of a cut only in brackets, since a sentence may have them for other reasons.
+	asideWords = []string{"clipped", "trimmed", "elided", "left out", "removed]", "removed>", "skipped", "and so on",
+		"rest of", "shortened", "abridged", " cut)", " cut]", " cut here", " cut off"}
+	// interruptions are what ssh or the shell prints where it stops a command.
+	interruptions = []string{"closed by remote host", "send disconnect", "packet_write_wait", "]+  stopped"}
 	// pagerStatus is the last line of less: "lines 1-23", or "lines 24-45/45 (END)".
 	pagerStatus = line.Pattern(`^(?:lines (\d+)-\d+\S*(?: \d+%)? ?)?(\(END\))?`)
 	// fragmentWords are in what is left of a line of ip that has lost its start.
@@ -38,14 +43,18 @@ func cutOf(text string, w []string) cut {
 	}
 	lower := strings.ToLower(text)
 	isShort := len(w) < 6 && (cutMarks.Has(strings.ToLower(w[0])) || word.HasAnyPart(lower, cutWords...))
-	isBracketed := strings.ContainsAny(text[:1], "[(<") && word.HasAnyPart(lower, cutWords...)
-	isMark := isShort || isBracketed || (word.HasAnyPrefix(lower, cutMarkStarts...) && !isSentence(w))
+	isBracketed := strings.ContainsAny(text[:1], "[(<") &&
+		(word.HasAnyPart(lower, cutWords...) || word.HasAnyPart(lower, asideWords...))
+	isMark := isShort || isBracketed || word.HasAnyPart(lower, interruptions...) ||
+		(word.HasAnyPrefix(lower, cutMarkStarts...) && !isSentence(w))
 	return cut{isMark: isMark, here: isMark}
 }
 
 // isSentence reports whether words that begin with a mark go on as prose, as "... and on the peer:" does.
 func isSentence(w []string) bool {
-	return strings.HasSuffix(w[len(w)-1], ":") || (len(w) >= 6 && !slices.ContainsFunc(w, word.HasDigit))
+	last := w[len(w)-1]
+	return strings.HasSuffix(last, ":") || strings.HasSuffix(last, "?") ||
+		(len(w) >= 6 && !slices.ContainsFunc(w, word.HasDigit))
 }
 
 // isFragment reports whether the row is what is left of a line of ip.
@@ -86,6 +95,15 @@ func (t *terminal) readCutPrompt(r line.Row) {
 	if t.parser.Listing != nil && word.HasAnyPrefix(r.Text, "--More--", "lines ") {
 		t.parser.Flush()
 		t.parser.MarkCut()
+	}
+}
+
+// dropIdleHead forgets a head that cut nothing, given the line of the next prompt. The output must be far
+// short of the count, since a mailer may have dropped blank lines or joined others.
+func (t *terminal) dropIdleHead(l *listing.Listing, promptNumber int) {
+	printed := promptNumber - t.commandNumber - 1
+	if c := l.Command; c != nil && c.Unlimited != nil && l.Kind != listing.Settings && 2*printed <= c.Limit {
+		l.Command = c.Unlimited
 	}
 }
 

@@ -106,6 +106,7 @@ func (t *terminal) prompt(p shell.Prompt, r line.Row) {
 	t.parser.Flush()
 	if t.parser.Listing != nil {
 		t.parser.Listing.Closed = true
+		t.dropIdleHead(t.parser.Listing, r.Number)
 	}
 	t.parser.EndListing()
 	t.recordEmptyTable()

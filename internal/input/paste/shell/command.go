@@ -1,11 +1,14 @@
 package shell
 
 import (
+	"cmp"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/arpflux/arpflux/internal/input/paste/format"
+	"github.com/arpflux/arpflux/internal/input/paste/line"
 	"github.com/arpflux/arpflux/internal/input/paste/listing"
 	"github.com/arpflux/arpflux/internal/input/paste/word"
 	"github.com/arpflux/arpflux/internal/list"
@@ -16,6 +19,7 @@ func parseCommand(w []string) *listing.Command {
 	c := &listing.Command{Words: w}
 	if i := slices.Index(w, "|"); i > 0 {
 		c.Filtered = filters(w[i:])
+		parseHead(c)
 		w = w[:i]
 	}
 	c.IPv6 = slices.Contains(w, "-6") || slices.Contains(w, "inet6")
@@ -39,7 +43,7 @@ func parseCommand(w []string) *listing.Command {
 		parseSysctl(c, w[1:])
 	case "echo", "printf", "tee":
 		parseEcho(c)
-	case "reboot", "systemctl", "service":
+	case "reboot", "shutdown", "systemctl", "service":
 		parseRestart(c, name, operands)
 	case "cat", "grep", "egrep", "tail", "head", "less", "more", "vi", "vim", "nano", "view", "emacs", "diff":
 		if name == "cat" && hasHeredoc(w) {
@@ -52,6 +56,23 @@ func parseCommand(w []string) *listing.Command {
 		c.Filtered = c.Filtered || (c.Kind != listing.None && len(operands) > 0)
 	}
 	return c
+}
+
+// headCount is the end of a pipeline such as "| head", "| head -40" or "| head -n 40".
+var headCount = line.Pattern(` \| head(?: -n? ?(\d{1,6}))?$`)
+
+// parseHead reads a head that is the only one of its pipeline, and ends it.
+func parseHead(c *listing.Command) {
+	i := slices.Index(c.Words, "head")
+	if i < 2 {
+		return
+	}
+	m := headCount().FindStringSubmatch(" " + strings.Join(c.Words[i-1:], " "))
+	if m == nil || slices.Contains(c.Words[i:], "|") {
+		return
+	}
+	c.Limit, _ = strconv.Atoi(cmp.Or(m[1], "10"))
+	c.Unlimited = parseCommand(c.Words[:i-1])
 }
 
 // passThrough has the programs that print every line that they are given.

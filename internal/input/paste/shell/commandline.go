@@ -86,6 +86,12 @@ func (cl *CommandLine) unwrap(w []string) []string {
 			cl.Namespace, w = firstOperand(w[slices.IndexFunc(w, entersContainer)+1:], "ncuew")
 			cl.Namespace = strings.TrimPrefix(cl.Namespace, "pod/")
 			_, w = cutAtProgram(w, 0)
+		case name == "unshare" && slices.ContainsFunc(w, unsharesNetwork), startsContainer(name, w):
+			own, command := cutAtProgram(w, 1)
+			if !slices.ContainsFunc(own, sharesHostNetwork) {
+				cl.Namespace = "(new namespace)"
+			}
+			w = command
 		case name == "nsenter":
 			var own []string
 			own, w = cutAtProgram(w, 1)
@@ -105,6 +111,23 @@ func (cl *CommandLine) unwrap(w []string) []string {
 
 func entersContainer(verb string) bool {
 	return verb == "exec" || verb == "rsh"
+}
+
+// startsContainer reports whether the program of that name runs its command in a new container.
+func startsContainer(name string, w []string) bool {
+	return containerTools.Has(name) && word.At(w, 1) == "run" && slices.ContainsFunc(w[1:], IsCommand)
+}
+
+func unsharesNetwork(arg string) bool {
+	if strings.HasPrefix(arg, "--") {
+		return strings.HasPrefix(arg, "--net")
+	}
+	return isOption(arg) && strings.Contains(arg, "n")
+}
+
+// sharesHostNetwork knows --net=host, and the last word of --network host.
+func sharesHostNetwork(arg string) bool {
+	return arg == "host" || arg == "--net=host" || arg == "--network=host"
 }
 
 // retiringWords are those of the commands after which an address may be free for another host.

@@ -15,7 +15,8 @@ var programs = word.NewSet(`ip ifconfig route netstat arping arp-scan tcpdump ts
 	tail head more less for ibv_devices rdma rping ucmatose udaddy ib_acme rdma_bw rdma_lat ping ping6 ssh pdsh
 	clush srun ansible pssh parallel-ssh kubectl oc docker podman nsenter hostname uname dmesg ethtool mpirun
 	mpiexec lspci ls dapltest dtest exit ifup ifdown nmcli netplan systemctl service reboot journalctl sed awk
-	find ofed_info qperf ucx_info fi_info tee printf vi vim nano crictl nerdctl ` + strings.Join(format.Programs(), " "))
+	find ofed_info qperf ucx_info fi_info tee printf vi vim nano crictl nerdctl fping unshare shutdown ` +
+	strings.Join(format.Programs(), " "))
 
 // IsCommand reports whether the text begins with a program that we know.
 func IsCommand(text string) bool {

@@ -72,7 +72,9 @@ func parseEcho(c *listing.Command) {
 // parseRestart finds the restarts that load the files of settings.
 func parseRestart(c *listing.Command, name string, operands []string) {
 	restarts := slices.Contains(operands, "restart") && word.HasAnyPart(strings.Join(operands, " "), "sysctl", "procps")
-	if name == "reboot" || restarts {
+	c.Reboots = name == "reboot" || slices.Contains(operands, "reboot") ||
+		(name == "shutdown" && slices.Contains(c.Words, "-r"))
+	if c.Reboots || restarts {
 		c.Kind = listing.Settings
 		c.Changes = true
 		c.Loads = true

@@ -46,6 +46,7 @@ type run struct {
 	sender        netip.Addr // zero if it is not printed
 	noSender      bool       // it asked without a sender address, as `arping -D` does, or for its own
 
+	claims          []evidence.Party // the replies to a run without a sender
 	totals          totals
 	lacksFirstReply bool // arp-scan marks a reply as the second, and no first is shown
 
@@ -182,6 +183,9 @@ func (s *scans) takeReply(l line.Line, t tool, address netip.Addr, hw evidence.H
 	q := s.query(l, address)
 	if s.run.noSender {
 		s.ignoredReplies = true
+		if len(s.run.claims) < maxResponders {
+			s.run.claims = append(s.run.claims, evidence.Party{Address: address, HWAddr: hw})
+		}
 	} else if q != nil {
 		isSecond := strings.Contains(l.Text, "(DUP: ")
 		s.run.lacksFirstReply = s.run.lacksFirstReply || (isSecond && len(q.Responders) == 0)
@@ -236,7 +240,8 @@ func (r *run) addGap(ev *evidence.Evidence, why string) {
 func (s *scans) Evidence() evidence.Evidence {
 	var ev evidence.Evidence
 	for _, r := range s.runs {
-		ev.Vantages = append(ev.Vantages, evidence.Vantage{View: r.view, Host: r.host, Port: r.port, Asks: true})
+		vantage := evidence.Vantage{View: r.view, Host: r.host, Port: r.port, Asks: true, Claims: r.claims}
+		ev.Vantages = append(ev.Vantages, vantage)
 		if r.tool == arping {
 			r.addArping(&ev)
 		} else {
