@@ -184,9 +184,9 @@ func (m *Model) Setting(port string, name evidence.Sysctl) Value {
 	case !ownRead && v.Known:
 		v.Words = fmt.Sprintf("%s has %s=%d through all", port, name, all)
 	case !ownRead:
-		v.Words = fmt.Sprintf("all has %s=%d, but that of %s was not read", name, all, port)
+		v.Words = fmt.Sprintf("all has %s=%d, but conf/%s/%[1]s was not read", name, all, port)
 	case !v.Known:
-		v.Words = fmt.Sprintf("%s has %s=%d, but that of all was not read", port, name, own)
+		v.Words = fmt.Sprintf("%s has %s=%d, but conf/all/%[2]s was not read", port, name, own)
 	case overridden:
 		v.Words = fmt.Sprintf("%s has %s=%d, but all=%d overrides it", port, name, own, all)
 	default:
