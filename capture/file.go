@@ -6,6 +6,7 @@ import (
 	"github.com/arpflux/arpflux/capture/internal/capfile"
 	"github.com/arpflux/arpflux/capture/internal/unwrap"
 	"github.com/arpflux/arpflux/evidence"
+	"github.com/arpflux/arpflux/internal/list/queue"
 	"github.com/arpflux/arpflux/internal/wire"
 	"github.com/arpflux/arpflux/internal/wire/observe"
 	"github.com/arpflux/arpflux/internal/wire/pcapng"
@@ -23,8 +24,10 @@ type file struct {
 	names     interfaceNames
 
 	series    *Series
-	recording *recording  // nil until a frame needs a listener
-	queue     packetQueue // to that listener
+	recording *recording // nil until a frame needs a listener
+	// queue leads to that listener, so that packets are decoded and observed at the same time. The file's buffer has
+	// moved on by then, which is safe because a listener reads only decoded fields.
+	queue *queue.Queue[observe.Packet]
 
 	replay      *replay             // nil outside a probe's section
 	probes      []evidence.Evidence // of the probes' sections that have ended
@@ -67,7 +70,9 @@ func (f *file) read() {
 			f.kinds[wire.KindRDMA].count += skipped
 		}
 	}
-	f.queue.close()
+	if f.queue != nil {
+		f.queue.Close()
+	}
 	f.endSection()
 
 	// A capture without a frame still needs a listener, to say what it did not show.
@@ -89,9 +94,9 @@ func (f *file) packets() int { return f.frames - f.nonPackets }
 func (f *file) overhear(frame *capfile.Frame) {
 	if f.recording == nil {
 		f.recording = f.series.recordingFor(f.Name, frame.Time())
-		f.queue.listener = f.recording.listener
+		f.queue = queue.New(f.recording.listener.Add)
 	}
-	p := f.queue.next()
+	p := f.queue.Next()
 	kind := f.unwrapper.Peel(frame.Interface.Link, frame.Data, frame.Cut(), p)
 	t := &f.kinds[kind]
 	t.count++
@@ -122,7 +127,7 @@ func (f *file) addMessage(frame *capfile.Frame, p *observe.Packet) {
 	if p.Dst.IsInfiniBand() || (p.Kind == wire.KindARP && p.ARP.SenderHW.IsInfiniBand()) {
 		f.sawIPoIB = true
 	}
-	f.queue.commit()
+	f.queue.Commit()
 }
 
 // direction reads pcapng's flags. "Inbound" alone does not say for whom a frame is, because a

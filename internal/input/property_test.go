@@ -232,7 +232,8 @@ func (f damagedFleet) verdict(t *testing.T) diagnose.Verdict {
 	}
 	r := gathered.Fleet.Judge(gathered.Evidence)
 	if r.Verdict == diagnose.VerdictFault && slices.ContainsFunc(gathered.Evidence.Hosts, hasOtherGIDs) {
-		t.Skip("the damage left a sound snapshot of a host that lacks a GID, and no reader can tell")
+		// The damage left a sound snapshot of a host that lacks a GID. No reader can tell, so this verdict is exempt.
+		return diagnose.VerdictInconclusive
 	}
 	return r.Verdict
 }

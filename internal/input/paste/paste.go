@@ -21,6 +21,7 @@ import (
 	"github.com/arpflux/arpflux/internal/input/paste/hosts"
 	"github.com/arpflux/arpflux/internal/input/paste/line"
 	"github.com/arpflux/arpflux/internal/input/paste/scan"
+	"github.com/arpflux/arpflux/internal/list/queue"
 )
 
 // Thread is the evidence in a text, which may show its hosts before and after a change.
@@ -75,12 +76,14 @@ func readLines(
 	source string, lines Lines, isJSON bool, look func(string) line.Signs, readers []line.Reader,
 ) (Thread, error) {
 	scanner := scan.New(readers)
-	cleaner := clean.New(look, scanner.Row)
+	rows := queue.New(func(r *line.Row) { scanner.Row(*r) }) // A long log is cleaned and scanned at the same time.
+	cleaner := clean.New(look, rows.Add)
 	lastLine, err := lines(cleaner.Line)
+	cleaner.Close()
+	rows.Close()
 	if errors.Is(err, clean.ErrTooLong) || (err != nil && lastLine == 0) {
 		return Thread{}, err
 	}
-	cleaner.Close()
 	scanned := scanner.Close()
 
 	// The readers' evidence is the same before a change and after it.
