@@ -136,6 +136,11 @@ func (f *fixFlags) readHost(cmd *cobra.Command, args []string) (evidence.Host, e
 	if err != nil {
 		return evidence.Host{}, err
 	}
+	for _, unused := range ev.Coverage.Unused {
+		if unused.Against {
+			printError(cmd.ErrOrStderr(), fmt.Errorf("the fix does not account for %s", unused.Question))
+		}
+	}
 	return fix.PickHost(args[0], ev.Hosts, f.host)
 }
 

@@ -73,6 +73,7 @@ func TestFixStatuses(t *testing.T) {
 		{"-", pastedHost("n1", "10.0.0.11", false), "changes nothing", "arpflux snapshot", 3},
 		{"- --egress", pastedHost("n1", "10.0.0.11", true), "changes nothing", "ip rule", 3},
 		{"-", apart, "nothing to fix", "", 0},
+		{"-", apart + "root@n1:~# sysctl -qw net.ipv4.conf.all.arp_ignore=8\n", "nothing to fix", "may have set", 0},
 		{"- --segment eth0,eth1", apart, "eth1/arp_ignore=1", "", 0},
 		{"- --segment eth0,eth9", apart, "", `no port "eth9"`, 2},
 		{"- --segment eth0,eth1 --segment eth1", apart, "", "two segments", 2},
