@@ -69,7 +69,11 @@ func TestPartialText(t *testing.T) {
 		{"ip addr was cut silently", wholeOnePort + everyPort(0, 0, "eth1"), open, "names eth1"},
 		{"less", "a# ip -br a | less\n" + brief + "lines 1-2\n" + ofEth0, open, "the list at line 2 is cut"},
 		{"more, before the prompt", "a# ip -br a\n" + brief + "--More--root@a:~# true\n" + ofEth0, open, "is cut"},
-		{"one of two hosts", wholeOnePort + everyPort(0, 0) + "b# ip -br a | head -1\nlo UNKNOWN 127.0.0.1/8\n", open, "ports of b"},
+		{
+			"one of two hosts",
+			wholeOnePort + everyPort(0, 0) + "b# ip -br a | head -1\nlo UNKNOWN 127.0.0.1/8\n",
+			open, "ports of b",
+		},
 		{"routes show the flux", wholeOnePort + "a# ip r\n" + route0 + route1 + everyPort(0, 0, "eth1"), fault, ""},
 
 		{"virtual ports beside a whole list", wholeOnePort + everyPort(0, 0, "docker0", "veth1a2b"), ok, ""},
@@ -94,6 +98,16 @@ func TestPartialText(t *testing.T) {
 			fault, "",
 		},
 		{"its tables scrolled off", route0 + route1 + locals + filtered, open, `"ip route show table all"`},
+		{
+			"a table's number cut short",
+			filtered + allRoutes + strings.Replace(tables, "101 scope link", "10", 1) + route0 + route1 + locals,
+			open, "a table that is not shown",
+		},
+		{
+			"that number cut short in a rule",
+			strings.Replace(filtered, "lookup 101", "lookup 10", 1) + allRoutes + tables + route0 + route1 + locals,
+			open, "a table that is not shown",
+		},
 		{"its tables snipped", filtered + allRoutes + "[snip]\n" + route0 + route1 + locals, open, "is cut"},
 		{"its local table cut", filtered + allRoutes + tables + route0 + route1 + locals[:len(locals)/2], open, "lacks"},
 

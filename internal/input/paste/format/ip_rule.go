@@ -2,6 +2,7 @@ package format
 
 import (
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/arpflux/arpflux/evidence"
@@ -55,7 +56,7 @@ func readRule(p *Parser, w []string) bool {
 	// ip prints rules in the order of their priorities.
 	if rules := p.Listing.Rules; len(rules) > 0 && r.Priority < rules[len(rules)-1].Priority {
 		// Rules that are out of order, and are no whole list, may belong among those that follow.
-		isAstray := p.Listing.Command != nil && rules[0].Table != evidence.TableLocal
+		isAstray := !slices.ContainsFunc(rules, func(r evidence.Rule) bool { return r.Table == evidence.TableLocal })
 		p.restart()
 		p.Listing.Cut = p.Listing.Cut || isAstray
 	}

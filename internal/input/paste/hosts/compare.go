@@ -3,6 +3,7 @@ package hosts
 import (
 	"net/netip"
 	"slices"
+	"strings"
 
 	"github.com/arpflux/arpflux/evidence"
 	"github.com/arpflux/arpflux/internal/input/crosscheck"
@@ -68,7 +69,23 @@ func (f *fleet) hasOtherAddresses(m *machine, l *listing.Listing) bool {
 			}
 		}
 	}
-	return slices.ContainsFunc(l.Routes, func(r evidence.Route) bool { return f.contradicts(m, r) })
+	// Beside a route that is the machine's, one whose source has lost its last digits shows nothing.
+	isOwn := func(r evidence.Route) bool { return m.hasAddressLike(r, func(a, source string) bool { return a == source }) }
+	hasOwn := slices.ContainsFunc(l.Routes, isOwn)
+	return slices.ContainsFunc(l.Routes, func(r evidence.Route) bool {
+		return f.contradicts(m, r) && (!hasOwn || !m.hasAddressLike(r, strings.HasPrefix))
+	})
+}
+
+// hasAddressLike reports whether the port of a subnet's route has an address that is so like its source.
+func (m *machine) hasAddressLike(r evidence.Route, isLike func(address, source string) bool) bool {
+	if !crosscheck.IsSubnetRoute(r) {
+		return false
+	}
+	p := m.portByName[r.Hops[0].Port]
+	return p != nil && slices.ContainsFunc(p.Addresses[:min(len(p.Addresses), few)], func(a evidence.Address) bool {
+		return isLike(a.Prefix.Addr().String(), r.Source.String())
+	})
 }
 
 // contradicts reports whether a route to a port's own subnet has a source that the port lacks.

@@ -170,14 +170,32 @@ func (f *fleet) fillRoutes(m *machine, h *evidence.Host) {
 	}
 }
 
-// whyTableIsMissing words the sign that a listing of all tables has lost its top, where the tables of
-// source rules are. It is empty if there is none, or if the text shows where the listing begins.
+// whyTableIsMissing words the sign that a listing of all tables lacks one: a rule leads to it, and the
+// text may have lost the listing's top or the end of a line. It is empty if there is none.
 func (m *machine) whyTableIsMissing() string {
-	if m.everyTable == nil || m.tables[evidence.TableLocal].hasTop || m.rules == nil {
+	if m.everyTable == nil || m.rules == nil {
 		return ""
 	}
+	// After the port and the table of a route with no gateway, ip nearly always prints a scope.
+	breaksOff := func(r evidence.Route) bool {
+		isDirect := r.Type == evidence.RouteUnicast && len(r.Hops) == 1 && !r.Hops[0].Via.IsValid()
+		return isDirect && r.Scope == evidence.ScopeGlobal && !r.Source.IsValid() && r.Metric == 0
+	}
+	mayBeCut := !m.tables[evidence.TableLocal].hasTop || slices.ContainsFunc(m.everyTable.Routes, breaksOff)
+	// The rule's own line may have lost a digit, and then no rule leads to the table that it meant.
+	isLedTo := map[uint32]bool{evidence.TableDefault: true}
 	for _, r := range m.rules.Rules {
-		if r.Action == evidence.ActionLookup && r.Table != evidence.TableDefault && m.tables[r.Table] == nil {
+		isLedTo[r.Table] = true
+	}
+	startsOrphan := map[uint32]bool{}
+	for id := range m.tables {
+		for start := id / 10; start > 0 && !isLedTo[id]; start /= 10 {
+			startsOrphan[start] = true
+		}
+	}
+	for _, r := range m.rules.Rules {
+		isAbsent := r.Action == evidence.ActionLookup && r.Table != evidence.TableDefault && m.tables[r.Table] == nil
+		if isAbsent && (mayBeCut || startsOrphan[r.Table]) {
 			return fmt.Sprintf("the rule at line %d leads to a table that is not shown", r.Line)
 		}
 	}
