@@ -48,7 +48,11 @@ func RestoreAddresses(h *evidence.Host, isKernels func(evidence.Route) bool) (po
 
 	// The route to a subnet has its primary address. The local table has the others too, but no length.
 	subnets := map[portAddress]netip.Prefix{}
+	hasOtherLink := map[string]bool{} // a route with no gateway and no source leads by the port
 	for _, r := range h.Routes {
+		if r.Type == evidence.RouteUnicast && r.To.Addr().Is4() && len(r.Hops) == 1 && !r.Hops[0].Via.IsValid() {
+			hasOtherLink[r.Hops[0].Port] = hasOtherLink[r.Hops[0].Port] || !r.Source.IsValid()
+		}
 		if !IsSubnetRoute(r) || !r.Source.Is4() {
 			continue
 		}
@@ -69,6 +73,8 @@ func RestoreAddresses(h *evidence.Host, isKernels func(evidence.Route) bool) (po
 		a := evidence.Address{Prefix: r.To, Secondary: r.Source != address}
 		if subnet := subnets[portAddress{r.Hops[0].Port, r.Source}]; subnet.Contains(address) {
 			a.Prefix = netip.PrefixFrom(address, subnet.Bits())
+		} else if hasOtherLink[r.Hops[0].Port] {
+			continue // The model would find peers by that route, and judge the address as the /32 that it may not be.
 		}
 		x.add(r, a)
 	}

@@ -108,6 +108,12 @@ func TestPartialText(t *testing.T) {
 			strings.Replace(filtered, "lookup 101", "lookup 10", 1) + allRoutes + tables + route0 + route1 + locals,
 			open, "a table that is not shown",
 		},
+		{"a mark for a port's name", filtered + allRoutes + "10.0.0.0/24 dev\n...\n", open, "not understood"},
+		{
+			"the local table shows no lengths",
+			allRoutes + tables + "...\n" + locals + everyPort(2, 0, "eth1"),
+			open, "has the address 10.0.0.1",
+		},
 		{"its tables snipped", filtered + allRoutes + "[snip]\n" + route0 + route1 + locals, open, "is cut"},
 		{"its local table cut", filtered + allRoutes + tables + route0 + route1 + locals[:len(locals)/2], open, "lacks"},
 

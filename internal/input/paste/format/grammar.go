@@ -54,6 +54,10 @@ func (g grammar) parse(w []string) ([]field, ending) {
 
 // continues reports whether the words still follow the grammar when next is joined to them.
 func (g grammar) continues(w, next []string) bool {
+	// No keyword or value begins as a mark such as "..." or "--More--" does.
+	if next[0] == ":" || word.HasAnyPrefix(next[0], ".", "…", "-", "^", "<", "(", "[.", "[snip") {
+		return false
+	}
 	_, end := g.parse(slices.Concat(w, next))
 	return end != unknownWord
 }

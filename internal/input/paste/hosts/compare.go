@@ -70,7 +70,7 @@ func (f *fleet) hasOtherAddresses(m *machine, l *listing.Listing) bool {
 		}
 	}
 	// Beside a route that is the machine's, one whose source has lost its last digits shows nothing.
-	isOwn := func(r evidence.Route) bool { return m.hasAddressLike(r, func(a, source string) bool { return a == source }) }
+	isOwn := func(r evidence.Route) bool { return m.hasAddressLike(r, strings.EqualFold) }
 	hasOwn := slices.ContainsFunc(l.Routes, isOwn)
 	return slices.ContainsFunc(l.Routes, func(r evidence.Route) bool {
 		return f.contradicts(m, r) && (!hasOwn || !m.hasAddressLike(r, strings.HasPrefix))
