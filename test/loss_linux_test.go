@@ -11,11 +11,11 @@ import (
 	"github.com/arpflux/arpflux/internal/testlab/lab"
 )
 
-// loseFirst has a port drop the first ARP frames that reach it, which is how loss misleads a short probe.
-func loseFirst(h *lab.Host, port string, frames int) {
+// loseFirst has eth1 drop the first ARP frames that reach it, which is how loss misleads a short probe.
+func loseFirst(h *lab.Host, frames int) {
 	h.T.Helper()
 	h.Run("nft", "add table arp t; add chain arp t c { type filter hook input priority 0; }; "+
-		fmt.Sprintf("add rule arp t c iifname %s numgen inc mod 10000 < %d drop", port, frames))
+		fmt.Sprintf("add rule arp t c iifname eth1 numgen inc mod 10000 < %d drop", frames))
 }
 
 // probeUnderLoss also judges the probe's capture, both as it was saved and as tcpdump would have saved it.
@@ -42,14 +42,14 @@ func TestLostFramesAreNoSilence(t *testing.T) {
 		"a healthy port": func(l *lab.Lab, prober *lab.Host) {
 			h := l.Host(addrA, addrB)
 			h.Conf("all", healed)
-			loseFirst(h, "eth1", 6)
+			loseFirst(h, 6)
 			for _, r := range probeUnderLoss(prober, addrA, addrB) {
 				r.WantOK()
 				r.WantSaid("from " + h.Ports[1].MAC + ", and none from the other ports")
 			}
 		},
 		"the second port of a fluxing host": func(l *lab.Lab, prober *lab.Host) {
-			loseFirst(l.Host(addrA, addrB), "eth1", 6)
+			loseFirst(l.Host(addrA, addrB), 6)
 			for _, r := range probeUnderLoss(prober, addrA) {
 				r.Want("fault", lab.About("arp-flux", addrA))
 			}
@@ -57,14 +57,14 @@ func TestLostFramesAreNoSilence(t *testing.T) {
 		"a healthy host that tests itself": func(l *lab.Lab, _ *lab.Host) {
 			h := l.Host(addrA, addrB)
 			h.Conf("all", healed)
-			loseFirst(h, "eth1", 8)
+			loseFirst(h, 8)
 			r := h.Probe()
 			r.WantOK()
 			r.WantSaid("Loss on eth0")
 		},
 		"a fluxing host that tests itself": func(l *lab.Lab, _ *lab.Host) {
 			h := l.Host(addrA, addrB)
-			loseFirst(h, "eth1", 5)
+			loseFirst(h, 5)
 			r := h.Probe()
 			r.Want("fault", lab.About("arp-flux", addrA), lab.About("arp-flux", addrB))
 			if strings.Contains(r.Evidence(), "did not answer") {
