@@ -15,15 +15,7 @@ import (
 // the one that points at none stands for the host.
 type siblingSets map[evidence.HWAddr]evidence.HWAddr
 
-func (s siblingSets) root(hw evidence.HWAddr) evidence.HWAddr {
-	for {
-		parent, ok := s[hw]
-		if !ok {
-			return hw
-		}
-		hw = parent
-	}
-}
+func (s siblingSets) root(hw evidence.HWAddr) evidence.HWAddr { return rootOf(s, hw) }
 
 func (s siblingSets) join(a, b evidence.HWAddr) {
 	if Virtual(a) || Virtual(b) {

@@ -14,15 +14,7 @@ import (
 // and the one that points at none stands for the segment.
 type segments map[evidence.View]evidence.View
 
-func (s segments) root(view evidence.View) evidence.View {
-	for {
-		earlier, ok := s[view]
-		if !ok {
-			return view
-		}
-		view = earlier
-	}
-}
+func (s segments) root(view evidence.View) evidence.View { return rootOf(s, view) }
 
 func (s segments) join(earlier, later evidence.View) {
 	if s.root(earlier) != s.root(later) {
